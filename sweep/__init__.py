@@ -1,0 +1,1 @@
+"""Parameter sweeps for influence on networks."""

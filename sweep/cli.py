@@ -1,0 +1,107 @@
+"""The `sweep` command. Each command imports what it needs, so that `--help` answers at once."""
+
+import gc
+import signal
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sweep.errors import UserError
+
+app = typer.Typer(
+    help="Parameter sweeps for influence on networks.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+@app.command()
+def run(
+    config: Annotated[Path, typer.Argument(metavar="CONFIG", help="A TOML config.")],
+    out: Annotated[
+        Path | None, typer.Option(help="The results folder. Default: results/<config name>.")
+    ] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(min=0, help="Default: every usable CPU. 0 runs in this process, without Ray."),
+    ] = None,
+    address: Annotated[
+        str | None, typer.Option(help="A running Ray cluster. Default: start a private local Ray.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what is stored and what would run.")
+    ] = False,
+) -> None:
+    """Run a config. Running it again computes only what is new."""
+    if address and workers == 0:
+        raise UserError("--workers 0 runs without Ray, so it cannot be used with --address.")
+    from sweep import runner
+
+    out = out or Path("results") / config.stem
+    if dry_run:
+        print("\n".join(runner.dry_run(config, out)))
+    elif not runner.run(config, out, workers, address):
+        raise typer.Exit(1)
+
+
+@app.command()
+def query(
+    folder: Folder,
+    sql: Annotated[str, typer.Argument(metavar="SQL", help="DuckDB SQL over the folder's tables.")],
+    output_format: Annotated[Format, typer.Option("--format")] = Format.table,
+) -> None:
+    """Read results with SQL."""
+    from sweep.folder import ResultsFolder
+    from sweep.query import query
+
+    query(ResultsFolder(folder), sql, output_format)
+
+
+@app.command()
+def status(folder: Folder) -> None:
+    """Show how many cells are done, failed and pending."""
+    from sweep.folder import ResultsFolder
+    from sweep.upkeep import status
+
+    print("\n".join(status(ResultsFolder(folder))))
+
+
+@app.command()
+def prune(folder: Folder) -> None:
+    """Remove stored work that the last config run in DIR does not use."""
+    from sweep.folder import ResultsFolder
+    from sweep.upkeep import prune
+
+    print(prune(ResultsFolder(folder)), file=sys.stderr)
+
+
+@app.command()
+def tasks(name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None) -> None:
+    """List the tasks, or show the parameters and tables of one."""
+    from sweep.catalogue import describe_task, list_tasks
+
+    print("\n".join(describe_task(name) if name else list_tasks()))
+
+
+def main() -> None:
+    # A plan is millions of long-lived objects without cycles: frequent collections only cost time.
+    gc.set_threshold(200_000, 20, 20)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app()
+    except (UserError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,43 @@
+"""Mistakes that a user can fix. They are shown as one message, without a traceback."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class UserError(Exception):
+    """Bad usage, config or input."""
+
+
+class SettingError(UserError, ValueError):
+    """A mistake in one key. Whoever knows the file and the table adds them to the message."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(f"{key}: {problem}")
+        self.key = key
+        self.problem = problem
+
+
+def examples(values: Iterable[object], limit: int = 5) -> str:
+    shown = [repr(value) for value in values]
+    more = f" and {len(shown) - limit:,} more" if len(shown) > limit else ""
+    return ", ".join(shown[:limit]) + more
+
+
+def suggestion(wrong: str, choices: Iterable[str], otherwise: str | None = None) -> str:
+    """A sentence that offers the closest choice; if none is close, `otherwise` or all of them."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    if closest := difflib.get_close_matches(wrong.lower(), by_lower_case, n=1):
+        return f"Did you mean {by_lower_case[closest[0]]!r}?"
+    return otherwise or f"Choose from {examples(by_lower_case.values(), limit=30)}."
+
+
+@contextmanager
+def blaming(key: str) -> Iterator[None]:
+    """Name the config key that led to a UserError, unless it names one already."""
+    try:
+        yield
+    except SettingError:
+        raise
+    except UserError as error:
+        raise SettingError(key, str(error)) from None

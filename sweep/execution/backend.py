@@ -1,0 +1,53 @@
+"""Where batches run."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from sweep.execution.batch import Batch, Failure, Report, run_batch
+from sweep.graph import Edges
+
+
+class Backend(Protocol):
+    """A *handle* stands for a value that workers can read. Dropping it frees the value."""
+
+    @property
+    def workers(self) -> int: ...
+
+    def hold(self, value: Any) -> Any:
+        """A handle on `value`."""
+
+    def hold_graph(self, edges: Edges) -> Any:
+        """A handle on the `Graph` of these edges."""
+
+    def has_room(self, in_flight: int) -> bool: ...
+
+    def submit(self, batch: Batch, handles: Sequence[Any]) -> tuple[Any, Any]:
+        """A ticket for the batch's reports, and a handle on the value of an unstored step."""
+
+    def collect(self, tickets: Sequence[Any]) -> dict[Any, list[Report] | Failure]:
+        """What has finished, after a short wait at most. A Failure means that the worker died."""
+
+
+class InlineBackend:
+    """Runs each batch at once, in this process."""
+
+    workers = 1
+
+    def __init__(self) -> None:
+        self._reports: list[Report] = []
+
+    def hold(self, value: Any) -> Any:
+        return value
+
+    def hold_graph(self, edges: Edges) -> Any:
+        return edges.graph()
+
+    def has_room(self, in_flight: int) -> bool:
+        return not in_flight
+
+    def submit(self, batch: Batch, handles: Sequence[Any]) -> tuple[Any, Any]:
+        self._reports, value = run_batch(batch, *handles)
+        return object(), value
+
+    def collect(self, tickets: Sequence[Any]) -> dict[Any, list[Report] | Failure]:
+        return {tickets[0]: self._reports}

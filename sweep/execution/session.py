@@ -1,0 +1,96 @@
+"""Starting and stopping Ray."""
+
+import importlib
+import logging
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+from unittest import mock
+
+from sweep.errors import UserError
+from sweep.execution.backend import Backend, InlineBackend
+
+# Ray reads these when it is imported.
+_ALWAYS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # Or, under uv, Ray uploads the working folder.
+}
+_LOCAL = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Loopback only, on Linux too.
+    "RAY_AUTH_MODE": "token",
+    "RAY_NUM_THREADS_ENV_VARS": "OMP_NUM_THREADS,NUMBA_NUM_THREADS",
+}
+# Ray adds some 70 bytes to this folder's path for its sockets, whose limit is 103 to 107.
+_LONGEST_TEMP_FOLDER = 20
+
+
+def _usable_cpus() -> int:
+    """Within this process's affinity, cgroup and SLURM allocation."""
+    from ray._private.utils import get_num_cpus
+
+    limits = [get_num_cpus(override_docker_cpu_warning=True)]
+    if hasattr(os, "sched_getaffinity"):
+        limits.append(len(os.sched_getaffinity(0)))
+    slurm = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE")
+    if slurm:
+        limits.append(int(slurm))
+    return max(1, int(min(limits)))
+
+
+def _start_local(stack: ExitStack, workers: int | None) -> None:
+    stack.enter_context(mock.patch.dict(os.environ, _LOCAL, RAY_AUTH_TOKEN=secrets.token_hex(32)))
+    import ray
+    from ray._private.node import Node
+
+    short_enough = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMP_FOLDER
+    scratch = tempfile.mkdtemp(prefix="ray", dir=None if short_enough else "/tmp")
+    stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+    stack.callback(ray.shutdown)
+    # The API server asks cloud metadata addresses where it is, whatever Ray's settings say.
+    # The autoscaler has nothing to scale here, and takes a second to stop.
+    with mock.patch.multiple(Node, start_api_server=mock.DEFAULT, start_monitor=mock.DEFAULT):
+        ray.init(
+            address="local",
+            num_cpus=workers or _usable_cpus(),
+            num_gpus=0,
+            include_dashboard=False,
+            logging_level=logging.ERROR,
+            _temp_dir=scratch,
+        )
+
+
+def _join_cluster(stack: ExitStack, address: str, packages: Iterable[str]) -> None:
+    import ray
+
+    modules: list[Any] = [importlib.import_module(name) for name in sorted({"sweep", *packages})]
+    stack.callback(ray.shutdown)
+    try:
+        ray.init(address, runtime_env={"py_modules": modules}, logging_level=logging.ERROR)
+    except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+        raise UserError(f"cannot use the Ray cluster at {address}: {error}") from None
+
+
+@contextmanager
+def open_backend(
+    workers: int | None, address: str | None, packages: Iterable[str]
+) -> Iterator[Backend]:
+    """This process if `workers` is 0; else the cluster at `address`; else a Ray of our own.
+
+    A cluster is sent the named `packages`, and is left running.
+    """
+    if workers == 0:
+        yield InlineBackend()
+        return
+    with ExitStack() as stack:
+        stack.enter_context(mock.patch.dict(os.environ, _ALWAYS))
+        if address:
+            _join_cluster(stack, address, packages)
+        else:
+            _start_local(stack, workers)
+        from sweep.execution.ray_backend import RayBackend
+
+        yield RayBackend(workers)

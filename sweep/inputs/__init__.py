@@ -1,0 +1,1 @@
+"""From the files and specs that a config names to networks."""

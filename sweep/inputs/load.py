@@ -1,0 +1,79 @@
+"""One [graphs.NAME] table to a network."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from sweep.config import GraphSpec
+from sweep.errors import SettingError, UserError, blaming
+from sweep.graph import Edges
+from sweep.inputs import sbm
+from sweep.inputs.edge_list import read_edge_list
+from sweep.inputs.files import locate
+from sweep.inputs.node_table import read_node_table
+from sweep.inputs.raw import RawGraph
+from sweep.network import Network
+
+# Some of these would pass for edge lists, and be misread.
+_OTHER_FORMATS = {".mtx", ".graph", ".metis", ".net", ".gml", ".gexf", ".adjlist", ".parquet"}
+
+
+def _read_graph(path: Path, spec: GraphSpec) -> RawGraph:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in (".graphml", ".xml"):
+        from sweep.inputs.graphml import read_graphml  # igraph is slow to import.
+
+        return read_graphml(path)
+    if suffix in _OTHER_FORMATS:
+        raise UserError(f"cannot read {suffix} files. Save {path} as an edge list or as GraphML.")
+    return read_edge_list(path, spec.header, spec.columns)
+
+
+def _simple_edges(raw: RawGraph, directed: bool | None, key: str) -> tuple[Edges, list[str]]:
+    nodes = len(raw.ids)
+    if directed is None:
+        directed = raw.directed
+    arcs = Edges.simple(nodes, raw.sources, raw.targets, directed=True)
+    edges = arcs if directed else Edges.simple(nodes, raw.sources, raw.targets, directed=False)
+    both_ways = len(arcs.codes) - len(edges.codes)
+    if directed is None and 0 < both_ways < len(edges.codes):
+        raise SettingError(
+            f"{key}.directed",
+            f"the file lists {both_ways:,} of its {len(edges.codes):,} edges both ways, and does "
+            "not say whether it is directed. Set `directed = true` or `directed = false`.",
+        )
+    if not len(edges.codes):
+        raise UserError("the graph has no edge between two different nodes.")
+    loops = int(np.count_nonzero(raw.sources == raw.targets))
+    dropped = {"self-loops": loops, "repeated edges": len(raw.sources) - loops - len(edges.codes)}
+    return edges, [f"{count:,} {what} dropped" for what, count in dropped.items() if count]
+
+
+def load_network(name: str, spec: GraphSpec, config_folder: Path, random_seed: int) -> Network:
+    key = f"graphs.{name}"
+    file_hashes = {}
+    with blaming(key):
+        if spec.sbm:
+            raw = sbm.generate(spec.sbm, random_seed)
+        else:
+            path, file_hashes["graph"] = locate(spec, config_folder)
+            raw = _read_graph(path, spec)
+        edges, notes = _simple_edges(raw, spec.directed, key)
+
+    columns = list(raw.attributes.items())
+    if spec.nodes:
+        with blaming(f"{key}.nodes"):
+            path, file_hashes["nodes"] = locate(spec.nodes, config_folder)
+            table, join_notes = read_node_table(path, spec.nodes.id, raw.ids)
+        columns = [column for column in columns if column[0] not in table.column_names]
+        columns += zip(table.column_names, table.columns, strict=True)
+        notes += join_notes
+    attributes = pa.table([values for _, values in columns], names=[name for name, _ in columns])
+
+    blocks = spec.blocks or (["block"] if spec.sbm else None)
+    network = Network(name, edges, raw.ids, attributes, blocks, [*raw.notes, *notes], file_hashes)
+    with blaming(f"{key}.blocks"):
+        for column in blocks if isinstance(blocks, list) else ():
+            network.column(column)
+    return network

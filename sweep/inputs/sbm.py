@@ -1,0 +1,67 @@
+"""Stochastic block models."""
+
+from typing import Annotated, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from sweep.errors import SettingError
+from sweep.inputs.raw import RawGraph
+from sweep.settings import Integer, Number, Settings
+
+MAX_NODES = 50_000_000
+MAX_EDGES = 500_000_000
+
+
+class SbmSpec(Settings):
+    sizes: Annotated[list[Annotated[Integer, Field(ge=1)]], Field(min_length=1)]
+    # The mean number of neighbours that a node of the row's block has in the column's.
+    coupling: list[list[Annotated[Number, Field(ge=0)]]]
+    seed: Annotated[Integer, Field(ge=0)] | None = None
+
+    def partners(self) -> NDArray[np.int64]:
+        """How many nodes of the column's block a node of the row's could be linked to."""
+        return np.array(self.sizes) - np.eye(len(self.sizes), dtype=np.int64)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        count = len(self.sizes)
+        if sum(self.sizes) > MAX_NODES:
+            raise SettingError("sizes", f"the limit is {MAX_NODES:,} nodes in all.")
+        if [len(row) for row in self.coupling] != [count] * count:
+            raise SettingError("coupling", f"should be {count} rows of {count}, one per block.")
+        coupling, partners = np.array(self.coupling), self.partners()
+        for x, y in np.argwhere(coupling > partners):
+            raise SettingError(
+                f"coupling.{x}.{y}", f"should be at most {partners[x, y]}, given the block's size."
+            )
+        arcs = coupling * np.array(self.sizes)[:, None]
+        for x, y in np.argwhere(~np.isclose(arcs, arcs.T, rtol=1e-2, atol=0)):
+            raise SettingError(
+                f"coupling.{y}.{x}",
+                f"should be {arcs[x, y] / self.sizes[y]:.6g}, because blocks {x} and {y} share "
+                "their edges: sizes[x] * coupling[x][y] equals sizes[y] * coupling[y][x].",
+            )
+        if arcs.sum() / 2 > MAX_EDGES:
+            raise SettingError("coupling", f"the limit is {MAX_EDGES:,} edges in all.")
+        return self
+
+
+def generate(spec: SbmSpec, default_seed: int) -> RawGraph:
+    """One draw, in time linear in its edges. Nodes and blocks are named 0, 1, ..."""
+    rng = np.random.default_rng(default_seed if spec.seed is None else spec.seed)
+    sizes = np.array(spec.sizes)
+    offsets = np.cumsum(sizes) - sizes
+    probabilities = np.array(spec.coupling) / np.maximum(spec.partners(), 1)
+    pairs = [np.empty((2, 0), np.int64)]
+    for x, y in np.argwhere(np.triu(probabilities) > 0):
+        slots = sizes[x] * sizes[y]
+        chosen = rng.choice(slots, rng.binomial(slots, probabilities[x, y]), replace=False)
+        ends = np.stack(np.divmod(chosen, sizes[y])) + offsets[[x, y], None]
+        pairs.append(ends[:, ends[0] < ends[1]])  # Within a block each pair has two slots.
+    sources, targets = np.concatenate(pairs, axis=1)
+    ids = pa.array(np.arange(sizes.sum())).cast(pa.string())
+    blocks = pa.array(np.repeat(np.arange(len(sizes)), sizes)).cast(pa.string())
+    return RawGraph(ids, sources, targets, directed=False, attributes={"block": blocks})

@@ -1,0 +1,104 @@
+"""A graph of the config as the driver holds it: structure, node ids and node attributes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypedDict
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from sweep.errors import UserError, examples, suggestion
+from sweep.graph import Edges
+from sweep.steps import Input
+
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+
+
+class Partition(TypedDict):
+    labels: list[str]
+    of_node: NDArray[np.uint32]  # Positions in `labels`. Each is used.
+
+
+def rank_labels(values: pa.Array) -> tuple[pa.Array, NDArray[np.uint32]]:
+    """The distinct texts in their canonical order, and each value's position in it.
+
+    Whole numbers go by size, before all other texts. The order of `values` plays no part.
+    """
+    encoded = values.dictionary_encode()
+    distinct = encoded.dictionary
+    digits = pc.if_else(pc.ascii_is_decimal(distinct), pc.binary_length(distinct), None)
+    order = pc.sort_indices(
+        pa.table({"digits": digits, "text": distinct}),
+        [("digits", "ascending"), ("text", "ascending")],
+    )
+    ranks = np.empty(len(distinct), np.uint32)
+    ranks[order.to_numpy()] = np.arange(len(distinct))
+    return distinct.take(order), ranks[encoded.indices.to_numpy()]
+
+
+def find_column(name: str, names: Sequence[str], owner: str) -> int:
+    """Where `name` is among `names`. Letter case counts only if it must."""
+    matches = [i for i, each in enumerate(names) if each == name]
+    matches = matches or [i for i, each in enumerate(names) if each.lower() == name.lower()]
+    if len(matches) > 1:
+        raise UserError(f"{owner} has {len(matches)} columns named {name!r}. Rename all but one.")
+    if not matches:
+        hint = suggestion(name, names) if names else "Give it a node table with `nodes`."
+        raise UserError(f"{owner} has no column {name!r}. {hint}")
+    return matches[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    name: str
+    edges: Edges
+    ids: pa.Array
+    attributes: pa.Table  # Text, with a row per node and null where a value is missing.
+    block_rule: Sequence[str] | Literal["leiden"] | None
+    notes: Sequence[str]  # What reading it dropped or assumed.
+    file_hashes: Mapping[str, str]
+
+    @cached_property
+    def graph(self) -> Input:
+        """Steps that are given this receive a `Graph`."""
+        edges = self.edges
+        return Input(edges, content=["graph", edges.nodes, edges.directed, edges.codes])
+
+    def column(self, name: str) -> pa.Array:
+        position = find_column(name, self.attributes.column_names, f"graph {self.name!r}")
+        values = self.attributes.column(position).combine_chunks()
+        if values.null_count:
+            without = self.ids.filter(values.is_null()).to_pylist()
+            raise UserError(
+                f"{len(without):,} of the {len(self.ids):,} nodes of graph {self.name!r} have no "
+                f"{name!r}: {examples(without)}. Give each a value in the node table."
+            )
+        return values
+
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        values = self.column(name)
+        if wrong := values.filter(pc.invert(pc.match_substring_regex(values, _NUMBER))):
+            raise UserError(
+                f"column {name!r} of graph {self.name!r} should hold plain numbers with a decimal "
+                f"point, but has {examples(wrong.unique().to_pylist())}."
+            )
+        return values.cast(pa.float64()).to_numpy() + 0.0
+
+    def partition(self, names: Sequence[str]) -> Partition:
+        """The groups of nodes that agree in all of these columns."""
+        of_node = np.zeros(len(self.ids), np.int64)
+        columns = [self.column(name) for name in names]
+        for values in columns:
+            labels, ranks = rank_labels(values)
+            combined = of_node * len(labels) + ranks
+            _, first, of_node = np.unique(combined, return_index=True, return_inverse=True)
+        parts = zip(*(values.take(first).to_pylist() for values in columns), strict=True)
+        return Partition(labels=[*map(" / ".join, parts)], of_node=of_node.astype(np.uint32))
+
+    def __str__(self) -> str:
+        links = "arcs" if self.edges.directed else "edges"
+        counts = f"{self.edges.nodes:,} nodes, {len(self.edges.codes):,} {links}"
+        return f"{self.name}: " + "; ".join([counts, *self.notes])

@@ -1,0 +1,79 @@
+"""`sweep query`: SQL over the tables of a results folder."""
+
+import csv
+import json
+import math
+import re
+import sys
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+import duckdb
+import pyarrow.dataset as ds
+
+from sweep.errors import UserError
+from sweep.folder import ResultsFolder
+
+_FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]*$)")
+
+
+def _rows(result: Any) -> Iterator[tuple[Any, ...]]:
+    while rows := result.fetchmany(10_000):
+        yield from rows
+
+
+def _as_text_for_spreadsheets(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def _print_csv(result: duckdb.DuckDBPyRelation) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(map(_as_text_for_spreadsheets, result.columns))
+    writer.writerows(map(_as_text_for_spreadsheets, row) for row in _rows(result))
+
+
+def _for_json(value: object) -> object:
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    return value
+
+
+def _print_json(result: duckdb.DuckDBPyRelation) -> None:
+    result = result.select("*")  # Gives repeated column names a suffix.
+    names, separator = result.columns, "\n"
+    print("[", end="")
+    for row in _rows(result):
+        record = dict(zip(names, map(_for_json, row), strict=True))
+        print(separator + json.dumps(record, default=str), end="")
+        separator = ",\n"
+    print("\n]")
+
+
+def _print_table(result: duckdb.DuckDBPyRelation) -> None:
+    result.show(max_rows=1000, max_width=10_000, max_col_width=10_000)
+
+
+def query(folder: ResultsFolder, sql: str, output_format: str) -> None:
+    manifest = folder.manifest()
+    names = [name for name in manifest["tables"] if folder.table_path(name).exists()]
+    if not names:
+        raise UserError(f"{folder.path} has no tables yet: a run writes them when it ends.")
+    if not manifest["tables_current"]:
+        print("The last run has not ended: these tables are an earlier run's.", file=sys.stderr)
+    settings: dict[str, Any] = {
+        "autoinstall_known_extensions": False,  # That would go to the network.
+        "python_enable_replacements": False,
+    }
+    with duckdb.connect(config=settings) as connection:
+        try:
+            for name in names:
+                # Through Arrow, because DuckDB would read a path with [ or * as a pattern.
+                connection.register(name, ds.dataset(folder.table_path(name)))
+            result = connection.sql(sql)
+            if result is not None:
+                {"table": _print_table, "csv": _print_csv, "json": _print_json}[output_format](
+                    result
+                )
+        except (duckdb.Error, ValueError) as error:
+            raise UserError(f"{error}\nTables: {', '.join(names)}") from None

@@ -1,0 +1,114 @@
+"""`sweep run`: config, plan, steps, store, tables."""
+
+import shlex
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from sweep.execution.batch import Failure
+from sweep.execution.scheduler import Scheduler
+from sweep.execution.session import open_backend
+from sweep.folder import PlannedKeys, ResultsFolder
+from sweep.plan import Goal, Plan, make_plan
+from sweep.progress import RunProgress, console
+from sweep.provenance import provenance
+from sweep.steps import Step
+from sweep.store import Store
+from sweep.tables import table_specs, write_tables
+
+_CELLS_SHOWN = 20
+
+
+def _is_stored(goal: Goal, store: Store) -> bool:
+    return all(step.key in store for step in goal.steps)
+
+
+def _missing_steps(plan: Plan, store: Store) -> list[Step]:
+    return plan.steps(skip=lambda step: step.key in store)
+
+
+def _overview(plan: Plan, store: Store, missing: Sequence[Step]) -> list[str]:
+    stored = sum(_is_stored(cell, store) for cell in plan.cells)
+    return [
+        *(f"Graph {goal.network}" for goal in plan.graphs),
+        f"{plan.config.task}: {len(plan.cells):,} cells x {plan.config.replicates:,} replicates; "
+        f"{stored:,} cells stored, {len(plan.cells) - stored:,} to run in {len(missing):,} steps",
+    ]
+
+
+def dry_run(config: Path, out: Path) -> list[str]:
+    """What a run would do. Nothing is written."""
+    plan, folder = make_plan(config), ResultsFolder(out)
+    folder.check_usable()
+    store = folder.open_store()
+    missing = _missing_steps(plan, store)
+    lines = _overview(plan, store, missing)
+    for cell in plan.cells[:_CELLS_SHOWN]:
+        state = "stored" if _is_stored(cell, store) else "to run"
+        lines.append(f"  {cell.cell_id}  {state}  {plan.label(cell)}")
+    if len(plan.cells) > _CELLS_SHOWN:
+        lines.append(f"  and {len(plan.cells) - _CELLS_SHOWN:,} more cells")
+    to_run = Counter(step.kind.name for step in missing)
+    stored = Counter(step.kind.name for step in plan.steps() if step.key in store)
+    lines.append(f"{'Steps':<32}{'stored':>10}{'to run':>10}")
+    lines += [f"  {name:<30}{stored[name]:>10,}{to_run[name]:>10,}" for name in stored | to_run]
+    return lines
+
+
+def _begin(plan: Plan, folder: ResultsFolder) -> None:
+    tables = sorted({*folder.manifest()["tables"], *table_specs(plan.task)})
+    folder.update_manifest(task=plan.config.task, tables=tables, tables_current=False)
+    cells = [[step.key for step in cell.steps] for cell in plan.cells]
+    folder.write_planned_keys(PlannedKeys(cells=cells, steps=[step.key for step in plan.steps()]))
+
+
+def _finish(
+    plan: Plan, store: Store, failures: Mapping[bytes, Failure], folder: ResultsFolder
+) -> int:
+    """Write the tables. Returns the number of cells that failed."""
+    write_tables(plan, store, failures, folder)
+    tables = list(table_specs(plan.task))
+    for name in set(folder.manifest()["tables"]) - set(tables):
+        folder.table_path(Path(name).name).unlink(missing_ok=True)
+    folder.write_json("provenance.json", provenance(plan))
+    failed = sum(any(step.key in failures for step in cell.steps) for cell in plan.cells)
+    folder.update_manifest(tables=tables, tables_current=True, failed_cells=failed)
+    store.compact()
+    return failed
+
+
+def run(config: Path, out: Path, workers: int | None, address: str | None) -> bool:
+    """Compute what the config asks for and `out` lacks. Returns whether nothing failed."""
+    plan, folder = make_plan(config), ResultsFolder(out)
+    with folder.writing():
+        store = folder.open_store()
+        missing = _missing_steps(plan, store)
+        console.print("\n".join(_overview(plan, store, missing)))
+        _begin(plan, folder)
+        progress = RunProgress(plan, len(missing))
+        try:
+            if missing:
+                packages = {step.kind.__module__.partition(".")[0] for step in missing}
+                with progress, open_backend(workers, address, packages) as backend:
+                    Scheduler(missing, store, backend, progress).run()
+        except KeyboardInterrupt:
+            _finish(plan, store, progress.failures, folder)
+            console.print("Interrupted. Finished work is stored: run the same command to resume.")
+            raise
+        failed = _finish(plan, store, progress.failures, folder)
+        summary = plan.task.summarise(lambda name: pq.ParquetFile(folder.table_path(name)).read())
+
+    query = f"sweep query {shlex.quote(str(out))}"
+    console.print("", *summary, sep="\n")
+    console.print(f"Tables in {out}: {', '.join(table_specs(plan.task))}")
+    if progress.failures:
+        console.print(
+            f"{failed:,} of {len(plan.cells):,} cells failed, and the next run tries them again. "
+            f'See: {query} "select * from failures"',
+            style="red",
+        )
+    else:
+        console.print(f'Try: {query} "select * from {next(iter(table_specs(plan.task)))} limit 5"')
+    return not progress.failures

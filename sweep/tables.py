@@ -1,0 +1,144 @@
+"""Stored rows to Parquet tables. Each run writes them afresh, for the cells of its config."""
+
+import itertools
+import types
+import typing
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sweep import atomic, codec
+from sweep.execution.batch import Failure
+from sweep.folder import ResultsFolder
+from sweep.plan import Goal, Plan, upstream
+from sweep.store import Store
+from sweep.task import PARAMETERS, NodeId, Rows, Table, Task
+
+ENGINE_TABLES = {
+    "cells": Table(
+        "A row per cell of the config. `status` is done, failed or pending. `seconds` is the cost "
+        "of all the steps that the cell needs, shared or reused ones included.",
+        {"status": str, "seconds": float},
+    ),
+    "failures": Table(
+        "A row per cell that failed in the last run, with the step that raised.",
+        {"step": str, "error": str, "traceback": str},
+    ),
+}
+_ARROW_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
+_ROW_GROUP = 1_000_000
+
+Columns = dict[str, Any]
+
+
+def table_specs(task: Task[Any]) -> dict[str, Table]:
+    return {**task.tables, **ENGINE_TABLES}
+
+
+def _arrow_type(annotation: Any) -> pa.DataType:
+    """Anything but a plain number or boolean is shown as text."""
+    origin, parts = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is typing.Annotated:
+        return _arrow_type(parts[0])
+    if origin in (typing.Union, types.UnionType):
+        return _arrow_type(next(part for part in parts if part is not type(None)))
+    if origin is typing.Literal:
+        return _arrow_type(type(parts[0]))
+    return _ARROW_TYPES.get(annotation, pa.string())
+
+
+def _as_sequences(columns: Columns) -> tuple[int, Columns]:
+    first = next(iter(columns.values()))
+    if isinstance(first, list | np.ndarray):
+        return len(first), columns
+    return 1, {name: [value] for name, value in columns.items()}
+
+
+def _concatenate(chunks: Sequence[Any], kind: pa.DataType) -> pa.Array:
+    if chunks and all(isinstance(chunk, np.ndarray) for chunk in chunks):
+        return pa.array(np.concatenate(chunks), kind)
+    return pa.array(list(itertools.chain.from_iterable(chunks)), kind)
+
+
+def _row_groups(
+    spec: Table, pieces: Sequence[tuple[int, Columns]], goals: Sequence[Goal], heads: pa.Table
+) -> Iterator[pa.Table]:
+    """`pieces` are rows with the position of their goal, whose row in `heads` leads each."""
+    owners: list[int] = []
+    counts: list[int] = []
+    chunks: dict[str, list[Any]] = {name: [] for name in spec.columns}
+
+    def flush() -> pa.Table:
+        table = heads.take(np.repeat(np.array(owners, np.int64), counts))
+        for name, annotation in spec.columns.items():
+            table = table.append_column(name, _concatenate(chunks[name], _arrow_type(annotation)))
+        for gathered in (owners, counts, *chunks.values()):
+            gathered.clear()
+        return table
+
+    rows = 0
+    for owner, piece in pieces:
+        if rows >= _ROW_GROUP:
+            yield flush()
+            rows = 0
+        count, columns = _as_sequences(piece)
+        owners.append(owner)
+        counts.append(count)
+        rows += count
+        for name, annotation in spec.columns.items():
+            values = columns[name] if name in columns else [None] * count
+            if annotation is NodeId:
+                values = goals[owner].network.ids.take(pa.array(values, pa.int64())).to_pylist()
+            chunks[name].append(values)
+    yield flush()
+
+
+def _goal_rows(
+    goal: Goal, store: Store, stored: Mapping[bytes, bytes], failures: Mapping[bytes, Failure]
+) -> tuple[dict[str, Any], list[Rows]]:
+    """A goal's parameter columns, and its rows. An unfinished goal has none of the task's."""
+    results: list[Rows] = [codec.decode(stored[s.key]) for s in goal.steps if s.key in stored]
+    parameters = dict(goal.parameters)
+    for rows in results:
+        parameters |= rows.pop(PARAMETERS, {})
+    if len(results) == len(goal.steps):
+        seconds = sum(store.seconds.get(step.key, 0.0) for step in upstream(goal.steps))
+        status: Columns = {"status": "done", "seconds": seconds}
+    elif failure := next((failures[s.key] for s in goal.steps if s.key in failures), None):
+        results, status = [{"failures": failure._asdict()}], {"status": "failed"}
+    else:
+        results, status = [], {"status": "pending"}
+    return parameters, [*results, {"cells": status}] if goal.cell_id else results
+
+
+def write_tables(
+    plan: Plan, store: Store, failures: Mapping[bytes, Failure], folder: ResultsFolder
+) -> None:
+    specs, goals = table_specs(plan.task), plan.goals
+    stored = store.read(step.key for goal in goals for step in goal.steps)
+    pieces: dict[str, list[tuple[int, Columns]]] = {name: [] for name in specs}
+    head_rows = []
+    for position, goal in enumerate(goals):
+        parameters, results = _goal_rows(goal, store, stored, failures)
+        head_rows.append({"cell_id": goal.cell_id, "graph": goal.network.name, **parameters})
+        for rows in results:
+            for name, columns in rows.items():
+                pieces[name].append((position, columns))
+
+    fields = plan.task.parameters.model_fields
+    head_types = {"cell_id": pa.string(), "graph": pa.string()}
+    head_types |= {name: _arrow_type(field.annotation) for name, field in fields.items()}
+    heads = pa.Table.from_pylist(head_rows, pa.schema(head_types))
+    for name, spec in specs.items():
+        own_heads = heads.select(["graph"]) if spec.per_graph else heads
+        groups = _row_groups(spec, pieces.pop(name), goals, own_heads)
+        first = next(groups)
+        with (
+            atomic.replacing(folder.table_path(name)) as file,
+            pq.ParquetWriter(file, first.schema) as writer,
+        ):
+            for group in itertools.chain([first], groups):
+                writer.write_table(group)

@@ -1,0 +1,84 @@
+"""All that a task needs from the engine. Importing it does not import Ray."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, NewType
+
+import pyarrow as pa
+
+from sweep.errors import SettingError, UserError, blaming, examples
+from sweep.graph import Graph
+from sweep.network import Network, Partition
+from sweep.settings import Integer, Number, Settings, SettingsType
+from sweep.steps import Input, Source, Step, step
+
+__all__ = [
+    "PARAMETERS",
+    "Cell",
+    "Graph",
+    "Input",
+    "Integer",
+    "Network",
+    "NodeId",
+    "Number",
+    "Partition",
+    "Rows",
+    "SettingError",
+    "Settings",
+    "Source",
+    "Step",
+    "Table",
+    "Task",
+    "UserError",
+    "blaming",
+    "examples",
+    "step",
+]
+
+# A column type: steps give node numbers, and the table shows the user's ids.
+NodeId = NewType("NodeId", int)
+
+# Table name -> column name -> a list or an array, or a plain value in each column for one row.
+# A column that is left out is null.
+Rows = dict[str, dict[str, Any]]
+
+# A name in `Rows` for parameter values that only a step can work out. They fill the cell's columns.
+PARAMETERS = "parameters"
+
+
+@dataclass(frozen=True)
+class Table:
+    description: str
+    columns: Mapping[str, Any]  # bool, int, float, str or NodeId.
+    per_graph: bool = False  # Filled by `Task.plan_graph`, so it has no cell or parameter columns.
+
+
+@dataclass(frozen=True, slots=True)
+class Cell(Generic[SettingsType]):
+    network: Network
+    parameters: SettingsType
+    random_seed: int
+    replicates: int
+
+
+@dataclass(frozen=True)
+class Task(Generic[SettingsType]):
+    """A kind of study. Register it under the entry point group `influence_sweep.tasks`.
+
+    Attributes:
+        parameters: Its fields are the keys of [params] and [grid]. A value that is not a plain
+            number or text appears in tables as its `str`.
+        plan: The stored steps that return a cell's `Rows`.
+        resolve: Checks parameters against a network, fills in defaults, and sets those that do not
+            apply to None. Cells that come out equal are one cell. Raises SettingError.
+        plan_graph: The stored steps that return a network's `Rows`.
+        summarise: Lines of text for the end of a run, from a function that reads a table by name.
+    """
+
+    description: str
+    parameters: type[SettingsType]
+    tables: Mapping[str, Table]
+    plan: Callable[[Cell[SettingsType]], Sequence[Step]]
+    resolve: Callable[[SettingsType, Network], SettingsType] = lambda parameters, _: parameters
+    plan_graph: Callable[[Network], Sequence[Step]] = lambda _: ()
+    summarise: Callable[[Callable[[str], pa.Table]], Sequence[str]] = lambda _: ()

@@ -1,0 +1,1 @@
+"""Influence on the Ising model, after Garrod and Jones. Equation numbers are theirs."""

@@ -1,0 +1,126 @@
+"""The steps that decide how a budget is spread (Table 1)."""
+
+from typing import TypedDict
+
+import numpy as np
+
+from sweep.task import Graph, step
+from sweep_tasks.arrays import Floats, Integers
+from sweep_tasks.ising import mean_field
+from sweep_tasks.ising.ascent import ascend
+from sweep_tasks.ising.mean_field import Coupling
+from sweep_tasks.ising.population import Blocks, Condition, Lane, Population
+
+
+class Control(TypedDict):
+    # The field per unit of budget, which sums to 1 over nodes. None if there is no such control.
+    share: Floats | None
+    converged: bool
+    note: str | None
+
+
+def _in_proportion(weights: Floats, blocks: Blocks, converged: bool = True) -> Control:
+    return Control(share=weights / blocks.total(weights), converged=converged, note=None)
+
+
+def _undefined(reason: str) -> Control:
+    return Control(share=None, converged=True, note=f"undefined: {reason}")
+
+
+class _Level:
+    """Mean field on the nodes of a graph, or on blocks with their coupling."""
+
+    def __init__(self, links: Graph | Coupling, population: Population) -> None:
+        self._population, self._on_nodes = population, isinstance(links, Graph)
+        self.coupling = Coupling.of_nodes(links) if isinstance(links, Graph) else links
+
+    def lane(self, condition: Condition) -> Lane:
+        lane, blocks = self._population.lane(condition), self._population.blocks
+        return lane._replace(field=(blocks.by_node if self._on_nodes else blocks.means)(lane.field))
+
+    def control(self, weights: Floats, converged: bool) -> Control:
+        blocks = self._population.blocks
+        return _in_proportion(
+            blocks.field(weights) if self._on_nodes else weights, blocks, converged
+        )
+
+
+@step("ising.uniform")
+def uniform(*, population: Population) -> Control:
+    return _in_proportion(np.ones(len(population.labels)), population.blocks)
+
+
+@step("ising.gradient", shared=("links", "population"), lanes=16)
+def gradient(
+    *, links: Graph | Coupling, population: Population, condition: list[Condition]
+) -> list[Control]:
+    """In proportion to the susceptibility of the uncontrolled state."""
+    level = _Level(links, population)
+    lanes = [level.lane(each) for each in condition]
+    controls = []
+    for lane, state in zip(lanes, mean_field.solve(level.coupling, lanes), strict=True):
+        gains = mean_field.susceptibility(level.coupling, lane, state)
+        controls.append(level.control(gains.relative(), state.converged and gains.valid))
+    return controls
+
+
+@step("ising.ascent")
+def ascent(
+    *, links: Graph | Coupling, population: Population, condition: Condition, budget: float
+) -> Control:
+    level = _Level(links, population)
+    return level.control(*ascend(level.coupling, level.lane(condition), budget))
+
+
+@step("ising.least_biased_blocks")
+def least_biased_blocks(*, population: Population) -> Control:
+    bias = population.blocks.means(np.abs(population.ambient))
+    least = np.isclose(bias, bias.min(), rtol=1e-9, atol=0)
+    return _in_proportion(least.astype(np.float64), population.blocks)
+
+
+@step("ising.below_threshold")
+def below_threshold(*, population: Population, g: float, threshold: float) -> Control:
+    blocks = population.blocks
+    hesitant = np.abs(g * blocks.by_node(population.ambient)) < threshold
+    if not hesitant.any():
+        return _undefined("no node's ambient field is below the threshold")
+    return _in_proportion(blocks.field(hesitant.astype(np.float64)), blocks)
+
+
+@step("ising.canceller")
+def canceller(*, population: Population, g: float) -> Control:
+    blocks = population.blocks
+    opposing = np.maximum(-g * blocks.by_node(population.ambient), 0) + 0.0
+    if not opposing.any():
+        return _undefined("no node's ambient field is negative")
+    return _in_proportion(blocks.field(opposing), blocks)
+
+
+@step("ising.snapshot")
+def snapshot(
+    *, population: Population, block_sums: Integers, fraction: float, seed: list[int]
+) -> Control:
+    """In proportion to 1 - M^2 of each block, as a survey finds it (Eq. 18)."""
+    sizes = population.blocks.sizes
+    asked, up = sizes, (sizes + block_sums) // 2
+    if fraction < 1:
+        # Rounded first, because 0.07 * 100 is just over 7.
+        asked = np.maximum(np.ceil(np.round(fraction * sizes, 6)), 1).astype(np.int64)
+        up = np.random.default_rng(seed).hypergeometric(up, sizes - up, asked)
+    weights = 1 - (2 * up / asked - 1) ** 2
+    if weights.any():
+        return _in_proportion(weights, population.blocks)
+    control = _in_proportion(np.ones(len(sizes)), population.blocks)
+    control["note"] = "a survey found every block unanimous, so its budget was spread evenly"
+    return control
+
+
+@step("ising.mean_control")
+def mean_control(*, controls: list[Control]) -> Control:
+    """The average of the replicates' own controls."""
+    return Control(
+        share=np.mean([np.asarray(control["share"]) for control in controls], axis=0),
+        converged=all(control["converged"] for control in controls),
+        note=next((control["note"] for control in controls if control["note"]), None),
+    )

@@ -1,0 +1,87 @@
+"""The steps that find how a system responds to a control, by simulation and by mean field."""
+
+from collections.abc import Callable, Sequence
+from typing import TypedDict, TypeVar
+
+from sweep.task import Graph, step
+from sweep_tasks.arrays import Integers
+from sweep_tasks.ising import mean_field
+from sweep_tasks.ising.controls import Control
+from sweep_tasks.ising.metropolis import Chain, Chains, Lattice, simulate
+from sweep_tasks.ising.population import Condition, Lane, Population
+
+Result = TypeVar("Result")
+
+
+class MeanField(TypedDict):
+    magnetisation: float
+    converged: bool
+
+
+def _where_defined(
+    compute: Callable[[list[Lane]], Sequence[Result]],
+    population: Population,
+    conditions: Sequence[Condition],
+    controls: Sequence[Control],
+    budgets: Sequence[float],
+) -> list[Result | None]:
+    lanes = [
+        population.lane(condition, budget * control["share"])
+        for condition, control, budget in zip(conditions, controls, budgets, strict=True)
+        if control["share"] is not None
+    ]
+    results = iter(compute(lanes) if lanes else ())
+    return [None if control["share"] is None else next(results) for control in controls]
+
+
+@step("ising.chain", shared=("lattice", "population", "burn_in", "steps", "seed"), lanes=256)
+def chain(
+    *,
+    lattice: Lattice,
+    population: Population,
+    burn_in: int,
+    steps: int,
+    seed: list[int],
+    condition: list[Condition],
+    control: list[Control],
+    budget: list[float],
+) -> list[Chain | None]:
+    def compute(lanes: list[Lane]) -> list[Chain]:
+        return simulate(lattice, lanes, burn_in=burn_in, steps=steps, seed=seed)
+
+    return _where_defined(compute, population, condition, control, budget)
+
+
+@step("ising.survey", shared=("lattice", "population", "burn_in", "seed"), lanes=256)
+def uncontrolled_block_sums(
+    *,
+    lattice: Lattice,
+    population: Population,
+    burn_in: int,
+    seed: list[int],
+    condition: list[Condition],
+) -> list[Integers]:
+    """The state that a survey meets: each block's sum of spins at the end of burn-in."""
+    chains = Chains(lattice, [population.lane(each) for each in condition], seed)
+    chains.advance_to(burn_in)
+    return list(chains.block_sums().T)
+
+
+@step("ising.mean_field", shared=("graph", "population"), lanes=16)
+def predicted(
+    *,
+    graph: Graph,
+    population: Population,
+    condition: list[Condition],
+    control: list[Control],
+    budget: list[float],
+) -> list[MeanField | None]:
+    def compute(lanes: list[Lane]) -> list[MeanField]:
+        coupling = mean_field.Coupling.of_nodes(graph)
+        lanes = [lane._replace(field=population.blocks.by_node(lane.field)) for lane in lanes]
+        return [
+            MeanField(magnetisation=coupling.mean(values), converged=converged)
+            for values, converged in mean_field.solve(coupling, lanes)
+        ]
+
+    return _where_defined(compute, population, condition, control, budget)

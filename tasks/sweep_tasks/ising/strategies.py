@@ -1,0 +1,93 @@
+"""The strategies by name. Each plans the step that makes its control."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sweep.task import Source, Step
+from sweep_tasks.ising import controls, responses
+from sweep_tasks.ising.system import System
+
+# Purposes of a seed. They differ, so that no control is scored on randomness that it has seen.
+SCORING_STREAM, _SURVEYED_STREAM, _SURVEY_SAMPLE = 1, 2, 3
+
+
+class Options(NamedTuple):
+    budget: float
+    threshold: float | None
+    survey_fraction: float | None
+
+
+class Strategy(NamedTuple):
+    # One control, or one for each replicate.
+    plan: Callable[[System, Options], Step | list[Step]]
+    needs_blocks: bool = False
+    by_node: bool = False
+    spends: bool = True
+    own_parameters: tuple[str, ...] = ()
+
+
+def plan_uniform(system: System) -> Step:
+    return controls.uniform(population=system.structure.population)
+
+
+def _gradient(system: System, links: Source) -> Step:
+    population = system.structure.population
+    return controls.gradient(links=links, population=population, condition=system.condition())
+
+
+def _ascent(system: System, links: Source, budget: float) -> Step:
+    population = system.structure.population
+    return controls.ascent(
+        links=links, population=population, condition=system.condition(), budget=budget
+    )
+
+
+def _hesitant(system: System, options: Options) -> Step:
+    population = system.structure.population
+    if options.threshold is None:
+        return controls.least_biased_blocks(population=population)
+    return controls.below_threshold(population=population, g=system.g, threshold=options.threshold)
+
+
+def _canceller(system: System, options: Options) -> Step:
+    return controls.canceller(population=system.structure.population, g=system.g)
+
+
+def _snapshot(system: System, options: Options) -> list[Step]:
+    structure = system.structure
+    return [
+        controls.snapshot(
+            population=structure.population,
+            block_sums=responses.uncontrolled_block_sums(
+                lattice=structure.lattice,
+                population=structure.population,
+                burn_in=system.burn_in,
+                seed=system.seed(replicate, _SURVEYED_STREAM),
+                condition=system.condition(),
+            ),
+            fraction=options.survey_fraction,
+            seed=system.seed(replicate, _SURVEY_SAMPLE),
+        )
+        for replicate in range(system.replicates)
+    ]
+
+
+STRATEGIES = {
+    "none": Strategy(lambda system, _: plan_uniform(system), spends=False),
+    "uniform": Strategy(lambda system, _: plan_uniform(system)),
+    "full": Strategy(lambda system, _: _gradient(system, system.structure.graph), by_node=True),
+    "block": Strategy(
+        lambda system, _: _gradient(system, system.structure.block_coupling), needs_blocks=True
+    ),
+    "full-ascent": Strategy(
+        lambda system, options: _ascent(system, system.structure.graph, options.budget),
+        by_node=True,
+    ),
+    "block-ascent": Strategy(
+        lambda system, options: _ascent(system, system.structure.block_coupling, options.budget),
+        needs_blocks=True,
+    ),
+    "hesitant": Strategy(_hesitant, own_parameters=("threshold",)),
+    "canceller": Strategy(_canceller),
+    "snapshot": Strategy(_snapshot, needs_blocks=True, own_parameters=("survey_fraction",)),
+}

@@ -1,0 +1,76 @@
+"""The few lines that end a run of `ising.control`."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from statistics import fmean
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sweep_tasks.ising.parameters import ControlParameters
+
+Row = dict[str, Any]
+
+
+def _text(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _label(row: Row, varying: Sequence[str]) -> str:
+    named = [f"{name}={_text(row[name])}" for name in varying if row[name] is not None]
+    return " ".join([row["strategy"], *(["at", *named] if named else [])])
+
+
+def _markup(row: Row) -> str:
+    if row["markup_se"] is None:
+        return f"{row['markup']:+.4f} (one replicate, so no error)"
+    return f"{row['markup']:+.4f} +- {row['markup_se']:.4f}"
+
+
+def _strategies(rows: Sequence[Row]) -> list[str]:
+    by_strategy = defaultdict(list)
+    for row in rows:
+        by_strategy[row["strategy"]].append(row["markup"])
+    lines = [f"{'Markup over uniform':<20}{'mean':>9}{'lowest':>9}{'highest':>9}{'cells':>8}"]
+    for name, markups in sorted(by_strategy.items(), key=lambda item: -fmean(item[1])):
+        figures = "".join(f"{figure(markups):>+9.4f}" for figure in (fmean, min, max))
+        lines.append(f"  {name:<18}{figures}{len(markups):>8,}")
+    return lines
+
+
+def _best(rows: Sequence[Row], controls: pa.Table, varying: Sequence[str]) -> list[str]:
+    best = max(rows, key=lambda row: (row["settled"], row["markup"]))
+    which = "settled markup" if best["settled"] else "markup (not settled)"
+    lines = [f"Largest {which}: {_markup(best)}, by {_label(best, varying)}"]
+    blocks = controls.filter(pc.equal(controls["cell_id"], best["cell_id"])).to_pylist()
+    nodes = sum(block["size"] for block in blocks)
+    for block in sorted(blocks, key=lambda block: -block["field"])[: 3 if len(blocks) > 1 else 0]:
+        lines.append(
+            f"  block {block['block']}: {block['budget_share']:.0%} of the budget, "
+            f"{block['size'] / nodes:.0%} of the nodes"
+        )
+    return lines
+
+
+def summarise(read: Callable[[str], pa.Table]) -> list[str]:
+    table = read("markup")
+    rows = table.to_pylist()
+    names = ["graph", *(name for name in ControlParameters.model_fields if name != "strategy")]
+    varying = [name for name in names if pc.count_distinct(table[name]).as_py() > 1]
+    if "beta" in varying and "beta_factor" in varying:
+        varying.remove("beta")
+    defined = [row for row in rows if row["markup"] is not None]
+
+    lines = _strategies(defined) if defined else []
+    if targeted := [row for row in defined if row["strategy"] not in ("none", "uniform")]:
+        lines += _best(targeted, read("controls"), varying)
+    for flagged, warning in [
+        ([row for row in rows if row["settled"] is False], "have not settled"),
+        ([row for row in rows if row["converged"] is False], "have an unconverged solver"),
+        ([row for row in rows if row["markup"] is None], "have no control, so null results"),
+    ]:
+        if flagged:
+            lines.append(f"{len(flagged):,} of {len(rows):,} cells {warning}. For example:")
+            lines.append(f"  {_label(flagged[0], varying)}: {flagged[0]['note']}")
+    return lines

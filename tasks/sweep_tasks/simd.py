@@ -1,0 +1,226 @@
+"""Fixed-width vectors for numba kernels.
+
+A `Vector` is an LLVM vector, so one source compiles to the widest instructions of any CPU.
+Arithmetic is plain IEEE, lane by lane: a lane's result is the same at every width.
+The intrinsics can be called only from compiled code. None checks its bounds.
+"""
+
+import math
+import operator
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import DTypeLike, NDArray
+
+_SOURCE_DIGEST = zlib.crc32(Path(__file__).read_bytes())
+_INDEX = ir.IntType(32)
+
+
+def kernel(signature: Any, width: int = 1) -> Callable[[Any], Any]:
+    """Compile a function, now, for one signature and vector width, and cache it on disk."""
+
+    def compile_function(function: Any) -> Any:
+        # numba names its cache after the function and watches only the function's own file.
+        function.__qualname__ = f"{function.__name__}_{width}_{_SOURCE_DIGEST:08x}"
+        return numba.njit(signature, cache=True, nogil=True, error_model="numpy")(function)
+
+    return compile_function
+
+
+def readonly(dtype: Any, dimensions: int = 1) -> Any:
+    """The type of a contiguous input array. It accepts writable arrays too."""
+    return types.Array(dtype, dimensions, "C", readonly=True)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    buffer = np.zeros(size + 64, np.uint8)
+    offset = -buffer.ctypes.data % 64
+    return buffer[offset : offset + size].view(dtype).reshape(shape)
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any, width: int) -> None:
+        self.dtype = dtype
+        self.width = width
+        super().__init__(f"Vector({dtype}, {width})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.width))
+
+
+def _as_vector(context: Any, builder: Any, value: Any, source: Any, target: Vector) -> Any:
+    if isinstance(source, Vector):
+        return value
+    undefined = ir.Constant(context.get_value_type(target), ir.Undefined)
+    scalar = context.cast(builder, value, source, target.dtype)
+    first = builder.insert_element(undefined, scalar, _INDEX(0))
+    return builder.shuffle_vector(first, undefined, ir.VectorType(_INDEX, target.width)(None))
+
+
+def _common_vector(*operands: Any) -> Vector | None:
+    vectors = {operand for operand in operands if isinstance(operand, Vector)}
+    return vectors.pop() if len(vectors) == 1 else None
+
+
+def _define_operator(operation: Any, on_integers: Any, on_floats: Any, compares: bool) -> None:
+    @type_callable(operation)
+    def type_operation(context: Any) -> Any:
+        def result_type(left: Any, right: Any) -> Vector | None:
+            vector = _common_vector(left, right)
+            return Vector(types.boolean, vector.width) if vector and compares else vector
+
+        return result_type
+
+    @lower_builtin(operation, Vector, Vector)
+    @lower_builtin(operation, Vector, types.Number)
+    @lower_builtin(operation, types.Number, Vector)
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = _common_vector(*signature.args)
+        assert vector is not None
+        operands = [
+            _as_vector(context, builder, value, source, vector)
+            for value, source in zip(arguments, signature.args, strict=True)
+        ]
+        emit = on_floats if isinstance(vector.dtype, types.Float) else on_integers
+        return emit(builder, *operands)
+
+
+for _operation, _on_integers, _on_floats in [
+    (operator.add, ir.IRBuilder.add, ir.IRBuilder.fadd),
+    (operator.sub, ir.IRBuilder.sub, ir.IRBuilder.fsub),
+    (operator.mul, ir.IRBuilder.mul, ir.IRBuilder.fmul),
+    (operator.truediv, None, ir.IRBuilder.fdiv),
+    (operator.lshift, ir.IRBuilder.shl, None),
+]:
+    _define_operator(_operation, _on_integers, _on_floats, compares=False)
+_define_operator(
+    operator.gt, None, lambda builder, *sides: builder.fcmp_ordered(">", *sides), compares=True
+)
+
+
+def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any, row_type: Any) -> Any:
+    """The address of row `arguments[1]`, when array `arguments[0]` is made of `row_type` rows."""
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    row = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    return builder.gep(builder.bitcast(data, row_type.as_pointer()), [row])
+
+
+@intrinsic(prefer_literal=True)
+def full(typing: Any, value: Any, width: Any) -> Any:
+    """A vector with `value` in every lane."""
+    vector = Vector(types.unliteral(value), width.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _as_vector(context, builder, arguments[0], signature.args[0], vector)
+
+    return vector(value, width), emit
+
+
+def _loader(vector: Vector) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        row_type = context.get_value_type(vector)
+        pointer = _row_pointer(context, builder, signature, arguments, row_type)
+        return builder.load(pointer, align=1)
+
+    return emit
+
+
+@intrinsic(prefer_literal=True)
+def load(typing: Any, array: Any, row: Any, width: Any) -> Any:
+    """`array[row]`, for an array of `width` columns."""
+    vector = Vector(array.dtype, width.literal_value)
+    return vector(array, row, width), _loader(vector)
+
+
+@intrinsic(prefer_literal=True)
+def load_bits(typing: Any, array: Any, row: Any, width: Any) -> Any:
+    """`array[row]` as booleans, for a byte array that packs `width` bits into each row."""
+    vector = Vector(types.boolean, width.literal_value)
+    return vector(array, row, width), _loader(vector)
+
+
+@intrinsic
+def store(typing: Any, array: Any, row: Any, vector: Any) -> Any:
+    """`array[row] = vector`. Booleans are packed as `load_bits` reads them."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = _row_pointer(context, builder, signature, arguments, arguments[2].type)
+        builder.store(arguments[2], pointer, align=1)
+
+    return types.void(array, row, vector), emit
+
+
+@intrinsic
+def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    """Lane by lane, `chosen if mask else otherwise`. One of the two may be a scalar."""
+    vector = _common_vector(chosen, otherwise)
+    assert vector is not None
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sides = [
+            _as_vector(context, builder, arguments[side], signature.args[side], vector)
+            for side in (1, 2)
+        ]
+        return builder.select(arguments[0], *sides)
+
+    return vector(mask, chosen, otherwise), emit
+
+
+@intrinsic
+def convert(typing: Any, vector: Any, dtype: Any) -> Any:
+    """The values of an integer vector, as floats or as wider integers."""
+    result = Vector(dtype.instance_type, vector.width)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        cast = builder.sitofp if isinstance(result.dtype, types.Float) else builder.sext
+        return cast(arguments[0], context.get_value_type(result))
+
+    return result(vector, dtype), emit
+
+
+@intrinsic
+def view(typing: Any, vector: Any, dtype: Any) -> Any:
+    """The bits of a vector, read as another type of the same size."""
+    result = Vector(dtype.instance_type, vector.width)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(result))
+
+    return result(vector, dtype), emit
+
+
+@intrinsic
+def any_lane(typing: Any, mask: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = ir.IntType(mask.width)
+        return builder.icmp_unsigned("!=", builder.bitcast(arguments[0], bits), bits(0))
+
+    return types.boolean(mask), emit
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, byte_offset: Any) -> Any:
+    """Start to bring part of an array into the cache. Any offset is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = _row_pointer(context, builder, signature, arguments, ir.IntType(8))
+        prototype = ir.FunctionType(ir.VoidType(), [pointer.type, _INDEX, _INDEX, _INDEX])
+        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+        for_reading, keep_close, data_cache = _INDEX(0), _INDEX(3), _INDEX(1)
+        builder.call(function, [pointer, for_reading, keep_close, data_cache])
+
+    return types.void(array, byte_offset), emit
