@@ -105,3 +105,5 @@ def main() -> None:
     except (UserError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # Spares the last collections, at exit.

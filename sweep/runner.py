@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -88,16 +89,21 @@ def run(config: Path, out: Path, workers: int | None, address: str | None) -> bo
         console.print("\n".join(_overview(plan, store, missing)))
         _begin(plan, folder)
         progress = RunProgress(plan, len(missing))
-        try:
-            if missing:
-                packages = {step.kind.__module__.partition(".")[0] for step in missing}
-                with progress, open_backend(workers, address, packages) as backend:
-                    Scheduler(missing, store, backend, progress).run()
-        except KeyboardInterrupt:
-            _finish(plan, store, progress.failures, folder)
-            console.print("Interrupted. Finished work is stored: run the same command to resume.")
-            raise
-        failed = _finish(plan, store, progress.failures, folder)
+        packages = {step.kind.__module__.partition(".")[0] for step in missing}
+        with (
+            ThreadPoolExecutor(1) as writer,
+            progress,
+            open_backend(workers if missing else 0, address, packages) as backend,
+        ):
+            try:
+                Scheduler(missing, store, backend, progress).run()
+            except (KeyboardInterrupt, SystemExit):  # Ray turns SIGTERM into the latter.
+                console.print("Stopping. Finished work is stored: run the same command to resume.")
+                raise
+            finally:
+                # In a thread, because Ray takes half a second to stop.
+                finished = writer.submit(_finish, plan, store, progress.failures, folder)
+        failed = finished.result()
         summary = plan.task.summarise(lambda name: pq.ParquetFile(folder.table_path(name)).read())
 
     query = f"sweep query {shlex.quote(str(out))}"

@@ -51,16 +51,16 @@ def _arrow_type(annotation: Any) -> pa.DataType:
 
 
 def _as_sequences(columns: Columns) -> tuple[int, Columns]:
-    first = next(iter(columns.values()))
-    if isinstance(first, list | np.ndarray):
-        return len(first), columns
+    for values in columns.values():
+        if isinstance(values, list | np.ndarray):
+            return len(values), columns
     return 1, {name: [value] for name, value in columns.items()}
 
 
 def _concatenate(chunks: Sequence[Any], kind: pa.DataType) -> pa.Array:
-    if chunks and all(isinstance(chunk, np.ndarray) for chunk in chunks):
-        return pa.array(np.concatenate(chunks), kind)
-    return pa.array(list(itertools.chain.from_iterable(chunks)), kind)
+    if all(isinstance(chunk, list) for chunk in chunks):
+        return pa.array(list(itertools.chain.from_iterable(chunks)), kind)
+    return pa.concat_arrays([pa.array(chunk, kind) for chunk in chunks])
 
 
 def _row_groups(
@@ -91,7 +91,9 @@ def _row_groups(
         for name, annotation in spec.columns.items():
             values = columns[name] if name in columns else [None] * count
             if annotation is NodeId:
-                values = goals[owner].network.ids.take(pa.array(values, pa.int64())).to_pylist()
+                values = goals[owner].network.ids.take(pa.array(values, pa.int64()))
+            elif isinstance(values, dict):
+                values = pa.array(values["labels"]).take(values["positions"])
             chunks[name].append(values)
     yield flush()
 

@@ -39,7 +39,8 @@ __all__ = [
 NodeId = NewType("NodeId", int)
 
 # Table name -> column name -> a list or an array, or a plain value in each column for one row.
-# A column that is left out is null.
+# A column that is left out is null. A long one of few texts may be
+# {"labels": texts, "positions": array}.
 Rows = dict[str, dict[str, Any]]
 
 # A name in `Rows` for parameter values that only a step can work out. They fill the cell's columns.

@@ -17,7 +17,7 @@ _RECOUNT_SECONDS = 5.0
 
 class _Handle(NamedTuple):
     reference: Any
-    keeps_alive: tuple[Any, ...] = ()  # Ray ends an actor, or frees an object, once unreferenced.
+    actor: Any = None  # Ray ends an actor when nothing refers to it.
 
 
 class RayBackend:
@@ -41,9 +41,8 @@ class RayBackend:
         return _Handle(ray.put(value))
 
     def hold_graph(self, edges: Edges) -> _Handle:
-        held_edges = ray.put(edges)
-        actor = self._graph_server.remote([held_edges])
-        return _Handle(actor.graph.remote(), keeps_alive=(actor, held_edges))
+        actor = self._graph_server.remote()
+        return _Handle(actor.serve.remote(edges), actor)
 
     def has_room(self, in_flight: int) -> bool:
         # On a cluster with CPUs to spare, a waiting batch would start at once.

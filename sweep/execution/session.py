@@ -6,6 +6,7 @@ import os
 import secrets
 import shutil
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -26,6 +27,7 @@ _LOCAL = {
 }
 # Ray adds some 70 bytes to this folder's path for its sockets, whose limit is 103 to 107.
 _LONGEST_TEMP_FOLDER = 20
+_RAYLET_SECONDS = 3.0
 
 
 def _usable_cpus() -> int:
@@ -50,9 +52,23 @@ def _start_local(stack: ExitStack, workers: int | None) -> None:
     scratch = tempfile.mkdtemp(prefix="ray", dir=None if short_enough else "/tmp")
     stack.callback(shutil.rmtree, scratch, ignore_errors=True)
     stack.callback(ray.shutdown)
-    # The API server asks cloud metadata addresses where it is, whatever Ray's settings say.
-    # The autoscaler has nothing to scale here, and takes a second to stop.
-    with mock.patch.multiple(Node, start_api_server=mock.DEFAULT, start_monitor=mock.DEFAULT):
+    start_processes = Node.start_ray_processes
+
+    def start_and_await_raylet(node: Any) -> None:
+        start_processes(node)
+        deadline = time.monotonic() + _RAYLET_SECONDS
+        while not node.get_gcs_client().get_all_node_info() and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+    with mock.patch.multiple(
+        Node,
+        # It asks cloud metadata addresses where it is, whatever Ray's settings say.
+        start_api_server=mock.DEFAULT,
+        # The autoscaler has nothing to scale here, and takes a second to stop.
+        start_monitor=mock.DEFAULT,
+        # Ray would look only once a second.
+        start_ray_processes=start_and_await_raylet,
+    ):
         ray.init(
             address="local",
             num_cpus=workers or _usable_cpus(),

@@ -116,7 +116,7 @@ def susceptibility(coupling: Coupling, lane: Lane, state: State) -> Susceptibili
     root_slope, root_size = np.exp(log_slope / 2), np.sqrt(coupling.sizes)
     inner, outer = root_slope / root_size, root_slope * root_size
     system = _operator(len(local), lambda y: y - outer * (coupling @ (inner * y)))
-    y, unconverged = cg(system, outer, rtol=1e-10, atol=1e-14, maxiter=10_000)
+    y, unconverged = cg(system, outer, rtol=1e-8, atol=1e-14, maxiter=10_000)
     # x = slope * amplification keeps its relative precision where the slope underflows.
     amplification = 1 + coupling @ (inner * y)
     # For a non-negative K, a positive solution is proof of stability.

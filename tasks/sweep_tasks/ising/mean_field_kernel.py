@@ -9,7 +9,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba import boolean, float64, int64, uint32, void
+from numba import boolean, float64, int64, uint32, uint64, void
 
 from sweep_tasks.simd import any_lane, full, kernel, load, readonly, store, view, where
 
@@ -64,7 +64,8 @@ def iterate_kernel(width: int) -> Any:
                     continue
                 stale[node] = False
                 local = load(fields, node, width)
-                for arc in range(indptr[node], indptr[node + 1]):
+                arcs = range(uint64(indptr[node]), uint64(indptr[node + 1]))
+                for arc in arcs:
                     neighbour = load(magnetisations, indices[arc], width)
                     local = local + (neighbour * weights[arc] if len(weights) else neighbour)
                 old = load(magnetisations, node, width)
@@ -73,7 +74,7 @@ def iterate_kernel(width: int) -> Any:
                 store(magnetisations, node, where(moves, new, old))
                 moved = where(moves, 1.0, moved)
                 disturbs = any_lane(moves)
-                for arc in range(indptr[node], indptr[node + 1]):
+                for arc in arcs:
                     stale[indices[arc]] |= disturbs
             store(still_moving, 0, moved)
             if not any_lane(moved > 0.0):
@@ -90,7 +91,7 @@ def multiply_kernel() -> Any:
         product = np.empty(len(vector))
         for row in range(len(vector)):
             total = 0.0
-            for arc in range(indptr[row], indptr[row + 1]):
+            for arc in range(uint64(indptr[row]), uint64(indptr[row + 1])):
                 total += vector[indices[arc]] * (weights[arc] if len(weights) else 1.0)
             product[row] = total
         return product

@@ -22,6 +22,7 @@ from sweep_tasks.ising.population import Blocks, Lane, Start
 from sweep_tasks.simd import aligned_zeros
 
 TRACE_POINTS = 17
+_LANES_PER_CACHE_LINE = 16
 
 
 class NodeLists(NamedTuple):
@@ -100,13 +101,13 @@ class _Bundle:
 
         self._by_node = any(blocks.is_by_node(lane.field) for lane in lanes)
         rows = nodes if self._by_node else len(blocks.sizes)
-        by_lane = np.zeros((width, rows), np.float32)
-        self._twice_beta = np.zeros(width, np.float32)
-        for index, lane in enumerate(lanes):
-            by_lane[index] = blocks.by_node(lane.field) if self._by_node else lane.field
-            self._twice_beta[index] = 2 * lane.beta
         self._fields = aligned_zeros((rows, width), np.float32)
-        self._fields[:] = by_lane.T
+        for first in range(0, count, _LANES_PER_CACHE_LINE):
+            fields = [lane.field for lane in lanes[first : first + _LANES_PER_CACHE_LINE]]
+            by_lane = np.array([*map(blocks.by_node, fields)] if self._by_node else fields, "f4")
+            self._fields[:, first : first + len(fields)] = by_lane.T
+        self._twice_beta = np.zeros(width, np.float32)
+        self._twice_beta[:count] = [2 * lane.beta for lane in lanes]
 
         def lanes_starting(start: Start) -> NDArray[np.uint8]:
             flags = [lane.start == start for lane in lanes] + [False] * (width - count)

@@ -40,7 +40,7 @@ class Blocks:
         return len(field) != len(self.sizes)
 
     def by_node(self, field: Floats) -> Floats:
-        return field if self.is_by_node(field) else field[self.of_node]
+        return field if self.is_by_node(field) else field.take(self.of_node)
 
     def means(self, field: Floats) -> Floats:
         return np.bincount(self.of_node, field) / self.sizes if self.is_by_node(field) else field

@@ -134,5 +134,5 @@ def node_rows(
         return {}
     field = budget * blocks.by_node(share)
     nodes = np.argsort(-field, kind="stable")[:limit].astype(np.uint32)
-    labels = np.array(population.labels, object)[blocks.of_node[nodes]].tolist()
+    labels = {"labels": population.labels, "positions": blocks.of_node[nodes]}
     return {"node_controls": {"node": nodes, "block": labels, "field": field[nodes]}}
