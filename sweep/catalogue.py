@@ -3,7 +3,6 @@
 import textwrap
 
 from sweep.registry import find_task, task_names
-from sweep.tables import table_specs
 
 
 def _entry(title: str, *paragraphs: str) -> list[str]:
@@ -31,7 +30,7 @@ def describe_task(name: str) -> list[str]:
         "",
         "Tables. Rows start with cell_id, graph and the parameters, or * with graph alone.",
     ]
-    for key, table in table_specs(task).items():
+    for key, table in task.all_tables.items():
         title = f"{key} *" if table.per_graph else key
         lines += _entry(title, table.description, f"Columns: {', '.join(table.columns)}")
     return lines

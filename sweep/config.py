@@ -81,7 +81,9 @@ class Config(Settings):
     @classmethod
     def _check_layout(cls, given: dict[str, Any]) -> dict[str, Any]:
         graphs = given.get("graphs")
-        if not graphs or not isinstance(graphs, dict) or {"path", "url"} & graphs.keys():
+        if not (
+            graphs and isinstance(graphs, dict) and isinstance(next(iter(graphs.values())), dict)
+        ):
             if "graph" in given:
                 raise SettingError("graph", "unknown key. Did you mean 'graphs'?")
             raise SettingError("graphs", "name each graph in a table such as [graphs.friends].")

@@ -5,7 +5,6 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -18,11 +17,6 @@ from sweep.folder import ResultsFolder
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]*$)")
 
 
-def _rows(result: Any) -> Iterator[tuple[Any, ...]]:
-    while rows := result.fetchmany(10_000):
-        yield from rows
-
-
 def _as_text_for_spreadsheets(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
@@ -30,7 +24,7 @@ def _as_text_for_spreadsheets(value: object) -> object:
 def _print_csv(result: duckdb.DuckDBPyRelation) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(map(_as_text_for_spreadsheets, result.columns))
-    writer.writerows(map(_as_text_for_spreadsheets, row) for row in _rows(result))
+    writer.writerows(map(_as_text_for_spreadsheets, row) for row in result.iter_rows())
 
 
 def _for_json(value: object) -> object:
@@ -40,10 +34,11 @@ def _for_json(value: object) -> object:
 
 
 def _print_json(result: duckdb.DuckDBPyRelation) -> None:
-    result = result.select("*")  # Gives repeated column names a suffix.
     names, separator = result.columns, "\n"
+    if len(set(names)) < len(names):
+        raise UserError("JSON needs distinct column names. Rename the repeated ones with `as`.")
     print("[", end="")
-    for row in _rows(result):
+    for row in result.iter_rows():
         record = dict(zip(names, map(_for_json, row), strict=True))
         print(separator + json.dumps(record, default=str), end="")
         separator = ",\n"
@@ -52,6 +47,9 @@ def _print_json(result: duckdb.DuckDBPyRelation) -> None:
 
 def _print_table(result: duckdb.DuckDBPyRelation) -> None:
     result.show(max_rows=1000, max_width=10_000, max_col_width=10_000)
+
+
+_PRINTERS = {"table": _print_table, "csv": _print_csv, "json": _print_json}
 
 
 def query(folder: ResultsFolder, sql: str, output_format: str) -> None:
@@ -70,10 +68,7 @@ def query(folder: ResultsFolder, sql: str, output_format: str) -> None:
             for name in names:
                 # Through Arrow, because DuckDB would read a path with [ or * as a pattern.
                 connection.register(name, ds.dataset(folder.table_path(name)))
-            result = connection.sql(sql)
-            if result is not None:
-                {"table": _print_table, "csv": _print_csv, "json": _print_json}[output_format](
-                    result
-                )
+            if (result := connection.sql(sql)) is not None:
+                _PRINTERS[output_format](result)
         except (duckdb.Error, ValueError) as error:
             raise UserError(f"{error}\nTables: {', '.join(names)}") from None

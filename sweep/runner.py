@@ -17,7 +17,7 @@ from sweep.progress import RunProgress, console
 from sweep.provenance import provenance
 from sweep.steps import Step
 from sweep.store import Store
-from sweep.tables import table_specs, write_tables
+from sweep.tables import write_tables
 
 _CELLS_SHOWN = 20
 
@@ -59,7 +59,7 @@ def dry_run(config: Path, out: Path) -> list[str]:
 
 
 def _begin(plan: Plan, folder: ResultsFolder) -> None:
-    tables = sorted({*folder.manifest()["tables"], *table_specs(plan.task)})
+    tables = sorted({*folder.manifest()["tables"], *plan.task.all_tables})
     folder.update_manifest(task=plan.config.task, tables=tables, tables_current=False)
     cells = [[step.key for step in cell.steps] for cell in plan.cells]
     folder.write_planned_keys(PlannedKeys(cells=cells, steps=[step.key for step in plan.steps()]))
@@ -70,7 +70,7 @@ def _finish(
 ) -> int:
     """Write the tables. Returns the number of cells that failed."""
     write_tables(plan, store, failures, folder)
-    tables = list(table_specs(plan.task))
+    tables = list(plan.task.all_tables)
     for name in set(folder.manifest()["tables"]) - set(tables):
         folder.table_path(Path(name).name).unlink(missing_ok=True)
     folder.write_json("provenance.json", provenance(plan))
@@ -97,7 +97,7 @@ def run(config: Path, out: Path, workers: int | None, address: str | None) -> bo
         ):
             try:
                 Scheduler(missing, store, backend, progress).run()
-            except (KeyboardInterrupt, SystemExit):  # Ray turns SIGTERM into the latter.
+            except KeyboardInterrupt:
                 console.print("Stopping. Finished work is stored: run the same command to resume.")
                 raise
             finally:
@@ -108,7 +108,7 @@ def run(config: Path, out: Path, workers: int | None, address: str | None) -> bo
 
     query = f"sweep query {shlex.quote(str(out))}"
     console.print("", *summary, sep="\n")
-    console.print(f"Tables in {out}: {', '.join(table_specs(plan.task))}")
+    console.print(f"Tables in {out}: {', '.join(plan.task.all_tables)}")
     if progress.failures:
         console.print(
             f"{failed:,} of {len(plan.cells):,} cells failed, and the next run tries them again. "
@@ -116,5 +116,5 @@ def run(config: Path, out: Path, workers: int | None, address: str | None) -> bo
             style="red",
         )
     else:
-        console.print(f'Try: {query} "select * from {next(iter(table_specs(plan.task)))} limit 5"')
+        console.print(f'Try: {query} "select * from {next(iter(plan.task.all_tables))} limit 5"')
     return not progress.failures

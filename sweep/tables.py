@@ -15,27 +15,12 @@ from sweep.execution.batch import Failure
 from sweep.folder import ResultsFolder
 from sweep.plan import Goal, Plan, upstream
 from sweep.store import Store
-from sweep.task import PARAMETERS, NodeId, Rows, Table, Task
+from sweep.task import PARAMETERS, NodeId, Rows, Table
 
-ENGINE_TABLES = {
-    "cells": Table(
-        "A row per cell of the config. `status` is done, failed or pending. `seconds` is the cost "
-        "of all the steps that the cell needs, shared or reused ones included.",
-        {"status": str, "seconds": float},
-    ),
-    "failures": Table(
-        "A row per cell that failed in the last run, with the step that raised.",
-        {"step": str, "error": str, "traceback": str},
-    ),
-}
 _ARROW_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
 _ROW_GROUP = 1_000_000
 
 Columns = dict[str, Any]
-
-
-def table_specs(task: Task[Any]) -> dict[str, Table]:
-    return {**task.tables, **ENGINE_TABLES}
 
 
 def _arrow_type(annotation: Any) -> pa.DataType:
@@ -119,7 +104,7 @@ def _goal_rows(
 def write_tables(
     plan: Plan, store: Store, failures: Mapping[bytes, Failure], folder: ResultsFolder
 ) -> None:
-    specs, goals = table_specs(plan.task), plan.goals
+    specs, goals = plan.task.all_tables, plan.goals
     stored = store.read(step.key for goal in goals for step in goal.steps)
     pieces: dict[str, list[tuple[int, Columns]]] = {name: [] for name in specs}
     head_rows = []

@@ -54,6 +54,19 @@ class Table:
     per_graph: bool = False  # Filled by `Task.plan_graph`, so it has no cell or parameter columns.
 
 
+_ENGINE_TABLES = {
+    "cells": Table(
+        "A row per cell of the config. `status` is done, failed or pending. `seconds` is the cost "
+        "of all the steps that the cell needs, shared or reused ones included.",
+        {"status": str, "seconds": float},
+    ),
+    "failures": Table(
+        "A row per cell that failed in the last run, with the step that raised.",
+        {"step": str, "error": str, "traceback": str},
+    ),
+}
+
+
 @dataclass(frozen=True, slots=True)
 class Cell(Generic[SettingsType]):
     network: Network
@@ -83,3 +96,12 @@ class Task(Generic[SettingsType]):
     resolve: Callable[[SettingsType, Network], SettingsType] = lambda parameters, _: parameters
     plan_graph: Callable[[Network], Sequence[Step]] = lambda _: ()
     summarise: Callable[[Callable[[str], pa.Table]], Sequence[str]] = lambda _: ()
+
+    @property
+    def all_tables(self) -> dict[str, Table]:
+        return {**self.tables, **_ENGINE_TABLES}
+
+    def __post_init__(self) -> None:
+        columns = {column for table in self.all_tables.values() for column in table.columns}
+        if clashes := (columns | {"cell_id", "graph"}) & self.parameters.model_fields.keys():
+            raise UserError(f"parameters share a name with columns: {examples(sorted(clashes))}.")

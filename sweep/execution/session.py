@@ -5,7 +5,9 @@ import logging
 import os
 import secrets
 import shutil
+import signal
 import tempfile
+import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -103,10 +105,13 @@ def open_backend(
         return
     with ExitStack() as stack:
         stack.enter_context(mock.patch.dict(os.environ, _ALWAYS))
+        on_terminate = signal.getsignal(signal.SIGTERM)
         if address:
             _join_cluster(stack, address, packages)
         else:
             _start_local(stack, workers)
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_terminate)  # Ray's own prints a C++ stack trace.
         from sweep.execution.ray_backend import RayBackend
 
         yield RayBackend(workers)

@@ -1,0 +1,60 @@
+import os
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import PLUGIN, Study, kill_with_children, wait_until  # noqa: E402
+from sweep.store import Store  # noqa: E402
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(PLUGIN)
+    return Study(tmp_path)
+
+
+def _folder_named_by(variable):
+    if not os.environ.get(variable):
+        pytest.skip(f"{variable} is not set")
+    return Path(os.environ[variable]).resolve()
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Real networks."""
+    return _folder_named_by("SWEEP_DATA")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """Published and independently computed results."""
+    return _folder_named_by("SWEEP_REFERENCE")
+
+
+@pytest.fixture
+def disturbed_runs(study):
+    """Runs a config plainly into `study.out`, and returns the folders of four other ways."""
+
+    def run_all(config, narrower_config):
+        outs = one, two, killed, widened = [study.folder / name for name in "abcd"]
+        assert study.write(narrower_config).run(widened)
+        assert study.write(config).run()
+        assert study.run(widened)
+        assert study.command_run("--workers", 1, out=one).returncode == 0
+        assert study.command_run("--workers", 2, out=two).returncode == 0
+
+        steps = len(study.store().keys())
+        process = study.start_run("--workers", 2, out=killed)
+        wait_until(lambda: len(Store(killed / "store").keys()) > steps // 8, process)
+        kill_with_children(process)
+        assert not (killed / "markup.parquet").exists()
+        kept = Store(killed / "store").seconds
+        assert study.command_run("--workers", 2, out=killed).returncode == 0
+        # A step that ran again would have another timing.
+        resumed = Store(killed / "store")
+        assert all(resumed.seconds[key] == kept[key] for key in kept if key in resumed)
+        return outs
+
+    return run_all

@@ -1,0 +1,94 @@
+import pytest
+
+from sweep.errors import UserError
+from sweep.grid import Range
+from sweep.plan import make_plan
+from sweep.settings import validate
+
+GOOD = """task = "ising.control"
+replicates = 2
+[graphs.g]
+path = "edges.txt"
+nodes = "nodes.csv"
+blocks = ["team"]
+[params]
+beta_factor = 2
+budget = 1
+ambient = "bias"
+[grid]
+g = { from = 0, to = 1, count = 2 }
+strategy = ["block"]
+"""
+FILES = 'path = "edges.txt"\nnodes = "nodes.csv"\nblocks = ["team"]'
+MISTAKES = [
+    ("ising.control", "ising.contrl", "task: ", "Did you mean 'ising.control'?"),
+    ('task = "ising.control"', "", "task: missing", "Add `task"),
+    ("replicates", "replicats", "replicats: unknown", "Did you mean 'replicates'?"),
+    ("replicates = 2", "replicates = 0", "replicates: ", "greater than or equal to 1"),
+    ("replicates = 2", "replicates = 2.5", "replicates: ", "integer"),
+    ("replicates = 2", "replicates = 99999999", "grid: ", "limit"),
+    ("replicates = 2", "replicates = ", "not valid TOML", "line 2"),
+    ("[graphs.g]", "[graphs]", "graphs: ", "[graphs.friends]"),
+    ("[graphs.g]", "[graph.g]", "graph: ", "Did you mean 'graphs'?"),
+    ("[params]", "[parameters]", "parameters: unknown", "Did you mean 'params'?"),
+    ("budget = 1", "budget = 1\nrandom_seed = 1", "params.random_seed: ", "move it above"),
+    ("beta_factor", "beta_facter", "params.beta_facter: ", "Did you mean 'beta_factor'?"),
+    ("beta_factor = 2", "", "params.beta_factor: missing", "`beta = ...`"),
+    ("beta_factor = 2", "beta_factor = 2\nbeta = 1", "params.beta: ", "Keep one"),
+    ("beta_factor = 2", "beta_factor = nan", "params.beta_factor: ", "finite"),
+    ("beta_factor = 2", 'beta_factor = "2"', "params.beta_factor: ", "number"),
+    ("beta_factor = 2", "beta_factor = true", "params.beta_factor: ", "number"),
+    ("budget = 1", "budget = -1", "params.budget: ", "greater than or equal to 0"),
+    ("budget = 1", "budget = [1, 2]", "params.budget: ", "move it under [grid]"),
+    ("budget = 1", "budget = 1\ng = 1", "grid.g: ", "Keep one"),
+    ("strategy =", "stratgy =", "grid.stratgy: ", "Did you mean 'strategy'?"),
+    ('["block"]', '["blok"]', "grid.strategy: ", "Did you mean 'block'?"),
+    ('["block"]', '"block"', "grid.strategy: ", "under [params]"),
+    ('["block"]', "[]", "grid.strategy: ", "list of values"),
+    ("count = 2", "cont = 2", "grid.g.cont: ", "Did you mean 'count'?"),
+    ("count = 2", "count = 2, log = true", "grid.g: ", "above 0"),
+    ('ambient = "bias"', "", "grid.g: ", "Add `ambient`"),
+    ('"bias"', '"bais"', "params.ambient: ", "Did you mean 'bias'?"),
+    ('"bias"', '"team"', "params.ambient: ", "numbers"),
+    ('"bias"', "3", "params.ambient: ", "node column"),
+    ('"bias"', '{ column = "team", values = { x = 1 } }', "params.ambient.values: ", "'y'"),
+    ('"bias"', '{ column = "team", value = {} }', "params.ambient.value: ", "'values'?"),
+    ('["team"]', '["teem"]', "graphs.g.blocks: ", "Did you mean 'team'?"),
+    ('["team"]', "3", "graphs.g.blocks: ", "list of node columns"),
+    ('blocks = ["team"]', "", "graphs.g.blocks: ", "needs blocks"),
+    ("edges.txt", "edgs.txt", "graphs.g: ", "Did you mean 'edges.txt'?"),
+    ('path = "edges.txt"', "", "graphs.g: ", "exactly one of path, url, sbm"),
+    ("path =", "url =", "graphs.g.sha256: ", "sha256sum"),
+    ("path =", "directed = true\npath =", "graphs.g.directed: ", "`directed = false`"),
+    (FILES, "sbm = { sizes = [9, 9], coupling = [[1]] }", "graphs.g.sbm.coupling: ", "2 rows"),
+    (FILES, "sbm = { sizes = [3], coupling = [[5]] }", "graphs.g.sbm.coupling.0.0: ", "most 2"),
+    (FILES, "sbm = { sizes = [4, 8], coupling = [[1, 1], [1, 1]] }", "coupling.1.0: ", "be 0.5"),
+    (FILES, "sbm = { sizes = [1e12], coupling = [[1]] }", "graphs.g.sbm.sizes: ", "limit"),
+]
+
+
+@pytest.mark.parametrize(("old", "new", "key", "fix"), MISTAKES)
+def test_a_mistake_gets_the_file_the_key_and_the_fix(study, old, new, key, fix):
+    assert old in GOOD
+    study.write(
+        GOOD.replace(old, new),
+        edges_txt="1 2\n2 3\n",
+        nodes_csv="id,team,bias\n1,x,0\n2,x,1\n3,y,2\n",
+    )
+    with pytest.raises(UserError) as caught:
+        make_plan(study.config)
+    message = str(caught.value)
+    assert message.startswith(f"{study.config}: ")
+    assert key in message
+    assert fix in message
+
+
+def values(start, stop, count, log=False):
+    return list(validate(Range, {"from": start, "to": stop, "count": count, "log": log}).values())
+
+
+def test_a_wider_range_keeps_the_values_of_a_narrower():
+    assert values(-0.3, 0.7, 11) == [-0.3, -0.2, -0.1, 0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7]
+    assert set(values(0, 1, 4)) < set(values(-1, 2, 10))
+    assert values(0.1, 100, 4, log=True) == [0.1, 1, 10, 100]
+    assert set(values(1, 10, 4, log=True)) < set(values(0.1, 100, 10, log=True))

@@ -1,0 +1,126 @@
+"""Runs on real Ray. Every Ray here is started by our own code, so it is on loopback only."""
+
+import ipaddress
+import json
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from support import assert_same_tables, finish, kill_with_children, wait_until
+
+ISING = """task = "ising.control"
+replicates = {replicates}
+graphs.a.sbm = {{ sizes = [2000, 3000], coupling = [[6, 1.5], [1, 3]] }}
+graphs.b.sbm = {{ sizes = [50, 50], coupling = [[5, 1], [1, 2]] }}
+[params]
+budget = 40
+ambient = {{ column = "block", values = {{ 0 = 1, 1 = -1 }} }}
+survey_fraction = 0.3
+burn_in = 1_000_000
+steps = 10_000
+[grid]
+beta_factor = [0.5, 3]
+g = {g}
+start = ["positive", "random"]
+strategy = ["none", "full", "block-ascent", "canceller", "snapshot"]"""
+TOY = """task = "toy"
+graphs.g.sbm = {{ sizes = [30], coupling = [[4]] }}
+params = {{ islands = 2, epochs = 4, pause = {pause} }}
+grid.x = [1, 2, 3, 4]"""
+
+
+def start_slow_run(study):
+    marker = study.folder / "started"
+    process = study.write(TOY.format(pause=0.25)).start_run("--workers", 2, TOY_STARTED=str(marker))
+    wait_until(marker.exists, process)
+    return process, psutil.Process(process.pid).children(recursive=True)
+
+
+def survivors(processes):
+    _, alive = psutil.wait_procs(processes, timeout=3)
+    return [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_tables_are_the_same_however_the_sweep_is_run(study, disturbed_runs):
+    outs = disturbed_runs(
+        ISING.format(replicates=20, g="[-0.5, 0, 0.5]"), ISING.format(replicates=3, g="[0.5]")
+    )
+    for out in outs:
+        assert_same_tables(out, study.out)
+    assert len(study.table("markup")) == 120
+
+
+def test_a_local_ray_is_private_and_ends_with_the_run(study):
+    process, children = start_slow_run(study)
+    addresses = [
+        address.ip
+        for each in [psutil.Process(process.pid), *children]
+        for connection in each.net_connections()
+        for address in filter(None, [connection.laddr, connection.raddr])
+    ]
+    commands = [" ".join(child.cmdline()) for child in children]
+    raylet = next(child for child in children if child.name() == "raylet").environ()
+    result = finish(process)
+
+    assert result.returncode == 0
+    assert result.stdout == ""
+    assert addresses
+    assert all(ipaddress.ip_address(ip.removeprefix("::ffff:")).is_loopback for ip in addresses)
+    assert not any("dashboard.py" in command for command in commands)  # It probes the cloud.
+    assert (raylet["RAY_AUTH_MODE"], len(raylet["RAY_AUTH_TOKEN"])) == ("token", 64)
+    assert not survivors(children)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_run_leaves_tables_and_resumes(study, stop):
+    process, children = start_slow_run(study)
+    process.send_signal(stop)
+    result = finish(process)
+    assert result.returncode == 130
+    assert "resume" in result.stderr
+    assert "Traceback" not in result.stderr
+    assert "pending" in set(study.table("cells").status)
+    assert not survivors(children)
+    assert study.run()
+    assert set(study.table("cells").status) == {"done"}
+
+
+def test_cells_that_raise_or_kill_their_worker_spare_the_others(study):
+    study.write(TOY.format(pause=0).replace("islands = 2", "islands = 1"))
+    result = study.command_run("--workers", 2, TOY_RAISES="1.0", TOY_CRASHES="3.0")
+    assert result.returncode == 1
+    assert study.table("cells").status.tolist() == ["failed", "done", "failed", "done"]
+    assert "ValueError" in study.table("failures").error[0]
+    assert "worker died" in study.table("failures").error[1]
+
+
+CLUSTER = """
+import json, os, sys
+from sweep.execution.session import open_backend
+with open_backend(2, None, ()):
+    import ray
+    settings = {name: value for name, value in os.environ.items() if name.startswith("RAY_")}
+    print(json.dumps([ray.get_runtime_context().gcs_address, settings]), flush=True)
+    sys.stdin.readline()
+    print(len(ray.nodes()), flush=True)
+"""
+
+
+def test_a_cluster_is_sent_the_task_s_code_and_is_left_running(study):
+    study.write(TOY.format(pause=0))
+    cluster = subprocess.Popen(
+        [sys.executable, "-c", CLUSTER], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    )
+    try:
+        address, settings = json.loads(cluster.stdout.readline())
+        result = study.command_run("--address", address, out=study.folder / "remote", **settings)
+        assert result.returncode == 0, result.stderr
+        assert cluster.communicate("\n", timeout=60)[0] == "1\n"
+    finally:
+        if cluster.poll() is None:
+            kill_with_children(cluster)
+    assert study.run()
+    assert_same_tables(study.out, study.folder / "remote")
