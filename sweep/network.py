@@ -1,5 +1,6 @@
 """A graph of the config as the driver holds it: structure, node ids and node attributes."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,6 +38,26 @@ def rank_labels(values: pa.Array) -> tuple[pa.Array, NDArray[np.uint32]]:
     ranks = np.empty(len(distinct), np.uint32)
     ranks[order.to_numpy()] = np.arange(len(distinct))
     return distinct.take(order), ranks[encoded.indices.to_numpy()]
+
+
+def _with_decimal_points(values: pa.Array) -> pa.Array:
+    """Commas become points, unless they could separate thousands."""
+    with_comma = values.filter(pc.match_substring(values, ","))
+    decimal = pc.invert(pc.match_substring_regex(with_comma, r"^[+-]?[1-9]\d{0,2}(,\d{3})+$"))
+    if pc.any(decimal).as_py() and not pc.any(pc.match_substring(values, ".")).as_py():
+        return pc.replace_substring(values, ",", ".")
+    return values
+
+
+def _refuse_look_alikes(labels: Sequence[str], column: str) -> None:
+    spelling_of: dict[str, str] = {}
+    for label in labels:
+        folded = unicodedata.normalize("NFKC", label).casefold().removesuffix(".0").rstrip(".")
+        if (other := spelling_of.setdefault(folded, label)) != label:
+            raise UserError(
+                f"column {column!r} has both {other!r} and {label!r}. Spell them alike if they are "
+                "one group, and rename one if they are two."
+            )
 
 
 def find_column(name: str, names: Sequence[str], owner: str) -> int:
@@ -79,7 +100,9 @@ class Network:
         return values
 
     def numbers(self, name: str) -> NDArray[np.float64]:
-        values = self.column(name)
+        values = _with_decimal_points(
+            pc.replace_substring(self.column(name), "\N{MINUS SIGN}", "-")
+        )
         if wrong := values.filter(pc.invert(pc.match_substring_regex(values, _NUMBER))):
             raise UserError(
                 f"column {name!r} of graph {self.name!r} should hold plain numbers with a decimal "
@@ -91,8 +114,9 @@ class Network:
         """The groups of nodes that agree in all of these columns."""
         of_node = np.zeros(len(self.ids), np.int64)
         columns = [self.column(name) for name in names]
-        for values in columns:
+        for name, values in zip(names, columns, strict=True):
             labels, ranks = rank_labels(values)
+            _refuse_look_alikes(labels.to_pylist(), name)
             combined = of_node * len(labels) + ranks
             _, first, of_node = np.unique(combined, return_index=True, return_inverse=True)
         parts = zip(*(values.take(first).to_pylist() for values in columns), strict=True)

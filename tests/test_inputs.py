@@ -53,6 +53,7 @@ def edges_of(network):
         "Id,TARGET,source\n0,2,1\n1,10,2\n2,007,10\n",
         ",from,to\n0,1,2\n1,2,10\n2,10,007\n",
         "1 2\n2 1\n2 10\n10 2\n10 007\n007 10\n2 2\n",
+        "4 6\n1\t2\n2\t1\n2\t10\n10\t2\n10\t007\n007\t10\n",
         "4 6\n1 2\n2 1\n2 10\n10 2\n10 007\n007 10\n",
     ],
 )
@@ -86,6 +87,8 @@ def test_what_was_dropped_is_reported(load):
         ("x y\na b\nb c\n", "header", {"header": False}, 3),
         ("4 3\n1 2\n2 3\n3 4\n", "counts", {"header": True}, 3),
         ("row,fan,star\n0,5,6\n1,5,7\n", "columns", {"columns": ["fan", "star"]}, 2),
+        ("%C3%85land b\nb c\n", "comment", {"header": False}, 2),
+        ("1 2\n2 3\nfrom too\n3 4\n", "'from too'", {"header": False}, 4),
         ("#a #b\n#b #c\n", "comment", {"header": False}, 2),
     ],
 )
@@ -106,6 +109,8 @@ def test_a_declared_direction_holds_unless_the_config_overrides_it(load):
     [
         ("", "edges.txt", "no rows"),
         ("source,target\n", "edges.csv", "no edges"),
+        ("from,to\n1,2.0\n2,3.0\n", "edges.csv", "decimal point"),
+        ('a,b\nb,"c\nc,a\n', "edges.csv", "quote"),
         ("1 1\n", "edges.txt", "no edge between"),
         ("1 2\n2 3\n3", "edges.txt", "without two node ids"),
         ("é,b\n".encode("latin-1"), "edges.csv", "UTF-8"),
@@ -142,6 +147,7 @@ def test_random_graphs_read_as_networkx_wrote_them(load, tmp_path, seed):
     [
         "id,team,bias\n2,b,-1.5\n1,a,2\n",
         "Survey of 2020;;\n\nID;Team;Bias\n1; a ;2\n2;b;-15e-1\n9;c;none\n",
+        "team;bias;id\nb;\N{MINUS SIGN}1,5;2\na;2;1\n",
         'id\tteam\tbias\n"2"\t"b"\t-1.50\n1\ta\t+2\n',
     ],
 )
@@ -156,6 +162,7 @@ def test_attributes_are_joined_by_id(load, table):
     [
         ("id,bias\n1,0\n", r"1 of the 2 nodes .* '2'"),
         ("id,bias\n1,0\n2,\n", r"1 of the 2 nodes .* '2'"),
+        ("id;bias\n1;0\n2;1,234\n", "'1,234'"),
         ("id,bias\n1,0\n2,NaN\n", "'NaN'"),
         ("id,bias\n1,0\n2,0,5\n", "more cells"),
         ("id,bias\n1,0\n2,0\n1,1\n", "several rows for '1'"),
@@ -167,6 +174,23 @@ def test_attributes_are_joined_by_id(load, table):
 def test_a_bad_node_table_is_refused(load, table, message):
     with pytest.raises(UserError, match=message):
         load("1 2\n", table=table).numbers("bias")
+
+
+@pytest.mark.parametrize(("name", "values"), [("bias", [1.5, 2]), ("id", [8, 9])])
+def test_graphml_attributes_that_only_networkx_reads(load, tmp_path, name, values):
+    graph = nx.Graph([("b", "a")])
+    nx.set_node_attributes(graph, dict(zip("ab", values, strict=True)), name)
+    nx.write_graphml(graph, tmp_path / "g.graphml")
+    network = load(name="g.graphml")
+    assert edges_of(network) == {("a", "b")}
+    assert network.numbers(name).tolist() == values
+
+
+def test_labels_that_look_alike_are_one_block_or_an_error(load):
+    accents = load("1 2\n", table="id,team\n1,\u00e9\n2,e\u0301\n", blocks=["team"])
+    assert accents.partition(["team"])["labels"] == ["\u00e9"]
+    with pytest.raises(UserError, match="both 'RED' and 'red'"):
+        load("1 2\n", table="id,team\n1,red\n2,RED\n", blocks=["team"])
 
 
 def test_an_sbm_has_the_coupling_that_it_was_asked_for(load):

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,8 @@ import pyarrow.compute as pc
 
 from sweep.errors import UserError
 
-COMMENT = r"^(%|#($|[\s#]))"
+# An id may start with # or %, so a comment needs a space or a second mark.
+_COMMENT = r"^[#%]($|[\s#%])"
 _SAMPLE_LINES = 200
 
 
@@ -54,7 +56,7 @@ def _delimiter(sample: list[str]) -> str:
 def read_rows(path: Path) -> TextRows:
     try:
         with pa.input_stream(path, compression="detect") as stream:
-            text = stream.read().decode("utf-8-sig")
+            text = unicodedata.normalize("NFC", stream.read().decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.") from None
     except OSError as error:
@@ -62,7 +64,7 @@ def read_rows(path: Path) -> TextRows:
     if "\0" in text:
         raise UserError(f"{path} has zero bytes, so it is not plain text. Save it as CSV in UTF-8.")
     lines = pc.split_pattern(pa.array([text.replace("\r", "\n")], pa.large_string()), "\n").values
-    is_comment = pc.match_substring_regex(lines, COMMENT)
+    is_comment = pc.match_substring_regex(lines, _COMMENT)
     is_blank = pc.equal(pc.utf8_trim(lines, ' \t,;"\x1a'), "")
     comments = lines.filter(is_comment)[:_SAMPLE_LINES].to_pylist()
     lines = lines.filter(pc.invert(pc.or_(is_comment, is_blank)))
@@ -71,7 +73,8 @@ def read_rows(path: Path) -> TextRows:
 
     delimiter = _delimiter(lines[:_SAMPLE_LINES].to_pylist())
     if pc.any(pc.match_substring(lines, '"')).as_py():
-        reader = csv.reader(lines.to_pylist(), delimiter=delimiter, skipinitialspace=True)
+        ended = (f"{line.rstrip()}\n" for line in lines.to_pylist())
+        reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
             cells = pa.array(list(reader), pa.list_(pa.string()))
         except csv.Error as error:

@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from sweep.errors import UserError
 from sweep.inputs.delimited import TextRows, read_rows
@@ -33,6 +35,12 @@ def _named_ends(header: Sequence[str]) -> tuple[int, int] | None:
     return None
 
 
+def _heading(rows: TextRows, index: int) -> list[str]:
+    """A line of counts may be spaced in a file of tabs."""
+    row = rows.row(index)
+    return row[0].split() if len(row) == 1 else row
+
+
 def _ids(rows: TextRows) -> pa.Array:
     return pa.concat_arrays([rows.column(0), rows.column(1)])
 
@@ -46,7 +54,7 @@ def _ask_for_header(path: Path, row: Sequence[str], otherwise: str) -> UserError
 
 def _header_rows(path: Path, rows: TextRows) -> int:
     """How many rows come before the first edge."""
-    top = [rows.row(index) for index in range(min(len(rows), _HEADER_ROWS))]
+    top = [_heading(rows, index) for index in range(min(len(rows), _HEADER_ROWS))]
     for index, row in enumerate(top):
         if _named_ends(row):
             return index + 1
@@ -85,6 +93,23 @@ def _end_columns(path: Path, header: Sequence[str], names: Sequence[str] | None)
     return ends
 
 
+def _refuse_stray_rows(path: Path, rows: TextRows, ids: pa.Array, ends: NDArray[np.uint32]) -> None:
+    """Comments without a space, and wordy rows among numbered ones, such as a second header."""
+
+    def ends_matching(pattern: str) -> NDArray[np.bool_]:
+        return pc.match_substring_regex(ids, pattern).to_numpy(zero_copy_only=False)[ends]
+
+    stray, numbered = ends_matching("^[#%]")[0], ends_matching(r"^-?\d+$")
+    if 2 * numbered.sum() > numbered.size and np.array_equal(*numbered):
+        stray |= ~numbered[0]
+    if stray.any():
+        raise UserError(
+            f"{path} has the row {' '.join(rows.row(int(stray.argmax())))!r}, which does not look "
+            'like an edge. Remove it, or make it a comment with "# ". If it is an edge, set '
+            "`header` to true or false, and every row below the header is taken as one."
+        )
+
+
 def _declared_direction(comments: Sequence[str]) -> bool | None:
     for comment in comments:
         if word := re.match(r"[#%]+\s*(undirected|directed|sym|asym)\b", comment.lower()):
@@ -94,13 +119,13 @@ def _declared_direction(comments: Sequence[str]) -> bool | None:
 
 def read_edge_list(path: Path, header: bool | None, columns: Sequence[str] | None) -> RawGraph:
     rows = read_rows(path)
-    if any("matrixmarket" in comment.lower() for comment in rows.comments):
+    if any("matrixmarket" in comment.lower() for comment in [*rows.comments, *rows.row(0)]):
         raise UserError(f"{path} is a Matrix Market file. Save it as an edge list or as GraphML.")
     if header is None and not columns:
         skipped = _header_rows(path, rows)
     else:
         skipped = int(header is not False)
-    names = rows.row(skipped - 1) if skipped else []
+    names = _heading(rows, skipped - 1) if skipped else []
     rows = rows[skipped:]
     if not len(rows):
         raise UserError(f"{path} has no edges.")
@@ -111,14 +136,18 @@ def read_edge_list(path: Path, header: bool | None, columns: Sequence[str] | Non
             f"{path} has a row without two node ids: {' '.join(rows.row(short))!r}. "
             "Complete it or remove it."
         )
-    if header is None and (hashed := pc.index(pc.starts_with(sources, "#"), True).as_py()) >= 0:
-        raise UserError(
-            f"{path} has the row {' '.join(rows.row(hashed))!r}. If it is a comment, put a space "
-            "after the #. If ids start with #, set `header` to true or false."
-        )
     ids, ranks = rank_labels(pa.concat_arrays([sources, targets]))
+    ends = ranks.reshape(2, -1)
+    if header is None:
+        _refuse_stray_rows(path, rows, ids, ends)
+    with_point = ids.filter(pc.ends_with(ids, ".0"))
+    if twins := with_point.filter(pc.is_in(pc.utf8_slice_codeunits(with_point, 0, -2), ids)):
+        raise UserError(
+            f"{path} has ids both with and without a decimal point, such as {twins[0]}. "
+            "Write each id one way."
+        )
     notes = [f"header {' '.join(names)!r} skipped"] if skipped else []
     if any(rows.row(0)[2:]):
         notes.append("other columns, such as weights, ignored")
     direction = _declared_direction(rows.comments)
-    return RawGraph(ids, ranks[: len(rows)], ranks[len(rows) :], direction, notes=notes)
+    return RawGraph(ids, ends[0], ends[1], direction, notes=notes)

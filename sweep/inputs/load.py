@@ -74,6 +74,6 @@ def load_network(name: str, spec: GraphSpec, config_folder: Path, random_seed: i
     blocks = spec.blocks or (["block"] if spec.sbm else None)
     network = Network(name, edges, raw.ids, attributes, blocks, [*raw.notes, *notes], file_hashes)
     with blaming(f"{key}.blocks"):
-        for column in blocks if isinstance(blocks, list) else ():
-            network.column(column)
+        if isinstance(blocks, list):
+            network.partition(blocks)  # For its errors, which belong to this key.
     return network

@@ -6,8 +6,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sweep.errors import UserError, examples
-from sweep.inputs.delimited import read_rows
+from sweep.inputs.delimited import TextRows, read_rows
 from sweep.network import find_column
+
+
+def _default_id_column(path: Path, names: list[str], rows: TextRows, ids: pa.Array) -> int:
+    """The first, unless it may be row numbers, or a column named id may be meant."""
+    candidates = [i for i, name in enumerate(names) if i == 0 or name.lower() == "id"]
+    if len(candidates) > 1:
+        candidates = [i for i in candidates if pc.all(pc.is_in(ids, rows.column(i))).as_py()]
+    if len(candidates) != 1 or not names[candidates[0]]:
+        raise UserError(
+            f"the first column of {path} may hold row numbers or other values, and not the ids. "
+            'Name the column of ids: `nodes = { path = "...", id = "user_id" }`.'
+        )
+    return candidates[0]
 
 
 def read_node_table(path: Path, id_column: str | None, ids: pa.Array) -> tuple[pa.Table, list[str]]:
@@ -23,13 +36,10 @@ def read_node_table(path: Path, id_column: str | None, ids: pa.Array) -> tuple[p
             f"{path} has a row with more cells than its header {names}: {rows.row(long)}. "
             "Put quotes around any value that contains the delimiter."
         )
-    if id_column is None and not names[0]:
-        raise UserError(
-            f"the first column of {path} has no name, so it may be row numbers. "
-            'Name the column of ids: `nodes = { path = "...", id = "user_id" }`.'
-        )
-
-    position = 0 if id_column is None else find_column(id_column, names, str(path))
+    if id_column is None:
+        position = _default_id_column(path, names, rows, ids)
+    else:
+        position = find_column(id_column, names, str(path))
     listed = rows.column(position)
     counts = listed.drop_null().value_counts()
     if repeated := counts.field("values").filter(pc.greater(counts.field("counts"), 1)):
