@@ -45,6 +45,8 @@ def _as_sequences(columns: Columns) -> tuple[int, Columns]:
 def _concatenate(chunks: Sequence[Any], kind: pa.DataType) -> pa.Array:
     if all(isinstance(chunk, list) for chunk in chunks):
         return pa.array(list(itertools.chain.from_iterable(chunks)), kind)
+    if all(isinstance(chunk, np.ndarray) for chunk in chunks):
+        return pa.array(np.concatenate(chunks), kind)
     return pa.concat_arrays([pa.array(chunk, kind) for chunk in chunks])
 
 

@@ -1,11 +1,13 @@
 """A batch of steps of one kind, and how a worker runs it."""
 
+import sys
 import time
 import traceback
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from sweep import codec
 from sweep.steps import StepKind, unpack_arguments
@@ -70,13 +72,19 @@ def _attempt(
     return [r for half in halves for r in _attempt(kind, Call(call.shared, half), values)[0]], None
 
 
+@lru_cache(maxsize=1)
+def _thread_pools(modules_imported: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, and only an import can add one."""
+    return ThreadpoolController()
+
+
 def run_batch(batch: Batch, *held: Any) -> tuple[list[Report], Any]:
     """Reports on the calls that there was time for, and the value of a step that is not stored."""
     values = {key: codec.decode(data) for key, data in batch.encoded.items()}
     values.update(zip(batch.held_keys, held, strict=True))
     reports, value = [], None
     # Sums in BLAS depend on its number of threads, and results must not.
-    with threadpool_limits(1):
+    with _thread_pools(len(sys.modules)).limit(limits=1):
         began = now = time.perf_counter()
         for call in batch.calls:
             results, value = _attempt(batch.kind, call, values)

@@ -34,15 +34,15 @@ def _simple_edges(raw: RawGraph, directed: bool | None, key: str) -> tuple[Edges
     nodes = len(raw.ids)
     if directed is None:
         directed = raw.directed
-    arcs = Edges.simple(nodes, raw.sources, raw.targets, directed=True)
-    edges = arcs if directed else Edges.simple(nodes, raw.sources, raw.targets, directed=False)
-    both_ways = len(arcs.codes) - len(edges.codes)
-    if directed is None and 0 < both_ways < len(edges.codes):
-        raise SettingError(
-            f"{key}.directed",
-            f"the file lists {both_ways:,} of its {len(edges.codes):,} edges both ways, and does "
-            "not say whether it is directed. Set `directed = true` or `directed = false`.",
-        )
+    edges = Edges.simple(nodes, raw.sources, raw.targets, directed=bool(directed))
+    if directed is None:
+        arcs = Edges.simple(nodes, raw.sources, raw.targets, directed=True)
+        if 0 < (both_ways := len(arcs.codes) - len(edges.codes)) < len(edges.codes):
+            raise SettingError(
+                f"{key}.directed",
+                f"the file lists {both_ways:,} of its {len(edges.codes):,} edges both ways, and "
+                "does not say whether it is directed. Set `directed = true` or `directed = false`.",
+            )
     if not len(edges.codes):
         raise UserError("the graph has no edge between two different nodes.")
     loops = int(np.count_nonzero(raw.sources == raw.targets))

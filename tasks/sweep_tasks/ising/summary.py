@@ -40,9 +40,10 @@ def _strategies(rows: Sequence[Row]) -> list[str]:
 
 
 def _best(rows: Sequence[Row], controls: pa.Table, varying: Sequence[str]) -> list[str]:
-    best = max(rows, key=lambda row: (row["settled"], row["markup"]))
+    # Less two errors, or in a large grid the luckiest noisy cell would win.
+    best = max(rows, key=lambda row: (row["settled"], row["markup"] - 2 * (row["markup_se"] or 0)))
     which = "settled markup" if best["settled"] else "markup (not settled)"
-    lines = [f"Largest {which}: {_markup(best)}, by {_label(best, varying)}"]
+    lines = [f"Best {which}: {_markup(best)}, by {_label(best, varying)}"]
     blocks = controls.filter(pc.equal(controls["cell_id"], best["cell_id"])).to_pylist()
     nodes = sum(block["size"] for block in blocks)
     for block in sorted(blocks, key=lambda block: -block["field"])[: 3 if len(blocks) > 1 else 0]:
@@ -66,7 +67,10 @@ def summarise(read: Callable[[str], pa.Table]) -> list[str]:
     if targeted := [row for row in defined if row["strategy"] not in ("none", "uniform")]:
         lines += _best(targeted, read("controls"), varying)
     for flagged, warning in [
-        ([row for row in rows if row["settled"] is False], "have not settled"),
+        (
+            [row for row in rows if row["settled"] is False],
+            "have not settled; a longer burn_in may help",
+        ),
         ([row for row in rows if row["converged"] is False], "have an unconverged solver"),
         ([row for row in rows if row["markup"] is None], "have no control, so null results"),
     ]:
