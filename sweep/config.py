@@ -17,6 +17,7 @@ class FileSpec(Settings):
     path: str | None = None
     url: str | None = None
     sha256: str | None = None
+    save_as: str | None = None
 
     @field_validator("sha256")
     @classmethod
@@ -50,8 +51,16 @@ class GraphSpec(FileSpec):
     directed: bool | None = None
     header: bool | None = None
     columns: Annotated[list[str], Field(min_length=2, max_length=2)] | None = None
+    weight: str | int | None = None
     nodes: Annotated[NodeTableSpec | None, BeforeValidator(_as_file)] = None
     blocks: list[str] | Literal["leiden"] | None = None
+
+    @field_validator("weight", mode="before")
+    @classmethod
+    def _check_weight(cls, value: Any) -> Any:
+        if not (isinstance(value, str) or (type(value) is int and value >= 1)):
+            raise ValueError(f"should be a column's name, or its position from 1, not {value!r}.")
+        return value
 
     @field_validator("blocks", mode="before")
     @classmethod

@@ -28,14 +28,9 @@ class Graph:
         return np.repeat(np.arange(self.nodes, dtype=np.uint32), self.degrees)
 
 
-def arc_codes(sources: NDArray[np.integer], targets: NDArray[np.integer]) -> NDArray[np.int64]:
-    """One integer per arc. They sort by source, then by target."""
-    return sources.astype(np.int64) << 32 | targets
-
-
 @dataclass(frozen=True, eq=False)
 class Edges:
-    """The compact form that the driver keeps: sorted, distinct `arc_codes` without self-loops.
+    """The compact form that the driver keeps: sorted, distinct codes of edges, without self-loops.
 
     An undirected edge is there once, from its lower node.
     """
@@ -44,23 +39,36 @@ class Edges:
     codes: NDArray[np.int64]
     directed: bool
 
+    @staticmethod
+    def codes_of(
+        sources: NDArray[np.integer], targets: NDArray[np.integer], directed: bool
+    ) -> NDArray[np.int64]:
+        """One integer per edge. They sort by source, then by target."""
+        if not directed:
+            sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
+        return sources.astype(np.int64) << 32 | targets
+
     @classmethod
     def simple(
         cls, nodes: int, sources: NDArray[np.integer], targets: NDArray[np.integer], directed: bool
     ) -> "Edges":
         """The given edges, less repeats and self-loops."""
-        if not directed:
-            sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
-        codes = np.sort(arc_codes(sources, targets)[sources != targets])
+        codes = np.sort(cls.codes_of(sources, targets, directed)[sources != targets])
         return cls(nodes, codes[np.diff(codes, prepend=-1) != 0], directed)
 
-    def reversed_codes(self) -> NDArray[np.int64]:
-        return arc_codes(self.codes & 0xFFFFFFFF, self.codes >> 32)
+    def ends(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        return self.codes >> 32, self.codes & 0xFFFFFFFF
+
+    def _arc_codes(self) -> NDArray[np.int64]:
+        if self.directed:
+            return self.codes
+        return np.concatenate([self.codes, self.codes_of(*self.ends()[::-1], directed=True)])
+
+    def by_arc(self, by_edge: NDArray[np.float64]) -> NDArray[np.float64]:
+        """A value per edge, in the order of the graph's `indices`."""
+        return by_edge[np.argsort(self._arc_codes()) % len(by_edge)]
 
     def graph(self) -> Graph:
-        codes = self.codes
-        if not self.directed:
-            codes = np.concatenate([codes, self.reversed_codes()])
-            codes.sort()
+        codes = np.sort(self._arc_codes())
         indptr = np.searchsorted(codes, np.arange(self.nodes + 1, dtype=np.int64) << 32)
         return Graph(indptr, codes.astype(np.uint32), self.directed)

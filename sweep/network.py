@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 
 from sweep.errors import UserError, examples, suggestion
 from sweep.graph import Edges
+from sweep.numbers import parse_numbers
 from sweep.steps import Input
-
-_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
 class Partition(TypedDict):
@@ -40,15 +39,6 @@ def rank_labels(values: pa.Array) -> tuple[pa.Array, NDArray[np.uint32]]:
     return distinct.take(order), ranks[encoded.indices.to_numpy()]
 
 
-def _with_decimal_points(values: pa.Array) -> pa.Array:
-    """Commas become points, unless they could separate thousands."""
-    with_comma = values.filter(pc.match_substring(values, ","))
-    decimal = pc.invert(pc.match_substring_regex(with_comma, r"^[+-]?[1-9]\d{0,2}(,\d{3})+$"))
-    if pc.any(decimal).as_py() and not pc.any(pc.match_substring(values, ".")).as_py():
-        return pc.replace_substring(values, ",", ".")
-    return values
-
-
 def _refuse_look_alikes(labels: Sequence[str], column: str) -> None:
     spelling_of: dict[str, str] = {}
     for label in labels:
@@ -67,7 +57,7 @@ def find_column(name: str, names: Sequence[str], owner: str) -> int:
     if len(matches) > 1:
         raise UserError(f"{owner} has {len(matches)} columns named {name!r}. Rename all but one.")
     if not matches:
-        hint = suggestion(name, names) if names else "Give it a node table with `nodes`."
+        hint = suggestion(name, names) if names else "It has no columns at all."
         raise UserError(f"{owner} has no column {name!r}. {hint}")
     return matches[0]
 
@@ -76,6 +66,7 @@ def find_column(name: str, names: Sequence[str], owner: str) -> int:
 class Network:
     name: str
     edges: Edges
+    weights: NDArray[np.float64] | None  # By edge, if the config names a column.
     ids: pa.Array
     attributes: pa.Table  # Text, with a row per node and null where a value is missing.
     block_rule: Sequence[str] | Literal["leiden"] | None
@@ -88,7 +79,14 @@ class Network:
         edges = self.edges
         return Input(edges, content=["graph", edges.nodes, edges.directed, edges.codes])
 
+    @cached_property
+    def arc_weights(self) -> Input | None:
+        """The weights in the order of the graph's `indices`."""
+        return None if self.weights is None else Input(self.edges.by_arc(self.weights))
+
     def column(self, name: str) -> pa.Array:
+        if not self.attributes.num_columns:
+            raise UserError(f"graph {self.name!r} needs a node table for {name!r}. Add `nodes`.")
         position = find_column(name, self.attributes.column_names, f"graph {self.name!r}")
         values = self.attributes.column(position).combine_chunks()
         if values.null_count:
@@ -100,15 +98,18 @@ class Network:
         return values
 
     def numbers(self, name: str) -> NDArray[np.float64]:
-        values = _with_decimal_points(
-            pc.replace_substring(self.column(name), "\N{MINUS SIGN}", "-")
-        )
-        if wrong := values.filter(pc.invert(pc.match_substring_regex(values, _NUMBER))):
+        return parse_numbers(self.column(name), f"column {name!r} of graph {self.name!r}")
+
+    def numbers_of(self, ids: Sequence[str]) -> list[int]:
+        """The number of the node with each id."""
+        wanted = pa.array([unicodedata.normalize("NFC", each) for each in ids])
+        found = pc.index_in(wanted, self.ids)
+        if unknown := wanted.filter(found.is_null()):
             raise UserError(
-                f"column {name!r} of graph {self.name!r} should hold plain numbers with a decimal "
-                f"point, but has {examples(wrong.unique().to_pylist())}."
+                f"graph {self.name!r} has no node {examples(unknown.to_pylist())}. "
+                f"Its ids are like {examples(self.ids[:3].to_pylist())}."
             )
-        return values.cast(pa.float64()).to_numpy() + 0.0
+        return found.to_pylist()
 
     def partition(self, names: Sequence[str]) -> Partition:
         """The groups of nodes that agree in all of these columns."""

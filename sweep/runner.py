@@ -4,9 +4,8 @@ import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-
-import pyarrow.parquet as pq
 
 from sweep.execution.batch import Failure
 from sweep.execution.scheduler import Scheduler
@@ -17,7 +16,7 @@ from sweep.progress import RunProgress, console
 from sweep.provenance import provenance
 from sweep.steps import Step
 from sweep.store import Store
-from sweep.tables import write_tables
+from sweep.tables import read_table, write_tables
 
 _CELLS_SHOWN = 20
 
@@ -104,7 +103,7 @@ def run(config: Path, out: Path, workers: int | None, address: str | None) -> bo
                 # In a thread, because Ray takes half a second to stop.
                 finished = writer.submit(_finish, plan, store, progress.failures, folder)
         failed = finished.result()
-        summary = plan.task.summarise(lambda name: pq.ParquetFile(folder.table_path(name)).read())
+        summary = plan.task.summarise(partial(read_table, folder))
 
     query = f"sweep query {shlex.quote(str(out))}"
     console.print("", *summary, sep="\n")

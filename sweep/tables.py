@@ -4,6 +4,8 @@ import itertools
 import types
 import typing
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,11 +16,13 @@ from sweep import atomic, codec
 from sweep.execution.batch import Failure
 from sweep.folder import ResultsFolder
 from sweep.plan import Goal, Plan, upstream
+from sweep.steps import Step
 from sweep.store import Store
-from sweep.task import PARAMETERS, NodeId, Rows, Table
+from sweep.task import PARAMETERS, NodeId, Rows, Seconds, Table
 
-_ARROW_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
+_ARROW_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), Seconds: pa.float64()}
 _ROW_GROUP = 1_000_000
+_IDS_PER_ROW = 4  # In memory, about as large as a row.
 
 Columns = dict[str, Any]
 
@@ -30,6 +34,8 @@ def _arrow_type(annotation: Any) -> pa.DataType:
         return _arrow_type(parts[0])
     if origin in (typing.Union, types.UnionType):
         return _arrow_type(next(part for part in parts if part is not type(None)))
+    if annotation == list[NodeId]:
+        return pa.list_(pa.string())
     if origin is typing.Literal:
         return _arrow_type(type(parts[0]))
     return _ARROW_TYPES.get(annotation, pa.string())
@@ -48,6 +54,13 @@ def _concatenate(chunks: Sequence[Any], kind: pa.DataType) -> pa.Array:
     if all(isinstance(chunk, np.ndarray) for chunk in chunks):
         return pa.array(np.concatenate(chunks), kind)
     return pa.concat_arrays([pa.array(chunk, kind) for chunk in chunks])
+
+
+def _id_lists(ids: pa.Array, lists: Columns) -> pa.Array:
+    sizes = lists["sizes"]
+    offsets = np.concatenate([[0], np.cumsum(sizes)])
+    positions = np.repeat(lists["starts"] - offsets[:-1], sizes) + np.arange(offsets[-1])
+    return pa.ListArray.from_arrays(offsets, ids.take(lists["members"][positions]))
 
 
 def _row_groups(
@@ -76,26 +89,42 @@ def _row_groups(
         counts.append(count)
         rows += count
         for name, annotation in spec.columns.items():
-            values = columns[name] if name in columns else [None] * count
+            values: Any = columns[name] if name in columns else [None] * count
             if annotation is NodeId:
                 values = goals[owner].network.ids.take(pa.array(values, pa.int64()))
+            elif annotation == list[NodeId]:
+                values = _id_lists(goals[owner].network.ids, values)
+                rows += len(values.values) // _IDS_PER_ROW
             elif isinstance(values, dict):
                 values = pa.array(values["labels"]).take(values["positions"])
             chunks[name].append(values)
     yield flush()
 
 
+def _cost(steps: Sequence[Step], store: Store) -> float:
+    return sum(store.seconds.get(step.key, 0.0) for step in upstream(steps))
+
+
 def _goal_rows(
-    goal: Goal, store: Store, stored: Mapping[bytes, bytes], failures: Mapping[bytes, Failure]
+    goal: Goal,
+    store: Store,
+    stored: Mapping[bytes, bytes],
+    failures: Mapping[bytes, Failure],
+    timed: Sequence[tuple[str, str]],
 ) -> tuple[dict[str, Any], list[Rows]]:
     """A goal's parameter columns, and its rows. An unfinished goal has none of the task's."""
-    results: list[Rows] = [codec.decode(stored[s.key]) for s in goal.steps if s.key in stored]
-    parameters = dict(goal.parameters)
-    for rows in results:
-        parameters |= rows.pop(PARAMETERS, {})
+    parameters, results = dict(goal.parameters), []
+    for step in goal.steps:
+        if step.key in stored:
+            rows: Rows = codec.decode(stored[step.key])
+            parameters |= rows.pop(PARAMETERS, {})
+            for table, column in timed:
+                if table in rows:
+                    count, rows[table] = _as_sequences(rows[table])
+                    rows[table][column] = [_cost([step], store)] * count
+            results.append(rows)
     if len(results) == len(goal.steps):
-        seconds = sum(store.seconds.get(step.key, 0.0) for step in upstream(goal.steps))
-        status: Columns = {"status": "done", "seconds": seconds}
+        status: Columns = {"status": "done", "seconds": _cost(goal.steps, store)}
     elif failure := next((failures[s.key] for s in goal.steps if s.key in failures), None):
         results, status = [{"failures": failure._asdict()}], {"status": "failed"}
     else:
@@ -103,31 +132,52 @@ def _goal_rows(
     return parameters, [*results, {"cells": status}] if goal.cell_id else results
 
 
+def _write(path: Path, groups: Iterator[pa.Table]) -> None:
+    first = next(groups)
+    with atomic.replacing(path) as file, pq.ParquetWriter(file, first.schema) as writer:
+        for group in itertools.chain([first], groups):
+            writer.write_table(group)
+
+
+def read_table(folder: ResultsFolder, name: str) -> pa.Table:
+    return pq.ParquetFile(folder.table_path(name)).read()
+
+
 def write_tables(
     plan: Plan, store: Store, failures: Mapping[bytes, Failure], folder: ResultsFolder
 ) -> None:
     specs, goals = plan.task.all_tables, plan.goals
     stored = store.read(step.key for goal in goals for step in goal.steps)
+    timed = [
+        (t, c) for t, spec in specs.items() for c, kind in spec.columns.items() if kind is Seconds
+    ]
     pieces: dict[str, list[tuple[int, Columns]]] = {name: [] for name in specs}
+
+    def gather(position: int, rows: Rows) -> None:
+        for name, columns in rows.items():
+            pieces[name].append((position, columns))
+
     head_rows = []
     for position, goal in enumerate(goals):
-        parameters, results = _goal_rows(goal, store, stored, failures)
+        parameters, results = _goal_rows(goal, store, stored, failures, timed)
         head_rows.append({"cell_id": goal.cell_id, "graph": goal.network.name, **parameters})
         for rows in results:
-            for name, columns in rows.items():
-                pieces[name].append((position, columns))
-
+            gather(position, rows)
     fields = plan.task.parameters.model_fields
     head_types = {"cell_id": pa.string(), "graph": pa.string()}
     head_types |= {name: _arrow_type(field.annotation) for name, field in fields.items()}
     heads = pa.Table.from_pylist(head_rows, pa.schema(head_types))
-    for name, spec in specs.items():
-        own_heads = heads.select(["graph"]) if spec.per_graph else heads
-        groups = _row_groups(spec, pieces.pop(name), goals, own_heads)
-        first = next(groups)
-        with (
-            atomic.replacing(folder.table_path(name)) as file,
-            pq.ParquetWriter(file, first.schema) as writer,
-        ):
-            for group in itertools.chain([first], groups):
-                writer.write_table(group)
+
+    def write(comparing: bool) -> None:
+        for name, spec in specs.items():
+            if spec.compares_cells == comparing:
+                own_heads = heads.select(["graph"]) if spec.per_graph else heads
+                _write(
+                    folder.table_path(name), _row_groups(spec, pieces.pop(name), goals, own_heads)
+                )
+
+    write(comparing=False)
+    compared = plan.task.compare(partial(read_table, folder))
+    for position, goal in enumerate(goals):
+        gather(position, compared.get(goal.cell_id or "", {}))
+    write(comparing=True)

@@ -7,7 +7,7 @@ from typing import Any, Generic, NewType
 import pyarrow as pa
 
 from sweep.errors import SettingError, UserError, blaming, examples
-from sweep.graph import Graph
+from sweep.graph import Edges, Graph
 from sweep.network import Network, Partition
 from sweep.settings import Integer, Number, Settings, SettingsType
 from sweep.steps import Input, Source, Step, step
@@ -15,6 +15,7 @@ from sweep.steps import Input, Source, Step, step
 __all__ = [
     "PARAMETERS",
     "Cell",
+    "Edges",
     "Graph",
     "Input",
     "Integer",
@@ -23,6 +24,7 @@ __all__ = [
     "Number",
     "Partition",
     "Rows",
+    "Seconds",
     "SettingError",
     "Settings",
     "Source",
@@ -36,7 +38,10 @@ __all__ = [
 ]
 
 # A column type: steps give node numbers, and the table shows the user's ids.
+# For `list[NodeId]`, row i is `members[starts[i]:starts[i] + sizes[i]]` of a dict of those three.
 NodeId = NewType("NodeId", int)
+# A column type that the engine fills: the cost of the step that gave the row, with all it needs.
+Seconds = NewType("Seconds", float)
 
 # Table name -> column name -> a list or an array, or a plain value in each column for one row.
 # A column that is left out is null. A long one of few texts may be
@@ -50,8 +55,9 @@ PARAMETERS = "parameters"
 @dataclass(frozen=True)
 class Table:
     description: str
-    columns: Mapping[str, Any]  # bool, int, float, str or NodeId.
+    columns: Mapping[str, Any]  # bool, int, float, str, NodeId, list[NodeId] or Seconds.
     per_graph: bool = False  # Filled by `Task.plan_graph`, so it has no cell or parameter columns.
+    compares_cells: bool = False  # Filled by `Task.compare`.
 
 
 _ENGINE_TABLES = {
@@ -86,7 +92,9 @@ class Task(Generic[SettingsType]):
         resolve: Checks parameters against a network, fills in defaults, and sets those that do not
             apply to None. Cells that come out equal are one cell. Raises SettingError.
         plan_graph: The stored steps that return a network's `Rows`.
-        summarise: Lines of text for the end of a run, from a function that reads a table by name.
+        compare: More `Rows` by cell_id, from a function that reads the other tables by name. They
+            depend on the whole grid, so each run makes them anew.
+        summarise: Lines of text for the end of a run, from a function that reads any table.
     """
 
     description: str
@@ -95,6 +103,7 @@ class Task(Generic[SettingsType]):
     plan: Callable[[Cell[SettingsType]], Sequence[Step]]
     resolve: Callable[[SettingsType, Network], SettingsType] = lambda parameters, _: parameters
     plan_graph: Callable[[Network], Sequence[Step]] = lambda _: ()
+    compare: Callable[[Callable[[str], pa.Table]], Mapping[str, Rows]] = lambda _: {}
     summarise: Callable[[Callable[[str], pa.Table]], Sequence[str]] = lambda _: ()
 
     @property

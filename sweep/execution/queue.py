@@ -62,7 +62,8 @@ class ReadyQueue:
             return [self._alone.popleft()]
         if not self._calls:
             return []
-        kind = next(iter(self._calls))
+        # Unstored results fill the object store, so they wait until there is nothing else to do.
+        kind = min(self._calls, key=lambda each: not each.stored)
         calls = self._calls.pop(kind)
         batch = [calls.popleft()]
         if kind.stored and kind in self.seconds_per_step:

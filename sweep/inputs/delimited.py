@@ -53,7 +53,7 @@ def _delimiter(sample: list[str]) -> str:
     return next((mark for mark in "\t;," if splits_most(mark)), " ")
 
 
-def read_rows(path: Path) -> TextRows:
+def read_text(path: Path) -> str:
     try:
         with pa.input_stream(path, compression="detect") as stream:
             text = unicodedata.normalize("NFC", stream.read().decode("utf-8-sig"))
@@ -63,6 +63,11 @@ def read_rows(path: Path) -> TextRows:
         raise UserError(f"cannot read {path}: {error}.") from None
     if "\0" in text:
         raise UserError(f"{path} has zero bytes, so it is not plain text. Save it as CSV in UTF-8.")
+    return text
+
+
+def read_rows(path: Path) -> TextRows:
+    text = read_text(path)
     lines = pc.split_pattern(pa.array([text.replace("\r", "\n")], pa.large_string()), "\n").values
     is_comment = pc.match_substring_regex(lines, _COMMENT)
     is_blank = pc.equal(pc.utf8_trim(lines, ' \t,;"\x1a'), "")

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from sweep.config import GraphSpec
 from sweep.errors import UserError
 from sweep.inputs.delimited import TextRows, read_rows
 from sweep.inputs.raw import RawGraph
@@ -117,10 +118,10 @@ def _declared_direction(comments: Sequence[str]) -> bool | None:
     return None
 
 
-def read_edge_list(path: Path, header: bool | None, columns: Sequence[str] | None) -> RawGraph:
-    rows = read_rows(path)
+def read_edge_list(path: Path, spec: GraphSpec) -> RawGraph:
+    rows, header, columns = read_rows(path), spec.header, spec.columns
     if any("matrixmarket" in comment.lower() for comment in [*rows.comments, *rows.row(0)]):
-        raise UserError(f"{path} is a Matrix Market file. Save it as an edge list or as GraphML.")
+        raise UserError(f"{path} has a Matrix Market banner, so it must start with %%MatrixMarket.")
     if header is None and not columns:
         skipped = _header_rows(path, rows)
     else:
@@ -130,7 +131,15 @@ def read_edge_list(path: Path, header: bool | None, columns: Sequence[str] | Non
     if not len(rows):
         raise UserError(f"{path} has no edges.")
 
-    sources, targets = map(rows.column, _end_columns(path, names, columns))
+    weights = None
+    if isinstance(spec.weight, int):
+        weights = rows.column(spec.weight - 1)
+    elif spec.weight is not None:
+        if not names or names[0].isdecimal():
+            raise UserError(f"{path} has no header, so give `weight` as a position, such as 3.")
+        weights = rows.column(find_column(spec.weight, names, str(path)))
+    end_names = ["" if name.lower() == str(spec.weight).lower() else name for name in names]
+    sources, targets = map(rows.column, _end_columns(path, end_names, columns))
     if (short := pc.index(pc.or_(sources.is_null(), targets.is_null()), True).as_py()) >= 0:
         raise UserError(
             f"{path} has a row without two node ids: {' '.join(rows.row(short))!r}. "
@@ -147,7 +156,7 @@ def read_edge_list(path: Path, header: bool | None, columns: Sequence[str] | Non
             "Write each id one way."
         )
     notes = [f"header {' '.join(names)!r} skipped"] if skipped else []
-    if any(rows.row(0)[2:]):
+    if any(rows.row(0)[2 + (spec.weight is not None) :]):
         notes.append("other columns, such as weights, ignored")
     direction = _declared_direction(rows.comments)
-    return RawGraph(ids, ends[0], ends[1], direction, notes=notes)
+    return RawGraph(ids, ends[0], ends[1], direction, notes=notes, weights=weights)

@@ -19,11 +19,11 @@ def _sha256(path: Path) -> str:
         raise UserError(f"cannot read {path}: {error.strerror}. {hint}") from None
 
 
-def _download(url: str, sha256: str) -> Path:
+def _download(url: str, sha256: str, save_as: str | None) -> Path:
     import pooch
 
     folder = Path(os.environ.get("SWEEP_DATA") or pooch.os_cache("influence-sweep")).expanduser()
-    path = folder / (PurePosixPath(unquote(urlsplit(url).path)).name or sha256)
+    path = folder / (PurePosixPath(save_as or unquote(urlsplit(url).path)).name or sha256)
     if path.exists() and _sha256(path) != sha256:
         path = folder / f"{sha256[:12]}-{path.name}"  # The file of that name is someone else's.
     pooch.get_logger().setLevel("WARNING")
@@ -41,7 +41,7 @@ def _download(url: str, sha256: str) -> Path:
 def locate(spec: FileSpec, config_folder: Path) -> tuple[Path, str]:
     """The local file and its SHA-256."""
     if spec.url is not None and spec.sha256 is not None:
-        return _download(spec.url, spec.sha256), spec.sha256
+        return _download(spec.url, spec.sha256, spec.save_as), spec.sha256
     path = config_folder / Path(spec.path or "").expanduser()
     found = _sha256(path)
     if spec.sha256 not in (None, found):

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from sweep.errors import UserError
 from sweep.inputs.raw import RawGraph
-from sweep.network import rank_labels
+from sweep.network import find_column, rank_labels
 
 
 def _text(value: object) -> str | None:
@@ -45,7 +45,7 @@ def _parse(path: Path) -> tuple[igraph.Graph, str]:
         raise UserError(f"{path} is not whole, valid GraphML: {error}.") from None
 
 
-def read_graphml(path: Path) -> RawGraph:
+def read_graphml(path: Path, weight: str | int | None) -> RawGraph:
     graph, id_attribute = _parse(path)
     if not graph.ecount():
         raise UserError(f"{path} has no edges.")
@@ -61,5 +61,9 @@ def read_graphml(path: Path) -> RawGraph:
     ignored = [
         name for name in graph.es.attribute_names() if name not in ("id", "_nx_multiedge_key")
     ]
+    weights = None
+    if weight is not None:
+        name = ignored.pop(find_column(str(weight), ignored, f"the edge data of {path}"))
+        weights = pa.array([_text(value) for value in graph.es[name]], pa.string())
     notes = [f"edge attributes ignored: {', '.join(ignored)}"] if ignored else []
-    return RawGraph(ids, sources, targets, graph.is_directed(), attributes, notes)
+    return RawGraph(ids, sources, targets, graph.is_directed(), attributes, notes, weights)

@@ -7,6 +7,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from sweep.errors import UserError
+
+MAX_NODES = 50_000_000
+
 
 @dataclass(frozen=True)
 class RawGraph:
@@ -18,3 +22,10 @@ class RawGraph:
     directed: bool | None  # None if the file does not say.
     attributes: Mapping[str, pa.Array] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    weights: pa.Array | None = None  # The text of the column that the config names.
+
+
+def numbered_ids(first: int, count: int) -> pa.Array:
+    if count > MAX_NODES:
+        raise UserError(f"the graph has {count:,} nodes, past the limit of {MAX_NODES:,}.")
+    return pa.array(np.arange(first, first + count)).cast(pa.string())

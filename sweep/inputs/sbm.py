@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from sweep.errors import SettingError
-from sweep.inputs.raw import RawGraph
+from sweep.inputs.raw import MAX_NODES, RawGraph, numbered_ids
 from sweep.settings import Integer, Number, Settings
 
-MAX_NODES = 50_000_000
 MAX_EDGES = 500_000_000
 
 
@@ -62,6 +61,6 @@ def generate(spec: SbmSpec, default_seed: int) -> RawGraph:
         ends = np.stack(np.divmod(chosen, sizes[y])) + offsets[[x, y], None]
         pairs.append(ends[:, ends[0] < ends[1]])  # Within a block each pair has two slots.
     sources, targets = np.concatenate(pairs, axis=1)
-    ids = pa.array(np.arange(sizes.sum())).cast(pa.string())
+    ids = numbered_ids(0, sizes.sum())
     blocks = pa.array(np.repeat(np.arange(len(sizes)), sizes)).cast(pa.string())
     return RawGraph(ids, sources, targets, directed=False, attributes={"block": blocks})

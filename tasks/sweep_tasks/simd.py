@@ -40,12 +40,26 @@ def readonly(dtype: Any, dimensions: int = 1) -> Any:
     return types.Array(dtype, dimensions, "C", readonly=True)
 
 
+GENERATOR = numba.typeof(np.random.default_rng(0))
+
+
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """Zeros that start on a cache line, so that no vector straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     buffer = np.zeros(size + 64, np.uint8)
     offset = -buffer.ctypes.data % 64
     return buffer[offset : offset + size].view(dtype).reshape(shape)
+
+
+GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
+
+
+@numba.njit(inline="always")
+def scramble(bits: Any) -> Any:
+    """SplitMix64: random bits from `key + counter * GOLDEN_GAMMA`, as a uint64 or a vector."""
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ bits >> np.uint64(31)
 
 
 class Vector(types.Type):
@@ -104,7 +118,11 @@ for _operation, _on_integers, _on_floats in [
     (operator.sub, ir.IRBuilder.sub, ir.IRBuilder.fsub),
     (operator.mul, ir.IRBuilder.mul, ir.IRBuilder.fmul),
     (operator.truediv, None, ir.IRBuilder.fdiv),
+    (operator.and_, ir.IRBuilder.and_, None),
+    (operator.or_, ir.IRBuilder.or_, None),
+    (operator.xor, ir.IRBuilder.xor, None),
     (operator.lshift, ir.IRBuilder.shl, None),
+    (operator.rshift, ir.IRBuilder.lshr, None),
 ]:
     _define_operator(_operation, _on_integers, _on_floats, compares=False)
 _define_operator(
@@ -203,13 +221,29 @@ def view(typing: Any, vector: Any, dtype: Any) -> Any:
     return result(vector, dtype), emit
 
 
-@intrinsic
-def any_lane(typing: Any, mask: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = ir.IntType(mask.width)
-        return builder.icmp_unsigned("!=", builder.bitcast(arguments[0], bits), bits(0))
+def _as_one_integer(builder: Any, vector: Any) -> Any:
+    return builder.bitcast(vector, ir.IntType(vector.type.count * vector.type.element.width))
 
-    return types.boolean(mask), emit
+
+@intrinsic
+def any_lane(typing: Any, vector: Any) -> Any:
+    """Whether any lane of booleans or integers is not 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = _as_one_integer(builder, arguments[0])
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(vector), emit
+
+
+@intrinsic
+def count_bits(typing: Any, vector: Any) -> Any:
+    """How many bits are set, in a vector of at least 64."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.trunc(builder.ctpop(_as_one_integer(builder, arguments[0])), ir.IntType(64))
+
+    return types.int64(vector), emit
 
 
 @intrinsic

@@ -11,6 +11,7 @@ import numba
 from numba import boolean, float32, float64, int8, int32, int64, uint8, uint32, uint64, void
 
 from sweep_tasks.simd import (
+    GOLDEN_GAMMA,
     convert,
     full,
     kernel,
@@ -18,6 +19,7 @@ from sweep_tasks.simd import (
     load_bits,
     prefetch,
     readonly,
+    scramble,
     store,
     where,
 )
@@ -41,10 +43,7 @@ def draw_kernel() -> Any:
     def draw(seed: int, first_step: int, nodes: int, sites: Any, uniforms: Any) -> None:
         """A site and a uniform in (0, 1] for each step, from SplitMix64 at that step's number."""
         for offset in range(len(sites)):
-            bits = seed + (first_step + uint64(offset)) * uint64(0x9E3779B97F4A7C15)
-            bits = (bits ^ bits >> uint64(30)) * uint64(0xBF58476D1CE4E5B9)
-            bits = (bits ^ bits >> uint64(27)) * uint64(0x94D049BB133111EB)
-            bits ^= bits >> uint64(31)
+            bits = scramble(seed + (first_step + uint64(offset)) * GOLDEN_GAMMA)
             # The whole and fractional parts of a uniform on [0, nodes) are independent.
             position = float64(int64(bits >> uint64(12))) * (nodes * 2.0**-52)
             site = int32(position)

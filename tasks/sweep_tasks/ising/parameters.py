@@ -78,6 +78,8 @@ def resolve(given: ControlParameters, network: Network) -> ControlParameters:
             "the graph is directed, and Ising couplings act both ways. "
             "Set `directed = false` to ignore the directions.",
         )
+    if network.weights is not None:
+        raise SettingError(f"{key}.weight", "ising.control has no weighted couplings. Remove it.")
     strategy = STRATEGIES[given.strategy]
     by_blocks = strategy.needs_blocks or (given.strategy == "hesitant" and given.threshold is None)
     if by_blocks and not network.block_rule:

@@ -6,6 +6,7 @@ import numpy as np
 
 from sweep.task import NodeId, Rows, Table, step
 from sweep_tasks.arrays import Floats
+from sweep_tasks.estimates import mean_and_error
 from sweep_tasks.ising.controls import Control
 from sweep_tasks.ising.metropolis import Chain
 from sweep_tasks.ising.population import Population
@@ -58,21 +59,13 @@ TABLES = {
 }
 
 
-def _mean_and_error(name: str, by_replicate: Floats) -> dict[str, Any]:
-    """One replicate leaves the error out, so null."""
-    columns = {name: by_replicate.mean(axis=0)}
-    if len(by_replicate) > 1:
-        columns[f"{name}_se"] = by_replicate.std(axis=0, ddof=1) / np.sqrt(len(by_replicate))
-    return columns
-
-
 def _ratio(own: Floats, uniform: Floats) -> dict[str, Any]:
     """The ratio of the means, with its error to first order."""
     if not uniform.mean():
         return {}
     ratio = own.mean() / uniform.mean()
     linearised = ratio + (own - ratio * uniform) / uniform.mean()
-    return _mean_and_error("markup_ratio", linearised) | {"markup_ratio": ratio}
+    return mean_and_error("markup_ratio", linearised) | {"markup_ratio": ratio}
 
 
 @step("ising.cell_rows")
@@ -106,8 +99,8 @@ def cell_rows(
     return {
         "chains": {"replicate": np.arange(len(own)), "magnetisation": own},
         "markup": {
-            **_mean_and_error("magnetisation", own),
-            **_mean_and_error("markup", own - uniform),
+            **mean_and_error("magnetisation", own),
+            **mean_and_error("markup", own - uniform),
             **_ratio(own, uniform),
             "mean_field_magnetisation": predicted["magnetisation"],
             "drift": drift,
@@ -120,7 +113,7 @@ def cell_rows(
             "size": blocks.sizes,
             "field": budget * block_share,
             "budget_share": block_share * blocks.sizes * (budget > 0),
-            **_mean_and_error("magnetisation", np.array([chain["blocks"] for chain in chains])),
+            **mean_and_error("magnetisation", np.array([chain["blocks"] for chain in chains])),
         },
     }
 

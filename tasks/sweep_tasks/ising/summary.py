@@ -9,17 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sweep_tasks.ising.parameters import ControlParameters
+from sweep_tasks.labels import label, varying
 
 Row = dict[str, Any]
 
 
-def _text(value: object) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
-
-
-def _label(row: Row, varying: Sequence[str]) -> str:
-    named = [f"{name}={_text(row[name])}" for name in varying if row[name] is not None]
-    return " ".join([row["strategy"], *(["at", *named] if named else [])])
+def _label(row: Row, names: Sequence[str]) -> str:
+    return " at ".join(filter(None, [row["strategy"], label(row, names)]))
 
 
 def _markup(row: Row) -> str:
@@ -39,11 +35,11 @@ def _strategies(rows: Sequence[Row]) -> list[str]:
     return lines
 
 
-def _best(rows: Sequence[Row], controls: pa.Table, varying: Sequence[str]) -> list[str]:
+def _best(rows: Sequence[Row], controls: pa.Table, names: Sequence[str]) -> list[str]:
     # Less two errors, or in a large grid the luckiest noisy cell would win.
     best = max(rows, key=lambda row: (row["settled"], row["markup"] - 2 * (row["markup_se"] or 0)))
     which = "settled markup" if best["settled"] else "markup (not settled)"
-    lines = [f"Best {which}: {_markup(best)}, by {_label(best, varying)}"]
+    lines = [f"Best {which}: {_markup(best)}, by {_label(best, names)}"]
     blocks = controls.filter(pc.equal(controls["cell_id"], best["cell_id"])).to_pylist()
     nodes = sum(block["size"] for block in blocks)
     for block in sorted(blocks, key=lambda block: -block["field"])[: 3 if len(blocks) > 1 else 0]:
@@ -58,14 +54,14 @@ def summarise(read: Callable[[str], pa.Table]) -> list[str]:
     table = read("markup")
     rows = table.to_pylist()
     names = ["graph", *(name for name in ControlParameters.model_fields if name != "strategy")]
-    varying = [name for name in names if pc.count_distinct(table[name]).as_py() > 1]
-    if "beta" in varying and "beta_factor" in varying:
-        varying.remove("beta")
+    names = varying(table, names)
+    if "beta" in names and "beta_factor" in names:
+        names.remove("beta")
     defined = [row for row in rows if row["markup"] is not None]
 
     lines = _strategies(defined) if defined else []
     if targeted := [row for row in defined if row["strategy"] not in ("none", "uniform")]:
-        lines += _best(targeted, read("controls"), varying)
+        lines += _best(targeted, read("controls"), names)
     for flagged, warning in [
         (
             [row for row in rows if row["settled"] is False],
@@ -76,5 +72,5 @@ def summarise(read: Callable[[str], pa.Table]) -> list[str]:
     ]:
         if flagged:
             lines.append(f"{len(flagged):,} of {len(rows):,} cells {warning}. For example:")
-            lines.append(f"  {_label(flagged[0], varying)}: {flagged[0]['note']}")
+            lines.append(f"  {_label(flagged[0], names)}: {flagged[0]['note']}")
     return lines

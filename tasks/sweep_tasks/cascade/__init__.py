@@ -1,0 +1,1 @@
+"""Influence maximisation under cascades, with network downscaling after Cunegatti et al."""

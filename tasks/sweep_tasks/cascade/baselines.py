@@ -1,0 +1,51 @@
+"""Seed orders that need no sample of cascades."""
+
+import heapq
+
+import numpy as np
+
+from sweep_tasks.arrays import Floats, Integers
+from sweep_tasks.cascade.model import Cascade
+from sweep_tasks.cascade.spread import FreshFitness
+
+
+def degree_discount(cascade: Cascade, count: int) -> Integers:
+    """Chen, Wang and Yang's rule, with p the mean probability of a node's own arcs."""
+    graph, degrees = cascade.graph, cascade.graph.degrees
+    p = cascade.reach() / np.maximum(degrees, 1)
+    seeded_neighbours = np.zeros(graph.nodes)
+    scores: Floats = degrees.astype(np.float64)
+    queue = sorted(zip((-scores).tolist(), range(graph.nodes), strict=True))
+    order: list[int] = []
+    chosen = np.zeros(graph.nodes, bool)
+    while len(order) < count:
+        negated, node = heapq.heappop(queue)
+        if chosen[node] or -negated != scores[node]:
+            continue
+        order.append(node)
+        chosen[node] = True
+        near = graph.indices[graph.indptr[node] : graph.indptr[node + 1]]
+        seeded_neighbours[near] += 1
+        d, t = degrees[near], seeded_neighbours[near]
+        scores[near] = d - 2 * t - np.maximum(d - t, 0) * t * p[near]
+        for entry in zip((-scores[near]).tolist(), near.tolist(), strict=True):
+            heapq.heappush(queue, entry)
+    return np.array(order)
+
+
+def celf(fitness: FreshFitness, count: int, rng: np.random.Generator) -> Integers:
+    """Lazy greedy choice (Leskovec et al.): a gain is simulated again only when it leads."""
+    # Each entry is a negated gain, a node, and the number of seeds that the gain was measured with.
+    queue = sorted((-gain, node, 0) for node, gain in enumerate(fitness.single_spreads(rng)))
+    order, chosen, spread = np.empty(count, np.uint32), 0, 0.0
+    while chosen < count:
+        _, node, measured_with = heapq.heappop(queue)
+        order[chosen] = node
+        if measured_with == chosen:
+            chosen += 1
+            # The winner's estimate is the luckiest, and would make every later gain look negative.
+            spread = fitness.spread(order[:chosen], rng)
+        else:
+            gain = fitness.spread(order[: chosen + 1], rng) - spread
+            heapq.heappush(queue, (-gain, node, chosen))
+    return order

@@ -1,0 +1,88 @@
+"""Each cell against NSGA-II on the original graph, and the lines that end a run."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sweep.task import Rows
+from sweep_tasks.cascade.front_parameters import FrontParameters
+from sweep_tasks.cascade.methods import EVOLUTION
+from sweep_tasks.estimates import mean_and_error
+from sweep_tasks.labels import label, varying
+
+Row = dict[str, Any]
+_PROBLEM = ("graph", "model", "p", "max_seed_fraction", "simulations", "front_points")
+_CELLS_SHOWN = 6
+_PROBLEMS_SHOWN = 4
+
+
+def _grouped(rows: Sequence[Row], names: Sequence[str]) -> list[list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[tuple(row[name] for name in names)].append(row)
+    return list(groups.values())
+
+
+def _reference(runs: list[Row], rivals: Sequence[list[Row]]) -> list[Row] | None:
+    """The only NSGA-II cell at scale 1 or, of several, the one that evolves as this cell does."""
+    candidates = [each for each in rivals if each[0]["method"] == "nsga2" and each[0]["scale"] == 1]
+    for names in (EVOLUTION, ["samples"]):
+        if len(candidates) > 1:
+            candidates = [
+                each for each in candidates if all(each[0][n] == runs[0][n] for n in names)
+            ]
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def _against(runs: list[Row], reference: list[Row], prefix: str) -> Row:
+    from scipy.stats import mannwhitneyu  # Slow to import, and only the driver needs it.
+
+    own = np.array([run[f"{prefix}hypervolume"] for run in runs])
+    other = np.array([run["hypervolume"] for run in reference])
+    if own[0] is None or not other.mean():
+        return {}
+    ratio = own.mean() / other.mean()
+    row = {f"{prefix}hyperarea": ratio}
+    if len(own) > 1 and runs is not reference:
+        variance = (own.var(ddof=1) + ratio**2 * other.var(ddof=1)) / len(own)
+        row[f"{prefix}hyperarea_se"] = np.sqrt(variance) / other.mean()
+        row[f"{prefix}wilcoxon_p"] = mannwhitneyu(own, other).pvalue
+    return row
+
+
+def compare(read: Callable[[str], pa.Table]) -> dict[str, Rows]:
+    rows = {}
+    for same_problem in _grouped(read("runs").to_pylist(), _PROBLEM):
+        cells = _grouped(same_problem, ["cell_id"])
+        for runs in cells:
+            row = mean_and_error("hypervolume", np.array([run["hypervolume"] for run in runs]))
+            if reference := _reference(runs, cells):
+                row["reference_cell_id"] = reference[0]["cell_id"]
+                row |= _against(runs, reference, "") | _against(runs, reference, "downscaled_")
+            rows[runs[0]["cell_id"]] = {"comparisons": row}
+    return rows
+
+
+def summarise(read: Callable[[str], pa.Table]) -> list[str]:
+    table = read("comparisons")
+    names = varying(table, [name for name in FrontParameters.model_fields if name not in _PROBLEM])
+    names = [name for name in names if name not in ("method", "samples")]
+    problems, lines = _grouped(table.to_pylist(), _PROBLEM), []
+    for cells in problems[:_PROBLEMS_SHOWN]:
+        problem = label(cells[0], ["model", "p", *varying(table, _PROBLEM[3:])])
+        lines.append(f"Hypervolume on {cells[0]['graph']}, {problem}")
+        for cell in sorted(cells, key=lambda cell: -cell["hypervolume"])[:_CELLS_SHOWN]:
+            area = "" if cell["hyperarea"] is None else f"  hyperarea {cell['hyperarea']:.3f}"
+            lines.append(
+                f"  {cell['hypervolume']:.4f}{area}  {cell['method']} {label(cell, names)}"
+            )
+        if len(cells) > _CELLS_SHOWN:
+            lines.append(f"  and {len(cells) - _CELLS_SHOWN:,} lower")
+    if len(problems) > _PROBLEMS_SHOWN:
+        lines.append(
+            f"{len(problems) - _PROBLEMS_SHOWN:,} more graphs or models are in comparisons."
+        )
+    return lines

@@ -1,0 +1,113 @@
+"""The parameters of `cascade.front`."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from sweep.task import Integer, Network, Number, SettingError
+from sweep_tasks.cascade.downscaling import Upscaling
+from sweep_tasks.cascade.fronts import max_seeds
+from sweep_tasks.cascade.methods import METHODS
+from sweep_tasks.cascade.problem import ModelParameters
+from sweep_tasks.centrality import CENTRALITIES
+
+_Count = Annotated[Integer, Field(ge=1, le=1_000_000)]
+_Chance = Annotated[Number, Field(ge=0, le=1)]
+
+
+class FrontParameters(ModelParameters):
+    method: Literal[tuple(METHODS)] = Field(  # type: ignore[valid-type]
+        "greedy", description=f"How seeds are chosen: {', '.join(METHODS)}."
+    )
+    max_seed_fraction: Annotated[Number, Field(gt=0, le=1)] = Field(
+        0.025, description="The largest seed set, as a share of the nodes."
+    )
+    simulations: Annotated[Integer, Field(ge=1, le=100_000)] = Field(
+        1024, description="Fresh cascades that score every front, the same for all methods."
+    )
+    front_points: Annotated[Integer, Field(ge=2, le=100_000)] = Field(
+        1000, description="A front with more seed sets is thinned to this many before it is scored."
+    )
+    fitness: Literal["sampled", "fresh"] | None = Field(
+        "sampled",
+        description="For nsga2 and celf: cascades sampled once, or the paper's fresh simulations "
+        "for every candidate.",
+    )
+    samples: _Count | None = Field(
+        None,
+        description="Cascades per node in the sample or, if fresh, per candidate. Default: 100 if "
+        "fresh; else enough not to overfit, which depends on the model and the graph's size.",
+    )
+    confidence: Annotated[Number, Field(gt=0, lt=1)] | None = Field(
+        0.99, description="For greedy: the chance that upper_bound holds, for all k at once."
+    )
+    scale: Annotated[Number, Field(ge=1)] | None = Field(
+        1.0, description="For nsga2: search on a synthetic graph this many times smaller."
+    )
+    centrality: Literal[tuple(CENTRALITIES)] | None = Field(  # type: ignore[valid-type]
+        "pagerank", description=f"What ranks nodes for upscaling: {', '.join(CENTRALITIES)}."
+    )
+    upscaling: Upscaling | None = Field(
+        "top",
+        description="top: a community's seeds become its most central nodes. "
+        "rank: each becomes the nodes of matching rank.",
+    )
+    export_graph: bool | None = Field(
+        False, description="Write the downscaled graphs to the table downscaled_edges."
+    )
+    population: Annotated[Integer, Field(ge=2, le=100_000)] | None = Field(
+        100, description="Seed sets per island, and children per generation."
+    )
+    generations: Annotated[Integer, Field(ge=0, le=1_000_000)] | None = Field(
+        1000, description="The most generations."
+    )
+    patience: _Count | None = Field(
+        None, description="Stop an island once this many generations add under 0.1% hypervolume."
+    )
+    tournament: _Count | None = Field(5, description="Candidates for each parent.")
+    crossover: _Chance | None = Field(1.0, description="The chance that two parents cross.")
+    mutation: _Chance | None = Field(1.0, description="The chance that a child mutates.")
+    islands: Annotated[Integer, Field(ge=1, le=10_000)] | None = Field(
+        1, description="Populations that evolve side by side. The paper has 1."
+    )
+    migration_interval: _Count | None = Field(50, description="Generations between migrations.")
+    migrants: Annotated[Integer, Field(ge=0, le=100_000)] | None = Field(
+        10, description="Seed sets that each island passes to the next in a ring."
+    )
+
+
+def _default_samples(given: FrontParameters, network: Network, scale: float) -> int:
+    if given.fitness == "fresh" and "fitness" in METHODS[given.method].parameters:
+        return 100
+    # A world of components is far cheaper than a reverse set from every node, and tells less.
+    by_components = given.model == "ic" and not network.edges.directed
+    least, total = (512, 2_000_000) if by_components else (32, 250_000)
+    if given.model == "ic" and not by_components:
+        least = 128  # Most sets then hold only their root.
+    return min(max(least, round(total * scale / len(network.ids))), 20_000)
+
+
+def resolve(given: FrontParameters, network: Network) -> FrontParameters:
+    own = METHODS[given.method].parameters
+    unused = {name for method in METHODS.values() for name in method.parameters} - set(own)
+    scale = given.scale if "scale" in own and given.scale else 1.0
+    if scale == 1:
+        unused |= {"centrality", "upscaling", "export_graph"}
+    if given.islands == 1:
+        unused |= {"migration_interval", "migrants"}
+
+    nodes, fraction = len(network.ids), given.max_seed_fraction
+    if not max_seeds(nodes, fraction):
+        raise SettingError(
+            "max_seed_fraction",
+            f"{fraction:g} of the {nodes} nodes of graph {network.name!r} is under one seed. "
+            "Raise it.",
+        )
+    if not max_seeds(nodes / scale, fraction):
+        raise SettingError(
+            "scale",
+            f"{scale:g} is too large for graph {network.name!r}: it leaves {nodes / scale:.0f} "
+            f"nodes, and no room for a seed. Use at most {nodes * fraction:g}.",
+        )
+    changes: dict[str, Any] = {"samples": given.samples or _default_samples(given, network, scale)}
+    return given.model_copy(update=changes | given.resolved_p(network) | dict.fromkeys(unused))

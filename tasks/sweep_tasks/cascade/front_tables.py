@@ -1,0 +1,75 @@
+"""The tables of `cascade.front`."""
+
+from sweep.task import NodeId, Seconds, Table
+
+_SHAPE = {"nodes": int, "edges": int, "mean_degree": float, "max_degree": int, "exponent": float}
+_POINT = {"replicate": int, "k": int, "spread": float, "spread_se": float}
+_AGAINST = {"hyperarea": float, "hyperarea_se": float, "wilcoxon_p": float}
+
+TABLES = {
+    "comparisons": Table(
+        "A row per cell: its mean hypervolume, and that against NSGA-II at scale 1.",
+        {
+            "hypervolume": float,
+            "hypervolume_se": float,
+            **_AGAINST,
+            **{f"downscaled_{name}": kind for name, kind in _AGAINST.items()},
+            "reference_cell_id": str,
+        },
+        compares_cells=True,
+    ),
+    "fronts": Table(
+        "A row per non-dominated seed set, scored on the original graph.",
+        {**_POINT, "upper_bound": float, "seed_nodes": list[NodeId]},
+    ),
+    "runs": Table(
+        "A row per cell and replicate.",
+        {
+            "replicate": int,
+            "hypervolume": float,
+            "hypervolume_se": float,
+            "hypervolume_bound": float,
+            "downscaled_hypervolume": float,
+            "attempts": int,
+            "seconds": Seconds,
+            "note": str,
+        },
+    ),
+    "generations": Table(
+        "A row per island and generation: the archive's hypervolume by the search's own fitness.",
+        {"replicate": int, "island": int, "generation": int, "hypervolume": float, "attempts": int},
+    ),
+    "downscaled_fronts": Table("The front before upscaling, scored on its own graph.", _POINT),
+    "downscaled_graphs": Table(
+        "Each downscaled graph beside the original.",
+        {
+            "replicate": int,
+            **_SHAPE,
+            "communities": int,
+            **{f"original_{name}": kind for name, kind in _SHAPE.items()},
+            "original_communities": int,
+            "target_edges": float,
+            "lost_degree": float,
+            "degree_distance": float,
+        },
+    ),
+    "downscaled_degrees": Table(
+        "Each downscaled graph's degree distribution.",
+        {"replicate": int, "degree": int, "nodes": int},
+    ),
+    "downscaled_edges": Table(
+        "The downscaled graphs, with export_graph = true.",
+        {
+            "replicate": int,
+            "source": int,
+            "target": int,
+            "source_community": int,
+            "target_community": int,
+            "probability": float,
+        },
+    ),
+    "graphs": Table("A row per graph.", _SHAPE, per_graph=True),
+    "degrees": Table(
+        "Each graph's degree distribution.", {"degree": int, "nodes": int}, per_graph=True
+    ),
+}

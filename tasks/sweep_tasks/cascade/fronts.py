@@ -1,0 +1,56 @@
+"""Fronts: seed sets of many sizes, and how good they are together."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+import moocore
+import numpy as np
+
+from sweep_tasks.arrays import Floats, Integers, Nodes
+
+
+class SeedSets(TypedDict):
+    """Set i is `members[starts[i]:starts[i] + sizes[i]]`. Sets may overlap there."""
+
+    members: Nodes
+    starts: Integers
+    sizes: Integers
+
+
+def pack(sets: Sequence[Nodes]) -> SeedSets:
+    sizes = np.array([len(seeds) for seeds in sets], np.int64)
+    return SeedSets(members=np.concatenate(sets), starts=np.cumsum(sizes) - sizes, sizes=sizes)
+
+
+def prefixes(order: Integers) -> SeedSets:
+    sizes = np.arange(1, len(order) + 1)
+    return SeedSets(members=order.astype(np.uint32), starts=np.zeros_like(sizes), sizes=sizes)
+
+
+def unpack(sets: SeedSets) -> list[Nodes]:
+    spans = zip(sets["starts"].tolist(), sets["sizes"].tolist(), strict=True)
+    return [sets["members"][start : start + size] for start, size in spans]
+
+
+def max_seeds(nodes: float, fraction: float) -> int:
+    return int(round(nodes * fraction, 6))  # Rounded first, because 0.29 * 100 is just under 29.
+
+
+def non_dominated(sizes: Integers, spreads: Floats) -> Integers:
+    """The positions of the points that no other beats or repeats, by size."""
+    kept = np.flatnonzero(moocore.is_nondominated(np.column_stack([sizes, -spreads])))
+    return kept[np.argsort(sizes[kept])]
+
+
+def hypervolume(sizes: Integers, spreads: Floats, nodes: int, fraction: float) -> float:
+    """The mean of the staircase spread(k) / N, over k / N from 0 to `fraction`."""
+    points = np.column_stack([sizes, -spreads]) / nodes
+    return float(moocore.hypervolume(points, ref=[fraction, 0])) / fraction
+
+
+def thin(count: int, limit: int) -> Integers:
+    """At most `limit` of `count` positions, denser at the start, where a front is steep."""
+    if count <= limit:
+        return np.arange(count)
+    extra = (count - limit) * np.linspace(0, 1, limit) ** 2
+    return np.arange(limit) + extra.round().astype(np.int64)

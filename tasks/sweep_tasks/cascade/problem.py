@@ -1,0 +1,57 @@
+"""The parameters of a cascade model, and the planned values that a search works on."""
+
+from functools import lru_cache
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import Field
+
+from sweep.task import Graph, Network, Number, SettingError, Settings, Source, Step, step
+from sweep_tasks.arrays import Floats
+from sweep_tasks.cascade.model import Cascade, Model
+
+DEFAULT_P = 0.05
+
+
+class ModelParameters(Settings):
+    model: Model = Field(
+        "ic", description="ic, independent cascade; or wc, weighted cascade (1 / in-degree)."
+    )
+    p: Annotated[Number, Field(ge=0, le=1)] | None = Field(
+        None,
+        description="For ic, the probability on every edge. Default: the graph's `weight` column "
+        f"if it names one, else {DEFAULT_P}.",
+    )
+
+    def resolved_p(self, network: Network) -> dict[str, Any]:
+        if self.model == "wc" or self.p is not None:
+            return {"p": None if self.model == "wc" else self.p}
+        if network.weights is None:
+            return {"p": DEFAULT_P}
+        if not 0 <= network.weights.min() <= network.weights.max() <= 1:
+            raise SettingError(
+                f"graphs.{network.name}.weight",
+                f"runs from {network.weights.min():g} to {network.weights.max():g}, and "
+                "probabilities lie in [0, 1]. Rescale the column, or set `p`.",
+            )
+        return {"p": None}
+
+
+@step("cascade.model", stored=False)
+def cascade(*, graph: Graph, model: Model, p: float | Floats | None) -> Cascade:
+    return Cascade.of(graph, model, p)
+
+
+class Problem(NamedTuple):
+    """A graph, original or downscaled, under a model."""
+
+    graph: Source
+    cascade: Step
+    nodes: int  # For a downscaled graph, roughly.
+    arc_probabilities: Source | None
+
+
+@lru_cache(maxsize=256)
+def plan_problem(network: Network, model: Model, p: float | None) -> Problem:
+    by_arc = network.arc_weights if model == "ic" and p is None else None
+    planned = cascade(graph=network.graph, model=model, p=by_arc or p)
+    return Problem(network.graph, planned, len(network.ids), by_arc)

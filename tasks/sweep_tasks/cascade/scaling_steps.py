@@ -1,0 +1,137 @@
+"""The steps that downscale a graph, compare it with the original, and upscale seed sets."""
+
+from typing import Any
+
+import numpy as np
+
+from sweep.task import Graph, Partition, Rows, step
+from sweep_tasks.arrays import Floats, Integers
+from sweep_tasks.cascade import downscaling, fronts
+from sweep_tasks.cascade.downscaling import Downscaled, Ranking, edges_of
+from sweep_tasks.cascade.model import Cascade, Model
+from sweep_tasks.cascade.sampling import generator
+from sweep_tasks.cascade.search_steps import Found
+
+
+@step("cascade.downscale")
+def downscale(
+    *,
+    graph: Graph,
+    communities: Partition,
+    scale: float,
+    probabilities: Floats | None,
+    seed: list[int],
+) -> Downscaled:
+    of_node = communities["of_node"]
+    return downscaling.downscale(graph, of_node, scale, probabilities, generator(seed))
+
+
+@step("cascade.downscaled_graph", stored=False)
+def downscaled_graph(*, small: Downscaled) -> Graph:
+    return edges_of(small).graph()
+
+
+@step("cascade.downscaled_model", stored=False)
+def downscaled_cascade(*, small: Downscaled, model: Model, p: float | None) -> Cascade:
+    edges, by_edge = edges_of(small), small["probabilities"]
+    return Cascade.of(edges.graph(), model, p if by_edge is None else edges.by_arc(by_edge))
+
+
+@step("cascade.upscale")
+def upscale(
+    *,
+    found: Found,
+    small: Downscaled,
+    small_order: Integers | None,
+    communities: Partition,
+    order: Integers,
+    scale: float,
+    count: int,
+) -> Found:
+    """Without `small_order`, seeds become the top nodes of their communities."""
+    original, community = Ranking(communities["of_node"], order), small["community"]
+    ranks = None if small_order is None else Ranking(community, small_order).ranks()
+    sets = [
+        downscaling.upscale(
+            community[seeds], None if ranks is None else ranks[seeds], scale, original
+        )
+        for seeds in fronts.unpack(found["sets"])
+    ]
+    # Rounding can leave a set a few seeds over the limit, or with none.
+    return Found(sets=fronts.pack([seeds[:count] for seeds in sets if len(seeds)]))
+
+
+def _degrees(graph: Graph) -> Integers:
+    return graph.degrees + (downscaling.in_degrees(graph) if graph.directed else 0)
+
+
+def power_law_exponent(degrees: Integers) -> float | None:
+    """The continuous maximum-likelihood estimate, from the smallest degree above 0."""
+    degrees = degrees[degrees > 0]
+    mean_log = float(np.log(degrees / degrees.min()).mean())
+    return 1 + 1 / mean_log if mean_log else None
+
+
+def _shape(degrees: Integers, prefix: str = "") -> dict[str, Any]:
+    return {
+        f"{prefix}nodes": len(degrees),
+        f"{prefix}edges": degrees.sum() // 2,
+        f"{prefix}mean_degree": degrees.mean(),
+        f"{prefix}max_degree": degrees.max(),
+        f"{prefix}exponent": power_law_exponent(degrees),
+    }
+
+
+def _histogram(degrees: Integers) -> dict[str, Any]:
+    return dict(zip(("degree", "nodes"), np.unique(degrees, return_counts=True), strict=True))
+
+
+@step("cascade.graph_rows")
+def graph_rows(*, graph: Graph) -> Rows:
+    degrees = _degrees(graph)
+    return {"graphs": _shape(degrees), "degrees": _histogram(degrees)}
+
+
+@step("cascade.downscaling_rows")
+def downscaling_rows(
+    *,
+    graph: Graph,
+    communities: Partition,
+    small: Downscaled,
+    scale: float,
+    replicate: int,
+    export: bool,
+) -> Rows:
+    edges, community = edges_of(small), small["community"]
+    degrees, original = _degrees(edges.graph()), _degrees(graph)
+    targets, length = original[small["template"]], max(degrees.max(), original.max()) + 1
+    shares = [np.bincount(each, minlength=length) / len(each) for each in (degrees, original)]
+    histogram = _histogram(degrees)
+    rows = {
+        "downscaled_graphs": {
+            "replicate": replicate,
+            **_shape(degrees),
+            "communities": len(np.unique(community)),
+            **_shape(original, "original_"),
+            "original_communities": len(communities["labels"]),
+            "target_edges": original.sum() / 2 / scale,
+            "lost_degree": 1 - degrees.sum() / targets.sum(),
+            "degree_distance": np.abs(np.cumsum(shares[0] - shares[1])).max(),
+        },
+        "downscaled_degrees": {
+            "replicate": np.full(len(histogram["nodes"]), replicate),
+            **histogram,
+        },
+    }
+    if export:
+        sources, ends = edges.ends()
+        rows["downscaled_edges"] = {
+            "replicate": np.full(len(sources), replicate),
+            "source": sources,
+            "target": ends,
+            "source_community": community[sources],
+            "target_community": community[ends],
+        }
+        if small["probabilities"] is not None:
+            rows["downscaled_edges"]["probability"] = small["probabilities"]
+    return rows

@@ -1,0 +1,95 @@
+"""`cascade.spread`: how far given seed nodes spread."""
+
+import hashlib
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field, model_validator
+
+from sweep.task import Cell, Integer, Network, Rows, Settings, Step, Table, Task, blaming, step
+from sweep_tasks.cascade.model import Cascade
+from sweep_tasks.cascade.problem import ModelParameters, plan_problem
+from sweep_tasks.cascade.sampling import generator
+from sweep_tasks.cascade.spread import Simulator
+from sweep_tasks.estimates import mean_and_error
+from sweep_tasks.labels import label
+
+_IDS_SHOWN = 5
+
+
+class SeedNodes(Settings):
+    ids: list[str]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_list(cls, given: Any) -> Any:
+        if not (isinstance(given, list) and given and {*map(type, given)} <= {int, str}):
+            raise ValueError(f'should be a list of node ids, such as [4, "Ann"], not {given!r}.')
+        return {"ids": sorted({str(each) for each in given}, key=lambda id_: (len(id_), id_))}
+
+    def __str__(self) -> str:
+        if len(self.ids) <= _IDS_SHOWN:
+            return ", ".join(self.ids)
+        return f"{len(self.ids)} nodes#{hashlib.sha256(repr(self.ids).encode()).hexdigest()[:8]}"
+
+
+class SpreadParameters(ModelParameters):
+    seed_nodes: SeedNodes = Field(description="The ids of the nodes that start active.")
+    simulations: Annotated[Integer, Field(ge=1, le=10**8)] = Field(
+        10_240, description="Cascades per replicate."
+    )
+
+
+@step("cascade.spread_rows")
+def spread_rows(
+    *, cascade: Cascade, seeds: list[int], simulations: int, replicate: int, random_seed: int
+) -> Rows:
+    rng = generator([replicate, random_seed])
+    (sizes,) = Simulator(cascade).sizes([np.array(seeds, np.uint32)], simulations, rng)
+    return {"spread": {"replicate": replicate, **mean_and_error("spread", sizes)}}
+
+
+def resolve(given: SpreadParameters, network: Network) -> SpreadParameters:
+    return given.model_copy(update=given.resolved_p(network))
+
+
+def plan(cell: Cell[SpreadParameters]) -> list[Step]:
+    given = cell.parameters
+    with blaming("seed_nodes"):
+        seeds = cell.network.numbers_of(given.seed_nodes.ids)
+    return [
+        spread_rows(
+            cascade=plan_problem(cell.network, given.model, given.p).cascade,
+            seeds=seeds,
+            simulations=given.simulations,
+            replicate=replicate,
+            random_seed=cell.random_seed,
+        )
+        for replicate in range(cell.replicates)
+    ]
+
+
+def summarise(read: Callable[[str], pa.Table]) -> list[str]:
+    rows = read("spread").sort_by([("spread", "descending")])[:5].to_pylist()
+    return [
+        f"Spread {row['spread']:,.1f} +- {row['spread_se'] or 0:.2g} at "
+        + label(row, ["graph", "model", "p", "seed_nodes"])
+        for row in rows
+    ]
+
+
+TASK = Task(
+    description="How far given seed nodes spread a cascade.",
+    parameters=SpreadParameters,
+    tables={
+        "spread": Table(
+            "A row per cell and replicate: the mean number of active nodes, seeds included.",
+            {"replicate": int, "spread": float, "spread_se": float},
+        )
+    },
+    plan=plan,
+    resolve=resolve,
+    summarise=summarise,
+)

@@ -1,0 +1,14 @@
+"""Means with their standard errors."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def mean_and_error(name: str, draws: NDArray[Any]) -> dict[str, Any]:
+    """Columns `name` and `name_se`, over the first axis. One draw leaves the error out, so null."""
+    columns = {name: draws.mean(axis=0)}
+    if len(draws) > 1:
+        columns[f"{name}_se"] = draws.std(axis=0, ddof=1) / np.sqrt(len(draws))
+    return columns
