@@ -17,6 +17,10 @@ lint: .venv/installed
 bench: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[bench]'
 	$(BIN)/python benchmarks/ising.py
+	$(BIN)/python benchmarks/spread.py
+	$(BIN)/python benchmarks/nsga2.py
+	$(BIN)/python benchmarks/cascade_runs.py
+	$(if $(SUBSIM),$(BIN)/python benchmarks/greedy.py $(SUBSIM))
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -4,25 +4,22 @@ import argparse
 import os
 import platform
 import statistics
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import dimod
 import numpy as np
 import pyarrow.parquet as pq
 from dwave.samplers import SimulatedAnnealingSampler
 
+from common import CONFIGS, sweep_run
 from sweep.plan import make_plan
 from sweep_tasks.ising.ambient import Ambient, ambient_input
 from sweep_tasks.ising.mean_field import largest_eigenvalue
 from sweep_tasks.ising.metropolis import Lattice, simulate
 from sweep_tasks.ising.population import Blocks, Lane
 
-CONFIG = Path(__file__).parent.parent / "configs" / "ising-figure-4.toml"
+CONFIG = CONFIGS / "ising-figure-4.toml"
 BURN_IN, STEPS, BUDGET, G = 600_000, 10_000, 2500, 4
 REPLICATES, WORKERS = 150, 2
 
@@ -84,14 +81,9 @@ class Bratislava:
 
 def whole_run(g_values: int) -> tuple[float, int]:
     """Seconds for `sweep run` in a new folder, and the number of chains in its table."""
-    with tempfile.TemporaryDirectory() as folder:
-        config, out = Path(folder, "grid.toml"), Path(folder, "out")
-        text = CONFIG.read_text().replace("replicates = 15", f"replicates = {REPLICATES}")
-        config.write_text(text.replace("count = 11", f"count = {g_values}"))
-        command = [sys.executable, "-m", "sweep", "run", config, "--out", out]
-        began = time.perf_counter()
-        subprocess.run([*command, "--workers", str(WORKERS)], check=True, capture_output=True)
-        return time.perf_counter() - began, pq.read_metadata(out / "chains.parquet").num_rows
+    text = CONFIG.read_text().replace("replicates = 15", f"replicates = {REPLICATES}")
+    with sweep_run(text.replace("count = 11", f"count = {g_values}"), WORKERS) as run:
+        return run.seconds, pq.read_metadata(run.out / "chains.parquet").num_rows
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ from sweep_tasks.cascade.downscaling import Upscaling
 from sweep_tasks.cascade.fronts import max_seeds
 from sweep_tasks.cascade.methods import METHODS
 from sweep_tasks.cascade.problem import ModelParameters
+from sweep_tasks.cascade.sampling import default_samples
 from sweep_tasks.centrality import CENTRALITIES
 
 _Count = Annotated[Integer, Field(ge=1, le=1_000_000)]
@@ -79,12 +80,7 @@ class FrontParameters(ModelParameters):
 def _default_samples(given: FrontParameters, network: Network, scale: float) -> int:
     if given.fitness == "fresh" and "fitness" in METHODS[given.method].parameters:
         return 100
-    # A world of components is far cheaper than a reverse set from every node, and tells less.
-    by_components = given.model == "ic" and not network.edges.directed
-    least, total = (512, 2_000_000) if by_components else (32, 250_000)
-    if given.model == "ic" and not by_components:
-        least = 128  # Most sets then hold only their root.
-    return min(max(least, round(total * scale / len(network.ids))), 20_000)
+    return default_samples(given.model, network.edges.directed, len(network.ids) / scale)
 
 
 def resolve(given: FrontParameters, network: Network) -> FrontParameters:

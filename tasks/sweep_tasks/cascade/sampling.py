@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sweep_tasks.arrays import Floats, Integers, Nodes
-from sweep_tasks.cascade.model import Cascade
+from sweep_tasks.cascade.model import Cascade, Model
 from sweep_tasks.cascade.sampling_kernel import components_kernel, invert_kernel, reverse_kernel
 
 # Fewer cascades are sampled if they would list more nodes than this in all (4 bytes each, twice).
@@ -37,6 +37,17 @@ class Sample:
 
 def generator(seed: Any) -> np.random.Generator:
     return np.random.Generator(np.random.SFC64(seed))
+
+
+def default_samples(model: Model, directed: bool, nodes: float) -> int:
+    """Cascades per node that keep greedy choice within 1% of its limit, and more if they are cheap.
+
+    Under IC most nodes reach few others, so telling them apart takes more cascades than under WC.
+    """
+    least, total = (32, 250_000) if model == "wc" else (512, 2_000_000)
+    if model == "ic" and directed:  # Reverse sets, which cost far more than components.
+        least = 256
+    return min(max(least, round(total / nodes)), 20_000)
 
 
 def _mean_gaps(probabilities: Any) -> Any:

@@ -1,0 +1,46 @@
+"""The real networks under both models, and how their fronts are scored."""
+
+import array
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from cynetdiff.models import IndependentCascadeModel
+
+from common import CONFIGS
+from sweep.config import read_config
+from sweep.inputs.load import load_network
+from sweep_tasks.cascade import fronts
+from sweep_tasks.cascade.model import Cascade
+from sweep_tasks.cascade.sampling import generator
+from sweep_tasks.cascade.spread import Simulator
+
+GRAPHS = read_config(CONFIGS / "cascade-methods.toml").graphs
+MODELS = ("ic", "wc")
+FRACTION = 0.025
+
+
+@cache
+def case(name: str, model: str, p: float = 0.05) -> Cascade:
+    return Cascade.of(load_network(name, GRAPHS[name], CONFIGS, 0).edges.graph(), model, p)
+
+
+def cynetdiff_model(cascade: Cascade) -> IndependentCascadeModel:
+    graph = cascade.graph
+    arcs = array.array("I", graph.indptr[:-1]), array.array("I", graph.indices)
+    if cascade.model == "ic":
+        return IndependentCascadeModel(*arcs, activation_prob=cascade.probabilities[0], rng=1)
+    return IndependentCascadeModel(
+        *arcs, activation_probs=array.array("f", cascade.probabilities), rng=1
+    )
+
+
+def cynetdiff_spread(model: IndependentCascadeModel, seeds: Sequence[int], trials: int) -> float:
+    """Through the one call whose loop over simulations is compiled."""
+    return model.compute_marginal_gains(seeds, [], trials)[0]
+
+
+def hypervolume(cascade: Cascade, sets: Sequence[np.ndarray]) -> float:
+    spreads = Simulator(cascade).sizes(sets, 1024, generator(12345)).mean(axis=1)
+    sizes = np.array([len(seeds) for seeds in sets])
+    return fronts.hypervolume(sizes, spreads, cascade.graph.nodes, FRACTION)
