@@ -165,6 +165,19 @@ def load(typing: Any, array: Any, row: Any, width: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
+def load_from(typing: Any, array: Any, start: Any, width: Any) -> Any:
+    """`array[start:start + width]`."""
+    vector = Vector(array.dtype, width.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        row_type = context.get_value_type(vector)
+        pointer = _row_pointer(context, builder, signature, arguments, row_type.element)
+        return builder.load(builder.bitcast(pointer, row_type.as_pointer()), align=1)
+
+    return vector(array, start, width), emit
+
+
+@intrinsic(prefer_literal=True)
 def load_bits(typing: Any, array: Any, row: Any, width: Any) -> Any:
     """`array[row]` as booleans, for a byte array that packs `width` bits into each row."""
     vector = Vector(types.boolean, width.literal_value)
@@ -234,6 +247,17 @@ def any_lane(typing: Any, vector: Any) -> Any:
         return builder.icmp_unsigned("!=", bits, bits.type(0))
 
     return types.boolean(vector), emit
+
+
+@intrinsic
+def nonzero_lanes(typing: Any, vector: Any) -> Any:
+    """An integer whose bit i is set if lane i is not 0. For fewer than 64 lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flags = builder.icmp_unsigned("!=", arguments[0], arguments[0].type(None))
+        return builder.zext(_as_one_integer(builder, flags), ir.IntType(64))
+
+    return types.int64(vector), emit
 
 
 @intrinsic

@@ -17,7 +17,7 @@ class Cascade:
     graph: Graph
     model: Model
     probabilities: Floats  # By arc, as `graph.indices`.
-    chances: NDArray[np.uint32]  # The same in units of 2^-32, where the largest means certain.
+    chances: NDArray[np.uint32]  # The same in units of 2^-32, and padding for vector reads.
     varies_within_targets: bool  # Whether the arcs into one node may differ in probability.
 
     @classmethod
@@ -28,6 +28,7 @@ class Cascade:
         else:
             probabilities = np.full(len(graph.indices), p, np.float64)
         chances = np.minimum(np.rint(probabilities * 2**32), 2**32 - 1).astype(np.uint32)
+        chances = np.pad(chances, (0, 8))
         return cls(
             graph, model, probabilities, chances, model == "ic" and isinstance(p, np.ndarray)
         )

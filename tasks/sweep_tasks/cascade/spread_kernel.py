@@ -8,7 +8,9 @@ from functools import cache
 from typing import Any
 
 import numba
+import numpy as np
 from numba import boolean, int8, int32, int64, uint32, uint64, void
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.types import UniTuple
 
 from sweep_tasks.simd import (
@@ -20,6 +22,8 @@ from sweep_tasks.simd import (
     kernel,
     load,
     load_bits,
+    load_from,
+    nonzero_lanes,
     prefetch,
     readonly,
     scramble,
@@ -30,50 +34,44 @@ from sweep_tasks.simd import (
 WORDS = 16  # Of 64 simulations each.
 LANES = 64 * WORDS
 ROUND_WORDS = 2  # For the paper's 100 simulations.
-# A chance is a probability in units of 2^-32. The largest stands for certainty.
-CERTAIN = 2**32 - 1
+# A node that is newly active in at most this many words tries them one by one, arcs as lanes.
+_SPARSE_WORDS = 5
+_ARC_LANES = 8
 _ARCS = (readonly(int64), readonly(uint32), readonly(uint32))
 _MASKS = uint64[:, ::1]
+_ARC_STRIDE = uint64(32 * int(GOLDEN_GAMMA) % 2**64)  # An arc has a counter for each of 32 digits.
 
 
 @numba.njit(inline="always")
-def _live(trials: Any, chance: Any, keys: Any, arc: Any) -> Any:
-    """Those of the `trials` in which the arc is live.
+def _live(trials: Any, counters: Any, digits: Any) -> Any:
+    """Those of the `trials` in which an arc is live. Its chance is the top half of `digits`.
 
-    Each has a uniform number, compared with the chance one binary digit at a time. A digit decides
-    half of those left, so a few random words serve them all.
+    Each trial has a uniform number, compared with the chance one binary digit at a time. A digit
+    decides half of those left, so a few random words serve them all.
     """
-    if chance == CERTAIN:
-        return trials
-    counters = keys + uint64(arc) * uint64(32) * GOLDEN_GAMMA
     live = trials ^ trials
-    digits = int32(chance)
-    while True:
+    for _ in range(4):
         for _ in range(8):
             decided = trials & scramble(counters)
-            live = live | decided & uint64(int64(int32(digits)) >> 31)
+            live = live | decided & uint64(0) - (digits >> uint64(63))
             trials = trials ^ decided
             counters = counters + GOLDEN_GAMMA
-            digits = int32(digits << 1)
-        if digits == 0 or not any_lane(trials):
-            return live
+            digits = digits << uint64(1)
+        if not any_lane(trials):
+            break
+    return live
+
+
+@numba.njit(inline="always")
+def _live_on_arc(trials: Any, keys: Any, arc: Any, chance: Any) -> Any:
+    return _live(trials, keys + uint64(arc) * _ARC_STRIDE, uint64(chance) << uint64(32))
 
 
 @cache
 def grow_kernel() -> Any:
-    scratch = (_MASKS, boolean[::1], boolean[::1], uint32[::1])
+    work_arrays = (boolean[::1], boolean[::1], uint32[::1], uint32[::1], _MASKS)
 
-    @kernel(
-        int64(
-            *_ARCS,
-            readonly(uint64),
-            readonly(uint32),
-            _MASKS,
-            *scratch,
-            uint32[::1],
-            _MASKS,
-        ),
-    )
+    @kernel(int64(*_ARCS, readonly(uint64), readonly(uint32), _MASKS, _MASKS, *work_arrays))
     def grow(
         indptr: Any,
         indices: Any,
@@ -91,20 +89,34 @@ def grow_kernel() -> Any:
         """Add seeds to the cascades under way, and run them to their end.
 
         Returns how many nodes changed. They are listed in `changed`, with their `earlier` masks.
+        `chances` must have room for a vector at its last arc.
         """
+
+        # A closure, because passing the arrays would count references to them at every call.
+        def enlist(node: Any, tail: Any, changes: Any) -> Any:
+            """Log and queue a node before it changes. Returns the new `tail` and `changes`."""
+            if not logged[node]:
+                logged[node] = True
+                changed[changes] = node
+                store(earlier, changes, load(inactive, node, WORDS))
+                changes += 1
+            if not queued[node]:
+                queued[node] = True
+                queue[tail] = node
+                tail = tail + 1 if tail + 1 < len(queue) else 0
+            return tail, changes
+
         keys, nothing = load(word_keys, 0, WORDS), full(uint64(0), WORDS)
-        head = tail = changes = 0
+        lane_counters = load(np.arange(_ARC_LANES, dtype=np.uint64), 0, _ARC_LANES) * _ARC_STRIDE
+        busy_words, hits = np.empty(WORDS + 1, np.uint64), np.empty(_ARC_LANES, np.uint64)
         last_arc = uint64(len(indices) - 1)
+        head = tail = changes = 0
         for seed in seeds:
             waiting = load(inactive, seed, WORDS)
             if any_lane(waiting):
-                store(earlier, changes, waiting)
+                tail, changes = enlist(seed, tail, changes)
                 store(pending, seed, waiting)
                 store(inactive, seed, nothing)
-                changed[changes] = queue[tail] = seed
-                logged[seed] = queued[seed] = True
-                changes += 1
-                tail += 1
         while head != tail:
             node = queue[head]
             head = head + 1 if head + 1 < len(queue) else 0
@@ -114,31 +126,49 @@ def grow_kernel() -> Any:
                 prefetch(pending, queue[head] * 8 * WORDS + 64)
                 prefetch(indices, indptr[queue[head]] * 4)
                 prefetch(chances, indptr[queue[head]] * 4)
-            fresh = load(pending, node, WORDS)
+            start, stop = uint64(indptr[node]), uint64(indptr[node + 1])
+            busy = 0
+            for word in range(WORDS):
+                busy_words[busy] = word
+                busy += pending[node, word] != 0
+
+            if busy <= _SPARSE_WORDS:
+                for first in range(start, stop, uint64(_ARC_LANES)):
+                    digits = convert(load_from(chances, first, _ARC_LANES), uint64) << 32
+                    for position in range(busy):
+                        word = busy_words[position]
+                        counters = lane_counters + (word_keys[word] + first * _ARC_STRIDE)
+                        live = _live(full(pending[node, word], _ARC_LANES), counters, digits)
+                        store(hits, 0, live)
+                        lanes = (
+                            nonzero_lanes(live) & (1 << min(int64(stop - first), _ARC_LANES)) - 1
+                        )
+                        while lanes:
+                            lane = trailing_zeros(lanes)
+                            lanes &= lanes - 1
+                            target = indices[first + uint64(lane)]
+                            won = hits[lane] & inactive[target, word]
+                            if won:
+                                tail, changes = enlist(target, tail, changes)
+                                inactive[target, word] ^= won
+                                pending[target, word] |= won
+            else:
+                fresh = load(pending, node, WORDS)
+                for arc in range(start, stop):
+                    soon = indices[min(arc + uint64(8), last_arc)] * 8 * WORDS
+                    prefetch(inactive, soon)
+                    prefetch(inactive, soon + 64)
+                    target = indices[arc]
+                    waiting = load(inactive, target, WORDS)
+                    trials = fresh & waiting
+                    if not any_lane(trials):
+                        continue
+                    reached = _live_on_arc(trials, keys, arc, chances[arc])
+                    if any_lane(reached):
+                        tail, changes = enlist(target, tail, changes)
+                        store(inactive, target, waiting ^ reached)
+                        store(pending, target, load(pending, target, WORDS) | reached)
             store(pending, node, nothing)
-            for arc in range(uint64(indptr[node]), uint64(indptr[node + 1])):
-                soon = indices[min(arc + uint64(8), last_arc)] * 8 * WORDS
-                prefetch(inactive, soon)
-                prefetch(inactive, soon + 64)
-                target = indices[arc]
-                waiting = load(inactive, target, WORDS)
-                trials = fresh & waiting
-                if not any_lane(trials):
-                    continue
-                reached = _live(trials, chances[arc], keys, arc)
-                if not any_lane(reached):
-                    continue
-                if not logged[target]:
-                    logged[target] = True
-                    changed[changes] = target
-                    store(earlier, changes, waiting)
-                    changes += 1
-                store(inactive, target, waiting ^ reached)
-                store(pending, target, load(pending, target, WORDS) | reached)
-                if not queued[target]:
-                    queued[target] = True
-                    queue[tail] = target
-                    tail = tail + 1 if tail + 1 < len(queue) else 0
         for change in range(changes):
             logged[changed[change]] = False
         return changes
@@ -211,7 +241,7 @@ def rounds_kernel() -> Any:
                     if not any_lane(trials):
                         continue
                     attempts += count_bits(trials)
-                    reached = _live(trials, chances[arc], keys, arc)
+                    reached = _live_on_arc(trials, keys, arc, chances[arc])
                     if any_lane(reached):
                         before = load(coming, target, ROUND_WORDS)
                         store(coming, target, before | reached)
