@@ -49,7 +49,7 @@ def disturbed_runs(study):
         process = study.start_run("--workers", 2, out=killed)
         wait_until(lambda: len(Store(killed / "store").keys()) > steps // 8, process)
         kill_with_children(process)
-        assert not (killed / "markup.parquet").exists()
+        assert not (killed / "cells.parquet").exists()
         kept = Store(killed / "store").seconds
         assert study.command_run("--workers", 2, out=killed).returncode == 0
         # A step that ran again would have another timing.

@@ -48,7 +48,10 @@ def assert_within_errors(samples, expected, errors=4.5):
 def tables_in(out):
     """Every table of a results folder, without timings."""
     tables = {path.stem: pq.read_table(path) for path in Path(out).glob("*.parquet")}
-    return tables | {"cells": tables["cells"].drop_columns("seconds")}
+    return {
+        name: table.select([column for column in table.column_names if column != "seconds"])
+        for name, table in tables.items()
+    }
 
 
 def assert_same_tables(out, other_out):

@@ -67,6 +67,31 @@ def test_gzip(load):
     assert edges_of(load(gzip.compress(b"1 2\n2 10\n10 007\n"), "edges.txt.gz")) == PATH
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("g.graph", "% A comment\n4 2\n2\n1 4\n\n2\n"),
+        ("g.graph", "4 2 11\r\n9 2 7\r\n9 1 7 4 8\r\n9\r\n9 2 8\r\n"),
+        ("g.mtx", "%%MatrixMarket matrix coordinate pattern symmetric\n4 4 2\n2 1\n4 2\n"),
+        ("g.mtx", "%%MatrixMarket matrix coordinate real general\n4 4 3\n1 2 5\n2 4 1\n1 3 0\n"),
+    ],
+)
+def test_metis_and_matrix_market_keep_isolated_nodes(load, name, text):
+    network = load(text, name)
+    assert edges_of(network) == {("1", "2"), ("2", "4")}
+    assert network.ids.to_pylist() == ["1", "2", "3", "4"]
+
+
+def test_weights_follow_their_edges(load, tmp_path):
+    nx.write_graphml(nx.Graph([(3, 2, {"p": 0.5}), (1, 3, {"p": 0.25})]), tmp_path / "g.graphml")
+    for network in [
+        load("3 2 0.5\n1 3 0.25\n2 2 1\n", weight=3),
+        load("a;b;P\n3;2;0,5\n1;3;0,25\n", weight="p"),
+        load(name="g.graphml", weight="p"),
+    ]:
+        assert network.arc_weights.value.tolist() == [0.25, 0.5, 0.25, 0.5]
+
+
 def test_names_are_ids(load):
     network = load('Ann Lee,"Roy, Bo"\nAnn Lee,NA\nNA,Žofia\n')
     assert network.ids.to_pylist() == ["Ann Lee", "NA", "Roy, Bo", "Žofia"]
@@ -116,7 +141,9 @@ def test_a_declared_direction_holds_unless_the_config_overrides_it(load):
         ("é,b\n".encode("latin-1"), "edges.csv", "UTF-8"),
         ("1 2\n".encode("utf-16-le"), "edges.txt", "UTF-8"),
         (gzip.compress(b"1 2\n" * 99)[:-12], "edges.gz", "cannot read"),
-        ("3 2\n2\n1 3\n2\n", "metis.graph", "Save"),
+        ("3 2\n2\n1 3\n", "cut.graph", "cut short"),
+        ("%%MatrixMarket matrix coordinate pattern general\n3 3 2\n1 2\n", "cut.mtx", "whole"),
+        ("*Vertices 2\n", "pajek.net", "Save"),
         ('<graphml><graph edgedefault="undirected"><node id="1"/', "cut.graphml", "GraphML"),
     ],
 )

@@ -157,8 +157,11 @@ def test_the_stream_is_uniform_and_its_parts_independent():
 
 
 def test_the_kernels_work_without_this_cpu_s_vector_instructions(tmp_path):
-    selected = "same_random_numbers or companions"
-    tests = [ROOT / "tests" / name for name in ("test_metropolis.py", "test_mean_field.py")]
+    selected = "same_random_numbers or companions or together_and_alone or more_sets"
+    tests = [
+        ROOT / "tests" / name
+        for name in ("test_metropolis.py", "test_mean_field.py", "test_spread.py")
+    ]
     environment = {
         "NUMBA_CPU_NAME": "generic",
         "NUMBA_CPU_FEATURES": "",
@@ -170,4 +173,4 @@ def test_the_kernels_work_without_this_cpu_s_vector_instructions(tmp_path):
         capture_output=True,
         text=True,
     )
-    assert "3 passed" in result.stdout, result.stdout
+    assert "6 passed" in result.stdout, result.stdout

@@ -12,7 +12,7 @@ from sweep_tasks.cascade.coverage_kernel import (
     score_kernel,
 )
 from sweep_tasks.cascade.model import Cascade
-from sweep_tasks.cascade.sampling import MAX_MEMBERS, Sample, draw_sample, reverse_sample
+from sweep_tasks.cascade.sampling import Sample, draw_sample, reverse_sample
 from sweep_tasks.simd import aligned_zeros
 
 _BOUND_CHECKPOINTS = 24
@@ -120,6 +120,6 @@ def greedy(
     if not cascade.symmetric:
         return _order_and_bounds(sample, count, confidence)
     # The components of one world are not independent, so the bound needs reverse sets of its own.
-    budget = min(samples * cascade.graph.nodes, MAX_MEMBERS)
+    budget = samples * cascade.graph.nodes
     independent = reverse_sample(cascade, samples / 4, rng, budget)
     return _order_and_bounds(independent, count, confidence, greedy_order(sample, count))

@@ -1,5 +1,6 @@
 """Cascades sampled once. A seed set's spread is then the weight of the elements that it reaches."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -105,7 +106,7 @@ def _arcs_by_target(cascade: Cascade) -> tuple[Integers, Nodes, Floats, Floats]:
 
 
 def reverse_sample(
-    cascade: Cascade, per_node: float, rng: np.random.Generator, max_members: int = MAX_MEMBERS
+    cascade: Cascade, per_node: float, rng: np.random.Generator, max_members: float = math.inf
 ) -> Sample:
     """An element is the nodes that reach one root in a world of its own, and weighs 1.
 
@@ -126,7 +127,9 @@ def reverse_sample(
         1
         + len(sample(rng.integers(nodes, size=_PILOT_SETS, dtype=np.uint32)).members) / _PILOT_SETS
     )
-    rounds, extra = divmod(max(1, int(min(per_node * nodes, max_members / mean_size))), nodes)
+    rounds, extra = divmod(
+        max(1, int(min(per_node * nodes, min(max_members, MAX_MEMBERS) / mean_size))), nodes
+    )
     counts = np.full(nodes, rounds)
     counts[rng.choice(nodes, extra, replace=False)] += 1
     return sample(np.repeat(np.arange(nodes, dtype=np.uint32), counts))
