@@ -10,9 +10,9 @@ from sweep_tasks.cascade.spread import FreshFitness
 
 
 def degree_discount(cascade: Cascade, count: int) -> Integers:
-    """Chen, Wang and Yang's rule, with p the mean probability of a node's own arcs."""
+    """Chen, Wang and Yang's rule, which assumes one p. Under WC it uses their 0.01."""
     graph, degrees = cascade.graph, cascade.graph.degrees
-    p = cascade.reach() / np.maximum(degrees, 1)
+    p = 0.01 if cascade.model == "wc" else cascade.probabilities.mean()
     seeded_neighbours = np.zeros(graph.nodes)
     scores: Floats = degrees.astype(np.float64)
     queue = sorted(zip((-scores).tolist(), range(graph.nodes), strict=True))
@@ -27,7 +27,7 @@ def degree_discount(cascade: Cascade, count: int) -> Integers:
         near = graph.indices[graph.indptr[node] : graph.indptr[node + 1]]
         seeded_neighbours[near] += 1
         d, t = degrees[near], seeded_neighbours[near]
-        scores[near] = d - 2 * t - np.maximum(d - t, 0) * t * p[near]
+        scores[near] = d - 2 * t - np.maximum(d - t, 0) * t * p
         for entry in zip((-scores[near]).tolist(), near.tolist(), strict=True):
             heapq.heappush(queue, entry)
     return np.array(order)

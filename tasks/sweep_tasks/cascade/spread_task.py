@@ -37,7 +37,7 @@ class SeedNodes(Settings):
 
 class SpreadParameters(ModelParameters):
     seed_nodes: SeedNodes = Field(description="The ids of the nodes that start active.")
-    simulations: Annotated[Integer, Field(ge=1, le=10**8)] = Field(
+    simulations: Annotated[Integer, Field(ge=1, le=10**7)] = Field(
         10_240, description="Cascades per replicate."
     )
 
