@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint installed bench
 
 demo: .venv/installed
 	$(BIN)/sweep run configs/quickstart.toml
@@ -14,9 +14,13 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+installed:
+	PYTHON=$(PYTHON) bash .ci/check-installs
+
 bench: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[bench]'
 	$(BIN)/python benchmarks/ising.py
+	$(BIN)/python benchmarks/loading.py
 	$(BIN)/python benchmarks/spread.py
 	$(BIN)/python benchmarks/nsga2.py
 	$(BIN)/python benchmarks/cascade_runs.py

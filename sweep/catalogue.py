@@ -1,8 +1,16 @@
-"""`sweep tasks`: the tasks, their parameters and their tables."""
+"""`sweep tasks` and `sweep graph`: what there is to run, and what to run it on."""
 
 import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
+from sweep import overrides
+from sweep.config import GraphSpec
+from sweep.errors import SettingError, UserError, examples
+from sweep.inputs.load import load_network
 from sweep.registry import find_task, task_names
+from sweep.settings import validate
 
 
 def _entry(title: str, *paragraphs: str) -> list[str]:
@@ -33,4 +41,26 @@ def describe_task(name: str) -> list[str]:
     for key, table in task.all_tables.items():
         title = f"{key} *" if table.per_graph else key
         lines += _entry(title, table.description, f"Columns: {', '.join(table.columns)}")
+    return lines
+
+
+def describe_graph(file: str, nodes: str | None, assignments: Sequence[str]) -> list[str]:
+    given: dict[str, Any] = {"path": file} | ({"nodes": {"path": nodes}} if nodes else {})
+    for assignment in assignments:
+        overrides.apply({"graphs": {"file": given}}, f"graphs.file.{assignment}")
+    try:
+        network = load_network("file", validate(GraphSpec, given), Path(), 0)
+    except SettingError as error:
+        key = error.key.removeprefix("graphs.file").lstrip(".")
+        hint = " This command takes such keys as --set KEY=VALUE." if "`" in error.problem else ""
+        raise UserError(f"{key}: {error.problem}{hint}".removeprefix(": ")) from None
+    lines = [*network.facts(), f"ids such as {examples(network.ids[:5].to_pylist())}"]
+    for name, values in zip(
+        network.attributes.column_names, network.attributes.columns, strict=True
+    ):
+        distinct = values.drop_null().unique()
+        some = f"such as {examples(distinct[:3].to_pylist())}"
+        lines.append(
+            f"column {name}: {len(distinct):,} values {some}; {values.null_count:,} missing"
+        )
     return lines

@@ -44,17 +44,45 @@ def run(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show what is stored and what would run.")
     ] = False,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Override a key or a parameter."),
+    ] = None,
 ) -> None:
     """Run a config. Running it again computes only what is new."""
-    if address and workers == 0:
-        raise UserError("--workers 0 runs without Ray, so it cannot be used with --address.")
-    from sweep import runner
+    from sweep import overrides, runner
+    from sweep.config import config_from
 
-    out = out or Path("results") / config.stem
+    source = config_from(config)
+    for assignment in assignments or ():
+        overrides.apply(source.content, assignment)
     if dry_run:
-        print("\n".join(runner.dry_run(config, out)))
-    elif not runner.run(config, out, workers, address):
+        print("\n".join(runner.dry_run(source, out or source.default_out)))
+    elif not runner.run(source, out or source.default_out, workers, address):
         raise typer.Exit(1)
+
+
+@app.command()
+def init(example: Annotated[str | None, typer.Argument(metavar="[EXAMPLE]")] = None) -> None:
+    """Write an example config here, or list the examples."""
+    from sweep.examples import list_examples, write_example
+
+    print("\n".join(write_example(example, Path()) if example else list_examples()))
+
+
+@app.command()
+def graph(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A network file.")],
+    nodes: Annotated[str | None, typer.Option(help="A node table to join.")] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Any key of a [graphs.NAME] table."),
+    ] = None,
+) -> None:
+    """Show what a run would read from a file, and what it would drop."""
+    from sweep.catalogue import describe_graph
+
+    print("\n".join(describe_graph(file, nodes, assignments or [])))
 
 
 @app.command()

@@ -34,5 +34,5 @@ def decode(data: bytes) -> Any:
     return msgpack.unpackb(data, ext_hook=_decode_array, strict_map_key=False)
 
 
-def digest(data: bytes) -> bytes:
+def digest(data: bytes | memoryview) -> bytes:
     return hashlib.sha256(data).digest()[:16]

@@ -1,14 +1,20 @@
 """What a config file may say."""
 
+import math
+import os
+import re
 import tomllib
+from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
+import numpy as np
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from sweep.errors import SettingError, UserError
 from sweep.inputs.sbm import SbmSpec
-from sweep.settings import Integer, Settings, validate
+from sweep.settings import Integer, Number, Settings, validate
 
 Seed = Annotated[Integer, Field(ge=0, lt=2**63)]
 
@@ -18,6 +24,7 @@ class FileSpec(Settings):
     url: str | None = None
     sha256: str | None = None
     save_as: str | None = None
+    data: Any = Field(None, exclude=True)  # From Python: the object itself.
 
     @field_validator("sha256")
     @classmethod
@@ -27,7 +34,7 @@ class FileSpec(Settings):
         return value.lower()
 
     def _check_source(self, *choices: str) -> None:
-        if sum(getattr(self, choice) is not None for choice in choices) != 1:
+        if sum(getattr(self, choice) is not None for choice in (*choices, "data")) != 1:
             raise ValueError(f"give exactly one of {', '.join(choices)}.")
         if self.url is not None and self.sha256 is None:
             raise SettingError("sha256", "missing. A url needs the file's `sha256sum`.")
@@ -35,6 +42,7 @@ class FileSpec(Settings):
 
 class NodeTableSpec(FileSpec):
     id: str | None = None
+    sheet: str | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -42,8 +50,45 @@ class NodeTableSpec(FileSpec):
         return self
 
 
-def _as_file(value: object) -> object:
-    return {"path": value} if isinstance(value, str) else value
+def _as_table(value: object) -> object:
+    """A path or an object stands for a table with that one key."""
+    if isinstance(value, str | os.PathLike):
+        return {"path": os.fspath(value)}
+    is_plain = value is None or isinstance(value, dict | list | int | float | Settings)
+    return value if is_plain else {"data": value}
+
+
+class Binned(Settings):
+    column: str
+    bins: Any  # Cuts, or a number of bins of equal size.
+
+    @field_validator("bins")
+    @classmethod
+    def _check(cls, bins: Any) -> Any:
+        is_count = type(bins) is int and 2 <= bins <= 10_000
+        is_list = isinstance(bins, list) and bins and {*map(type, bins)} <= {int, float}
+        if is_count or (is_list and all(a < b for a, b in pairwise([*bins, math.inf]))):
+            return bins
+        raise ValueError(f"should be rising cuts such as [18, 65], or a count, not {bins!r}.")
+
+
+class Between(Settings):
+    min: Number = -math.inf
+    max: Number = math.inf
+
+
+def _as_filter(rule: Any) -> Any:
+    if isinstance(rule, dict):
+        return validate(Between, rule)
+    return rule if isinstance(rule, list) else [rule]
+
+
+def _as_block_column(rule: Any) -> Any:
+    return rule if isinstance(rule, str) else validate(Binned, rule)
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict) else value
 
 
 class GraphSpec(FileSpec):
@@ -52,8 +97,11 @@ class GraphSpec(FileSpec):
     header: bool | None = None
     columns: Annotated[list[str], Field(min_length=2, max_length=2)] | None = None
     weight: str | int | None = None
-    nodes: Annotated[NodeTableSpec | None, BeforeValidator(_as_file)] = None
-    blocks: list[str] | Literal["leiden"] | None = None
+    nodes: Annotated[NodeTableSpec | None, BeforeValidator(_as_table)] = None
+    drop_missing: Annotated[list[str], BeforeValidator(_as_list)] = Field(default_factory=list)
+    keep: dict[str, Annotated[Any, BeforeValidator(_as_filter)]] = Field(default_factory=dict)
+    largest_component: bool = False
+    blocks: Any = None  # "leiden", or a list of column names and `Binned`.
 
     @field_validator("weight", mode="before")
     @classmethod
@@ -65,10 +113,10 @@ class GraphSpec(FileSpec):
     @field_validator("blocks", mode="before")
     @classmethod
     def _check_blocks(cls, value: Any) -> Any:
-        names = [value] if isinstance(value, str) else value
-        if not (isinstance(names, list) and names and all(isinstance(n, str) for n in names)):
+        rules = _as_list(value)
+        if not (isinstance(rules, list) and rules and {*map(type, rules)} <= {str, dict}):
             raise ValueError(f'should be a list of node columns, or "leiden", not {value!r}.')
-        return value if value == "leiden" else names
+        return value if value == "leiden" else [*map(_as_block_column, rules)]
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -78,20 +126,28 @@ class GraphSpec(FileSpec):
         return self
 
 
+class Sample(Settings):
+    count: Annotated[Integer, Field(ge=1)]
+    design: Literal["sobol", "random"] = "sobol"
+    ranges: Annotated[dict[str, Any], Field(min_length=1)]
+
+
 class Config(Settings):
     task: str
     random_seed: Seed = 0
     replicates: Annotated[Integer, Field(ge=1)] = 1
-    graphs: dict[str, GraphSpec]
+    graphs: dict[str, Annotated[GraphSpec, BeforeValidator(_as_table)]]
     params: dict[str, Any] = Field(default_factory=dict)
     grid: dict[str, Any] = Field(default_factory=dict)
+    zip: Annotated[list[dict[str, Any]], BeforeValidator(_as_list)] = Field(default_factory=list)
+    sample: Sample | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _check_layout(cls, given: dict[str, Any]) -> dict[str, Any]:
         graphs = given.get("graphs")
-        if not (
-            graphs and isinstance(graphs, dict) and isinstance(next(iter(graphs.values())), dict)
+        if not (isinstance(graphs, dict) and graphs) or any(
+            isinstance(graphs.get(key), str) for key in ("path", "url")
         ):
             if "graph" in given:
                 raise SettingError("graph", "unknown key. Did you mean 'graphs'?")
@@ -105,13 +161,40 @@ class Config(Settings):
         return given
 
 
-def read_config(path: Path) -> Config:
+class ConfigSource(NamedTuple):
+    """A config before it is checked."""
+
+    name: str  # For messages.
+    folder: Path  # What its paths are relative to.
+    default_out: Path
+    content: dict[str, Any]
+
+
+def _as_toml_values(value: Any) -> Any:
+    """Python's own sequences and NumPy's numbers, as a file would have them."""
+    if type(value) is dict:
+        return {str(key): _as_toml_values(each) for key, each in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [*map(_as_toml_values, value)]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def config_from(source: Path | Mapping[str, Any]) -> ConfigSource:
+    if not isinstance(source, Path):
+        name = re.sub(r"\W+", "-", str(source.get("task")))
+        return ConfigSource("config", Path(), Path("results", name), _as_toml_values(dict(source)))
     try:
-        given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        content = tomllib.loads(source.read_text(encoding="utf-8-sig"))
     except OSError as error:
-        raise UserError(f"{path}: {error.strerror}.") from None
+        raise UserError(f"{source}: {error.strerror}.") from None
     except UnicodeDecodeError:
-        raise UserError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+        raise UserError(f"{source}: not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path}: not valid TOML: {error}.") from None
-    return validate(Config, given)
+        raise UserError(f"{source}: not valid TOML: {error}.") from None
+    return ConfigSource(str(source), source.parent, Path("results", source.stem), content)
+
+
+def read_config(path: Path) -> Config:
+    return validate(Config, config_from(path).content)

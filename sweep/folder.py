@@ -1,6 +1,7 @@
 """The layout of a results folder, and who may write to it."""
 
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,12 +31,14 @@ class PlannedKeys(TypedDict):
 
     cells: list[list[bytes]]  # The steps that return each cell's rows.
     steps: list[bytes]
+    parsed_files: list[bytes]
 
 
 class ResultsFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._store = path / "store"
+        self._parsed = self._store / "graphs"
         self._lock = filelock.FileLock(path / _LOCK)
 
     def table_path(self, name: str) -> Path:
@@ -57,7 +60,9 @@ class ResultsFolder:
         return manifest
 
     def write_json(self, name: str, value: Any) -> None:
-        atomic.write_bytes(self.path / name, f"{json.dumps(value, indent=2)}\n".encode())
+        atomic.write_bytes(
+            self.path / name, f"{json.dumps(value, indent=2, default=str)}\n".encode()
+        )
 
     def update_manifest(self, **changes: Any) -> None:
         self.write_json(_MANIFEST, self.manifest() | changes)
@@ -93,8 +98,8 @@ class ResultsFolder:
                     failed_cells=0,
                 )
                 self.write_json(_MANIFEST, empty)
-            self._store.mkdir(exist_ok=True)
-            for folder in (self.path, self._store):
+            self._parsed.mkdir(parents=True, exist_ok=True)
+            for folder in (self.path, self._store, self._parsed):
                 for draft in folder.glob(f".*{atomic.UNFINISHED}"):
                     draft.unlink()
             yield
@@ -103,6 +108,18 @@ class ResultsFolder:
 
     def open_store(self) -> Store:
         return Store(self._store)
+
+    def open_parsed_files(self) -> Store:
+        return Store(self._parsed)
+
+    def readable_tables(self) -> list[str]:
+        manifest = self.manifest()
+        names = [name for name in manifest["tables"] if self.table_path(name).exists()]
+        if not names:
+            raise UserError(f"{self.path} has no tables yet: a run writes them when it ends.")
+        if not manifest["tables_current"]:
+            print("The last run has not ended: these tables are an earlier run's.", file=sys.stderr)
+        return names
 
     def write_planned_keys(self, keys: PlannedKeys) -> None:
         atomic.write_bytes(self._store / "plan", codec.encode(keys))

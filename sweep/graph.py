@@ -13,6 +13,7 @@ class Graph:
     indptr: NDArray[np.int64]
     indices: NDArray[np.uint32]
     directed: bool
+    weights: NDArray[np.float64] | None  # By arc, as `indices`.
 
     @property
     def nodes(self) -> int:
@@ -38,6 +39,7 @@ class Edges:
     nodes: int
     codes: NDArray[np.int64]
     directed: bool
+    weights: NDArray[np.float64] | None = None
 
     @staticmethod
     def codes_of(
@@ -46,15 +48,35 @@ class Edges:
         """One integer per edge. They sort by source, then by target."""
         if not directed:
             sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
-        return sources.astype(np.int64) << 32 | targets
+        codes = sources.astype(np.int64)
+        codes <<= 32
+        codes |= targets
+        return codes
 
     @classmethod
     def simple(
         cls, nodes: int, sources: NDArray[np.integer], targets: NDArray[np.integer], directed: bool
     ) -> "Edges":
         """The given edges, less repeats and self-loops."""
-        codes = np.sort(cls.codes_of(sources, targets, directed)[sources != targets])
-        return cls(nodes, codes[np.diff(codes, prepend=-1) != 0], directed)
+        codes = cls.codes_of(sources, targets, directed)
+        codes[sources == targets] = -1
+        codes.sort()
+        codes = codes[np.searchsorted(codes, 0) :]
+        repeats = np.flatnonzero(codes[1:] == codes[:-1])
+        return cls(nodes, np.delete(codes, repeats) if len(repeats) else codes, directed)
+
+    def among(self, kept: NDArray[np.bool_]) -> "Edges":
+        """The edges between the `kept` nodes, which are numbered anew."""
+        (sources, targets), numbers = self.ends(), np.cumsum(kept) - 1
+        inside = kept[sources] & kept[targets]
+        codes = self.codes_of(numbers[sources[inside]], numbers[targets[inside]], self.directed)
+        weights = None if self.weights is None else self.weights[inside]
+        return Edges(int(kept.sum()), codes, self.directed, weights)
+
+    def isolated(self) -> int:
+        linked = np.zeros(self.nodes, bool)
+        linked[self.codes.view(np.uint32)] = True  # The halves of a code are its two ends.
+        return self.nodes - int(linked.sum())
 
     def ends(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         return self.codes >> 32, self.codes & 0xFFFFFFFF
@@ -71,4 +93,9 @@ class Edges:
     def graph(self) -> Graph:
         codes = np.sort(self._arc_codes())
         indptr = np.searchsorted(codes, np.arange(self.nodes + 1, dtype=np.int64) << 32)
-        return Graph(indptr, codes.astype(np.uint32), self.directed)
+        weights = None if self.weights is None else self.by_arc(self.weights)
+        indices = codes.astype(np.uint32)
+        for array in (indptr, indices, weights):
+            if array is not None:
+                array.setflags(write=False)  # As in Ray's object store.
+        return Graph(indptr, indices, self.directed, weights)

@@ -1,4 +1,4 @@
-"""From [params] and [grid] to the parameters of each cell."""
+"""From [params], [grid], [zip] and [sample] to the parameters of each cell."""
 
 import itertools
 import math
@@ -7,21 +7,22 @@ from contextlib import contextmanager
 from decimal import Decimal
 from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
-from sweep.config import Config
-from sweep.errors import SettingError
+from sweep.config import Config, Sample
+from sweep.errors import SettingError, blaming
+from sweep.limits import MAX_RUNS, check_memory
 from sweep.settings import Integer, Number, Settings, SettingsType, validate
 
-# Of graphs x grid points x replicates.
-MAX_RUNS = 10_000_000
+_BYTES_PER_RUN = 2000  # In the driver, at the least.
 
 
-class Range(Settings):
+class Interval(Settings):
     start: Number = Field(alias="from")
     stop: Number = Field(alias="to")
-    count: Annotated[Integer, Field(ge=2, le=MAX_RUNS)]
     log: bool = False
+    integer: bool = False
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -29,39 +30,81 @@ class Range(Settings):
             raise ValueError("with `log = true`, `from` and `to` must be above 0.")
         return self
 
+    def at(self, part: int | float, whole: int = 1) -> float:
+        """Rounded to 12 digits, so that a wider range with the same spacing keeps its values."""
+        if self.log:
+            value = self.start * (self.stop / self.start) ** (part / whole)
+        else:  # In decimal, because a float that should be 0 may be 1e-17 to all 12 digits.
+            start, stop, share = Decimal(str(self.start)), Decimal(str(self.stop)), Decimal(part)
+            value = float((start * (whole - share) + stop * share) / whole)
+        return round(value) if self.integer else float(f"{value:.12g}")
+
+
+class Range(Interval):
+    count: Annotated[Integer, Field(ge=2, le=MAX_RUNS)]
+
     def __len__(self) -> int:
         return self.count
 
     def values(self) -> Iterator[float]:
-        """Rounded to 12 digits, so that a wider range with the same spacing keeps these."""
-        # Decimal arithmetic, because a float that should be 0 may be 1e-17 to all 12 digits.
-        start, stop, last = Decimal(str(self.start)), Decimal(str(self.stop)), self.count - 1
-        for index in range(self.count):
-            if self.log:
-                value = self.start * (self.stop / self.start) ** (index / last)
-            else:
-                value = float((start * (last - index) + stop * index) / last)
-            yield float(f"{value:.12g}")
+        return (self.at(index, self.count - 1) for index in range(self.count))
 
 
-def _axis(name: str, given: object) -> list[Any] | Range:
+def _checked(model: type[SettingsType], key: str, given: Any) -> SettingsType:
+    try:
+        return validate(model, given)
+    except SettingError as error:
+        raise SettingError(f"{key}.{error.key}".rstrip("."), error.problem) from None
+
+
+def _axis(key: str, given: object) -> list[Any] | Range:
     if isinstance(given, dict):
-        try:
-            return validate(Range, given)
-        except SettingError as error:
-            raise SettingError(f"grid.{name}.{error.key}".rstrip("."), error.problem) from None
+        return _checked(Range, key, given)
     if not isinstance(given, list) or not given:
         raise SettingError(
-            f"grid.{name}",
+            key,
             "should be a list of values or a range such as { from = 0, to = 1, count = 5 }. "
             "A single value goes under [params].",
         )
     return given
 
 
+def _sampled(sample: Sample, random_seed: int) -> dict[str, list[Any]]:
+    """A larger count keeps the points of a smaller."""
+    rng, shape = np.random.default_rng(random_seed), (sample.count, len(sample.ranges))
+    if sample.design == "sobol":
+        from scipy.stats import qmc
+
+        points = qmc.Sobol(shape[1], rng=rng).random_base2((sample.count - 1).bit_length())
+    else:
+        points = rng.random(shape)
+    columns = {}
+    for name, shares in zip(sorted(sample.ranges), points[: sample.count].T.tolist(), strict=True):
+        interval = _checked(Interval, f"sample.ranges.{name}", sample.ranges[name])
+        columns[name] = [interval.at(share) for share in shares]
+    return columns
+
+
+def _tables(config: Config) -> dict[str, str]:
+    """Where each parameter is set."""
+    tables = [("params", config.params), ("grid", config.grid), *(("zip", z) for z in config.zip)]
+    tables += [("sample.ranges", config.sample.ranges)] if config.sample else []
+    found: dict[str, str] = {}
+    for table, values in tables:
+        for name in values:
+            if name in found:
+                raise SettingError(f"{table}.{name}", f"is under [{found[name]}] too. Keep one.")
+            found[name] = table
+    return found
+
+
+def varying(config: Config) -> list[str]:
+    return [name for name, table in _tables(config).items() if table != "params"]
+
+
 @contextmanager
 def naming_the_table(config: Config) -> Iterator[None]:
-    """Put `params` or `grid` in front of the key of a mistake in a task's parameter."""
+    """Put the table in front of the key of a mistake in a task's parameter."""
     try:
         yield
     except SettingError as error:
@@ -69,35 +112,43 @@ def naming_the_table(config: Config) -> Iterator[None]:
         if name == "graphs":
             raise
         problem = error.problem
-        if isinstance(config.params.get(name), list) and problem.startswith("should be"):
+        if isinstance(config.params.get(name), list) and problem.startswith("should be a valid"):
             problem += " To try several values, move it under [grid]."
-        table = "grid" if name in config.grid else "params"
-        raise SettingError(f"{table}.{error.key}", problem) from None
+        raise SettingError(f"{_tables(config).get(name, 'params')}.{error.key}", problem) from None
 
 
-def axis_values(config: Config) -> dict[str, list[Any]]:
-    """The grid, with its ranges written out."""
-    if twice := [name for name in config.grid if name in config.params]:
-        raise SettingError(f"grid.{twice[0]}", "is under [params] too. Keep one of the two.")
-    axes = {name: _axis(name, given) for name, given in config.grid.items()}
-    runs = math.prod(map(len, axes.values())) * len(config.graphs) * config.replicates
+def axes(config: Config) -> list[dict[str, list[Any]]]:
+    """Those of [grid], then of [zip], then of [sample]. The names on one axis vary together."""
+    _tables(config)
+    given = [{name: _axis(f"grid.{name}", axis)} for name, axis in config.grid.items()]
+    for table in filter(None, config.zip):
+        given.append({name: _axis(f"zip.{name}", axis) for name, axis in table.items()})
+        if len({*map(len, given[-1].values())}) > 1:
+            lengths = ", ".join(f"{name} has {len(axis)}" for name, axis in given[-1].items())
+            raise SettingError("zip", f"needs as many values for each parameter, but {lengths}.")
+    runs = math.prod(max(map(len, axis.values())) for axis in given)
+    runs *= len(config.graphs) * config.replicates * (config.sample.count if config.sample else 1)
+    fix = "Use fewer values or replicates."
     if runs > MAX_RUNS:
-        raise SettingError(
-            "grid",
-            f"graphs x grid points x replicates is {runs:,}, past the limit of {MAX_RUNS:,}. "
-            "Use fewer values or replicates.",
-        )
-    return {
-        name: list(axis.values()) if isinstance(axis, Range) else axis
-        for name, axis in axes.items()
-    }
+        problem = f"graphs x grid points x replicates is {runs:,}, past the limit of {MAX_RUNS:,}."
+        raise SettingError("grid", f"{problem} {fix}")
+    with blaming("grid"):
+        check_memory(runs * _BYTES_PER_RUN, f"planning {runs:,} runs", fix)
+    written_out = [
+        {name: [*each.values()] if isinstance(each, Range) else each for name, each in axis.items()}
+        for axis in given
+    ]
+    return written_out + ([_sampled(config.sample, config.random_seed)] if config.sample else [])
 
 
 def grid_points(config: Config, model: type[SettingsType]) -> list[SettingsType]:
     """Every combination, checked. The last axis varies fastest."""
-    axes = axis_values(config)
+    steps = [
+        [[*zip(axis, values, strict=True)] for values in zip(*axis.values(), strict=True)]
+        for axis in axes(config)
+    ]
     with naming_the_table(config):
         return [
-            validate(model, config.params | dict(zip(axes, point, strict=True)))
-            for point in itertools.product(*axes.values())
+            validate(model, config.params | dict(itertools.chain(*point)))
+            for point in itertools.product(*steps)
         ]

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypedDict
 
@@ -11,8 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sweep.errors import UserError, examples, suggestion
+from sweep import codec
+from sweep.errors import UserError, examples
 from sweep.graph import Edges
+from sweep.labels import find_column, rank_labels
 from sweep.numbers import parse_numbers
 from sweep.steps import Input
 
@@ -20,23 +22,6 @@ from sweep.steps import Input
 class Partition(TypedDict):
     labels: list[str]
     of_node: NDArray[np.uint32]  # Positions in `labels`. Each is used.
-
-
-def rank_labels(values: pa.Array) -> tuple[pa.Array, NDArray[np.uint32]]:
-    """The distinct texts in their canonical order, and each value's position in it.
-
-    Whole numbers go by size, before all other texts. The order of `values` plays no part.
-    """
-    encoded = values.dictionary_encode()
-    distinct = encoded.dictionary
-    digits = pc.if_else(pc.ascii_is_decimal(distinct), pc.binary_length(distinct), None)
-    order = pc.sort_indices(
-        pa.table({"digits": digits, "text": distinct}),
-        [("digits", "ascending"), ("text", "ascending")],
-    )
-    ranks = np.empty(len(distinct), np.uint32)
-    ranks[order.to_numpy()] = np.arange(len(distinct))
-    return distinct.take(order), ranks[encoded.indices.to_numpy()]
 
 
 def _refuse_look_alikes(labels: Sequence[str], column: str) -> None:
@@ -50,50 +35,49 @@ def _refuse_look_alikes(labels: Sequence[str], column: str) -> None:
             )
 
 
-def find_column(name: str, names: Sequence[str], owner: str) -> int:
-    """Where `name` is among `names`. Letter case counts only if it must."""
-    matches = [i for i, each in enumerate(names) if each == name]
-    matches = matches or [i for i, each in enumerate(names) if each.lower() == name.lower()]
-    if len(matches) > 1:
-        raise UserError(f"{owner} has {len(matches)} columns named {name!r}. Rename all but one.")
-    if not matches:
-        hint = suggestion(name, names) if names else "It has no columns at all."
-        raise UserError(f"{owner} has no column {name!r}. {hint}")
-    return matches[0]
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Network:
     name: str
     edges: Edges
-    weights: NDArray[np.float64] | None  # By edge, if the config names a column.
     ids: pa.Array
     attributes: pa.Table  # Text, with a row per node and null where a value is missing.
     block_rule: Sequence[str] | Literal["leiden"] | None
     notes: Sequence[str]  # What reading it dropped or assumed.
     file_hashes: Mapping[str, str]
 
+    @property
+    def weights(self) -> NDArray[np.float64] | None:
+        """By edge, if the config names a column."""
+        return self.edges.weights
+
     @cached_property
     def graph(self) -> Input:
-        """Steps that are given this receive a `Graph`."""
-        edges = self.edges
-        return Input(edges, content=["graph", edges.nodes, edges.directed, edges.codes])
+        """Steps that are given this receive a `Graph`, without weights."""
+        edges = replace(self.edges, weights=None)
+        return Input(edges, ["graph", edges.nodes, edges.directed, codec.digest(edges.codes.data)])
+
+    @cached_property
+    def weighted_graph(self) -> Input:
+        if self.weights is None:
+            return self.graph
+        return Input(self.edges, [self.graph.key, self.weights])
 
     @cached_property
     def arc_weights(self) -> Input | None:
         """The weights in the order of the graph's `indices`."""
         return None if self.weights is None else Input(self.edges.by_arc(self.weights))
 
-    def column(self, name: str) -> pa.Array:
+    def column(self, name: str, complete: bool = True) -> pa.Array:
         if not self.attributes.num_columns:
             raise UserError(f"graph {self.name!r} needs a node table for {name!r}. Add `nodes`.")
         position = find_column(name, self.attributes.column_names, f"graph {self.name!r}")
         values = self.attributes.column(position).combine_chunks()
-        if values.null_count:
+        if complete and values.null_count:
             without = self.ids.filter(values.is_null()).to_pylist()
             raise UserError(
                 f"{len(without):,} of the {len(self.ids):,} nodes of graph {self.name!r} have no "
-                f"{name!r}: {examples(without)}. Give each a value in the node table."
+                f"{name!r}: {examples(without)}. Give each a value in the node table, or drop "
+                f'them with `drop_missing = ["{name}"]`.'
             )
         return values
 
@@ -123,7 +107,14 @@ class Network:
         parts = zip(*(values.take(first).to_pylist() for values in columns), strict=True)
         return Partition(labels=[*map(" / ".join, parts)], of_node=of_node.astype(np.uint32))
 
-    def __str__(self) -> str:
-        links = "arcs" if self.edges.directed else "edges"
-        counts = f"{self.edges.nodes:,} nodes, {len(self.edges.codes):,} {links}"
-        return f"{self.name}: " + "; ".join([counts, *self.notes])
+    def facts(self) -> list[str]:
+        """What was read, and what was done to it."""
+        edges = self.edges
+        links = "arcs, directed" if edges.directed else "edges, undirected"
+        facts = [f"{edges.nodes:,} nodes, {len(edges.codes):,} {links}"]
+        facts += ["weighted"] if self.weights is not None else []
+        facts += [f"{isolated:,} isolated nodes kept"] if (isolated := edges.isolated()) else []
+        return [*facts, *self.notes]
+
+    def __repr__(self) -> str:
+        return f"{self.name}: {'; '.join(self.facts())}"

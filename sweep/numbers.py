@@ -20,10 +20,14 @@ def _with_decimal_points(values: pa.Array) -> pa.Array:
 
 
 def parse_numbers(texts: pa.Array, owner: str) -> NDArray[np.float64]:
+    texts = texts.cast(pa.string())
     texts = _with_decimal_points(pc.replace_substring(texts.fill_null(""), "\N{MINUS SIGN}", "-"))
     if wrong := texts.filter(pc.invert(pc.match_substring_regex(texts, _NUMBER))):
         raise UserError(
             f"{owner} should hold plain numbers with a decimal point, but has "
             f"{examples(wrong.unique().to_pylist())}."
         )
-    return texts.cast(pa.float64()).to_numpy() + 0.0
+    numbers = texts.cast(pa.float64()).to_numpy() + 0.0
+    if not np.isfinite(numbers).all():
+        raise UserError(f"{owner} has a number too large to hold.")
+    return numbers

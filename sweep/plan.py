@@ -7,14 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from sweep import codec
-from sweep.config import Config, read_config
-from sweep.errors import SettingError, UserError
-from sweep.grid import grid_points, naming_the_table
-from sweep.inputs.load import load_network
+from sweep.config import Config, ConfigSource, config_from
+from sweep.errors import SettingError, UserError, blaming
+from sweep.grid import axes, grid_points, naming_the_table, varying
+from sweep.inputs.load import ParsedFiles, load_network
 from sweep.network import Network
 from sweep.registry import find_task
+from sweep.settings import validate
 from sweep.steps import Step
-from sweep.task import Cell, Task
+from sweep.store import Store
+from sweep.task import Cell, FunctionLoader, Task
+from sweep.user_code import LoadedFunction, load_function, names_a_function
+from sweep.user_task import user_task
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,11 +33,13 @@ class Goal:
 
 @dataclass(frozen=True)
 class Plan:
-    path: Path
+    name: str
     config: Config
     task: Task[Any]
     graphs: Sequence[Goal]
     cells: Sequence[Goal]
+    parsed: ParsedFiles
+    code_hashes: dict[str, str]  # Of the users' functions that it calls.
 
     @property
     def goals(self) -> list[Goal]:
@@ -44,7 +50,7 @@ class Plan:
 
     def label(self, goal: Goal) -> str:
         """What sets a goal apart from the others."""
-        values = {name: goal.parameters.get(name) for name in self.config.grid}
+        values = {name: goal.parameters.get(name) for name in varying(self.config)}
         shown = [f"{name}={value}" for name, value in values.items() if value is not None]
         return " ".join([goal.network.name, *shown])
 
@@ -72,32 +78,56 @@ def _plain(value: object) -> object:
     return value if value is None or isinstance(value, bool | int | float | str) else str(value)
 
 
-def _cells(config: Config, task: Task[Any], network: Network, points: Sequence[Any]) -> list[Goal]:
+def _cells(
+    config: Config, task: Task[Any], network: Network, points: Sequence[Any], load: FunctionLoader
+) -> list[Goal]:
     cells: dict[str, Goal] = {}
     for point in points:
         parameters = task.resolve(point, network)
         # Nulls are left out, so that a task can gain a parameter without renaming its cells.
         identity = [config.task, network.name, parameters.model_dump(exclude_none=True)]
-        cell_id = codec.digest(json.dumps(identity, sort_keys=True).encode())[:8].hex()
+        cell_id = codec.digest(json.dumps(identity, sort_keys=True, default=str).encode())[:8].hex()
         if cell_id not in cells:
-            steps = task.plan(Cell(network, parameters, config.random_seed, config.replicates))
+            steps = task.plan(
+                Cell(network, parameters, config.random_seed, config.replicates, load)
+            )
             columns = {name: _plain(value) for name, value in parameters}
             cells[cell_id] = Goal(network, cell_id, columns, steps)
     return list(cells.values())
 
 
-def make_plan(path: Path) -> Plan:
+def _task(config: Config, load: FunctionLoader) -> Task[Any]:
+    if not names_a_function(config.task):
+        return find_task(config.task)
+    given = {name: [value] for name, value in config.params.items()}
+    for axis in axes(config):
+        given |= axis
+    with blaming("task"):
+        return user_task(config.task, load(config.task), given)
+
+
+def make_plan(source: ConfigSource | Path, parsed_files: Store | None = None) -> Plan:
     """Raises UserError, naming the file and the key, for any mistake in the config or its data."""
+    source = config_from(source) if isinstance(source, Path) else source
+    parsed = ParsedFiles(parsed_files)
+    functions: dict[str, LoadedFunction] = {}
+
+    def load(reference: str) -> LoadedFunction:
+        if reference not in functions:
+            functions[reference] = load_function(reference, source.folder)
+        return functions[reference]
+
     try:
-        config = read_config(path)
-        task = find_task(config.task)
+        config = validate(Config, source.content)
+        task = _task(config, load)
         points = grid_points(config, task.parameters)
         graphs, cells = [], []
         for name, spec in config.graphs.items():
-            network = load_network(name, spec, path.parent, config.random_seed)
+            network = load_network(name, spec, source.folder, config.random_seed, parsed)
             with naming_the_table(config):
-                cells += _cells(config, task, network, points)
+                cells += _cells(config, task, network, points, load)
             graphs.append(Goal(network, None, {}, task.plan_graph(network)))
     except SettingError as error:
-        raise UserError(f"{path}: {error}") from None
-    return Plan(path, config, task, graphs, cells)
+        raise UserError(f"{source.name}: {error}") from None
+    hashes = {reference: loaded.input.key.hex() for reference, loaded in functions.items()}
+    return Plan(Path(source.name).name, config, task, graphs, cells, parsed, hashes)

@@ -7,7 +7,7 @@ from importlib import metadata
 from typing import Any
 
 from sweep.folder import FORMAT_VERSION
-from sweep.grid import axis_values
+from sweep.grid import axes, varying
 from sweep.plan import Plan
 
 _DISTRIBUTION = "influence-sweep"
@@ -20,18 +20,22 @@ def _package_versions() -> dict[str, str]:
 
 
 def provenance(plan: Plan) -> dict[str, Any]:
-    config = plan.config.model_dump(exclude_none=True)
-    config["grid"] = axis_values(plan.config)
+    config = plan.config.model_dump(exclude_defaults=True, exclude={"grid", "zip", "sample"})
+    config |= {"random_seed": plan.config.random_seed, "replicates": plan.config.replicates}
+    written_out, singles = axes(plan.config), len(plan.config.grid)
+    config["grid"] = {name: axis[name] for axis in written_out[:singles] for name in axis}
+    config["zip"] = written_out[singles:]
     defaults = {
         name: field.default
         for name, field in plan.task.parameters.model_fields.items()
-        if not field.is_required() and field.default is not None and name not in config["grid"]
+        if not field.is_required() and field.default is not None
     }
-    config["params"] = defaults | config["params"]
+    fixed = {name: each for name, each in defaults.items() if name not in varying(plan.config)}
+    config["params"] = fixed | plan.config.params
     return {
         "format_version": FORMAT_VERSION,
         "written": datetime.now(UTC).isoformat(timespec="seconds"),
-        "config_file": plan.path.name,
+        "config_file": plan.name,
         "config": config,
         "inputs": {
             goal.network.name: {
@@ -41,6 +45,7 @@ def provenance(plan: Plan) -> dict[str, Any]:
             }
             for goal in plan.graphs
         },
+        "functions": plan.code_hashes,
         "python": platform.python_version(),
         "machine": f"{platform.system()} {platform.machine()}",
         "packages": _package_versions(),

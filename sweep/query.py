@@ -53,12 +53,7 @@ _PRINTERS = {"table": _print_table, "csv": _print_csv, "json": _print_json}
 
 
 def query(folder: ResultsFolder, sql: str, output_format: str) -> None:
-    manifest = folder.manifest()
-    names = [name for name in manifest["tables"] if folder.table_path(name).exists()]
-    if not names:
-        raise UserError(f"{folder.path} has no tables yet: a run writes them when it ends.")
-    if not manifest["tables_current"]:
-        print("The last run has not ended: these tables are an earlier run's.", file=sys.stderr)
+    names = folder.readable_tables()
     settings: dict[str, Any] = {
         "autoinstall_known_extensions": False,  # That would go to the network.
         "python_enable_replacements": False,

@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from sweep.config import ConfigSource
+from sweep.errors import UserError
 from sweep.execution.batch import Failure
 from sweep.execution.scheduler import Scheduler
 from sweep.execution.session import open_backend
@@ -15,7 +17,7 @@ from sweep.plan import Goal, Plan, make_plan
 from sweep.progress import RunProgress, console
 from sweep.provenance import provenance
 from sweep.steps import Step
-from sweep.store import Store
+from sweep.store import Record, Store
 from sweep.tables import read_table, write_tables
 
 _CELLS_SHOWN = 20
@@ -38,10 +40,15 @@ def _overview(plan: Plan, store: Store, missing: Sequence[Step]) -> list[str]:
     ]
 
 
-def dry_run(config: Path, out: Path) -> list[str]:
-    """What a run would do. Nothing is written."""
-    plan, folder = make_plan(config), ResultsFolder(out)
+def _prepare(config: ConfigSource | Path, out: Path) -> tuple[Plan, ResultsFolder]:
+    folder = ResultsFolder(out)
     folder.check_usable()
+    return make_plan(config, folder.open_parsed_files()), folder
+
+
+def dry_run(config: ConfigSource | Path, out: Path) -> list[str]:
+    """What a run would do. Nothing is written."""
+    plan, folder = _prepare(config, out)
     store = folder.open_store()
     missing = _missing_steps(plan, store)
     lines = _overview(plan, store, missing)
@@ -61,7 +68,10 @@ def _begin(plan: Plan, folder: ResultsFolder) -> None:
     tables = sorted({*folder.manifest()["tables"], *plan.task.all_tables})
     folder.update_manifest(task=plan.config.task, tables=tables, tables_current=False)
     cells = [[step.key for step in cell.steps] for cell in plan.cells]
-    folder.write_planned_keys(PlannedKeys(cells=cells, steps=[step.key for step in plan.steps()]))
+    steps = [step.key for step in plan.steps()]
+    folder.write_planned_keys(PlannedKeys(cells=cells, steps=steps, parsed_files=plan.parsed.used))
+    if new := plan.parsed.new:
+        folder.open_parsed_files().add([Record(key, 0, each.encode()) for key, each in new.items()])
 
 
 def _finish(
@@ -79,9 +89,13 @@ def _finish(
     return failed
 
 
-def run(config: Path, out: Path, workers: int | None, address: str | None) -> bool:
+def run(config: ConfigSource | Path, out: Path, workers: int | None, address: str | None) -> bool:
     """Compute what the config asks for and `out` lacks. Returns whether nothing failed."""
-    plan, folder = make_plan(config), ResultsFolder(out)
+    if workers is not None and workers < 0:
+        raise UserError(f"workers should be 0 or more, not {workers}.")
+    if address and workers == 0:
+        raise UserError("0 workers means no Ray, so it cannot be used with an address.")
+    plan, folder = _prepare(config, out)
     with folder.writing():
         store = folder.open_store()
         missing = _missing_steps(plan, store)

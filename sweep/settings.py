@@ -27,14 +27,14 @@ class Settings(BaseModel):
     model_config = ConfigDict(strict=True, frozen=True, allow_inf_nan=False, defer_build=True)
 
     @classmethod
-    def keys(cls) -> list[str]:
+    def known_keys(cls) -> list[str]:
         return [field.alias or name for name, field in cls.model_fields.items()]
 
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
         if isinstance(given, dict):
-            known = cls.keys()
+            known = cls.known_keys()
             for key in given:
                 if key not in known:
                     raise SettingError(key, f"unknown key. {suggestion(key, known)}")

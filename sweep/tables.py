@@ -4,6 +4,7 @@ import itertools
 import types
 import typing
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -29,11 +30,16 @@ Columns = dict[str, Any]
 
 def _arrow_type(annotation: Any) -> pa.DataType:
     """Anything but a plain number or boolean is shown as text."""
+    if isinstance(annotation, pa.DataType):
+        return annotation
     origin, parts = typing.get_origin(annotation), typing.get_args(annotation)
     if origin is typing.Annotated:
         return _arrow_type(parts[0])
     if origin in (typing.Union, types.UnionType):
-        return _arrow_type(next(part for part in parts if part is not type(None)))
+        kinds = {_arrow_type(part) for part in parts if part is not type(None)}
+        if pa.float64() in kinds:
+            kinds.discard(pa.int64())
+        return kinds.pop() if len(kinds) == 1 else pa.string()
     if annotation == list[NodeId]:
         return pa.list_(pa.string())
     if origin is typing.Literal:
@@ -132,6 +138,20 @@ def _goal_rows(
     return parameters, [*results, {"cells": status}] if goal.cell_id else results
 
 
+def _with_more_columns(spec: Table, pieces: Sequence[tuple[int, Columns]]) -> Table:
+    """A column whose values have no common type becomes text, so that nothing is lost."""
+    columns = dict(spec.columns)
+    for name in dict.fromkeys(name for _, piece in pieces for name in piece if name not in columns):
+        holders = [piece for _, piece in pieces if name in piece]
+        try:
+            columns[name] = pa.array([value for piece in holders for value in piece[name]]).type
+        except (pa.ArrowException, OverflowError):
+            columns[name] = str
+            for piece in holders:
+                piece[name] = [None if value is None else str(value) for value in piece[name]]
+    return replace(spec, columns=columns)
+
+
 def _write(path: Path, groups: Iterator[pa.Table]) -> None:
     first = next(groups)
     with atomic.replacing(path) as file, pq.ParquetWriter(file, first.schema) as writer:
@@ -166,11 +186,16 @@ def write_tables(
     fields = plan.task.parameters.model_fields
     head_types = {"cell_id": pa.string(), "graph": pa.string()}
     head_types |= {name: _arrow_type(field.annotation) for name, field in fields.items()}
+    for name in [name for name in fields if head_types[name] == pa.string()]:
+        for row in head_rows:  # A user's parameter may mix types.
+            row[name] = None if row.get(name) is None else str(row[name])
     heads = pa.Table.from_pylist(head_rows, pa.schema(head_types))
 
     def write(comparing: bool) -> None:
         for name, spec in specs.items():
             if spec.compares_cells == comparing:
+                if spec.takes_more_columns:
+                    spec = _with_more_columns(spec, pieces[name])
                 own_heads = heads.select(["graph"]) if spec.per_graph else heads
                 _write(
                     folder.table_path(name), _row_groups(spec, pieces.pop(name), goals, own_heads)

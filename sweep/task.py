@@ -1,28 +1,36 @@
 """All that a task needs from the engine. Importing it does not import Ray."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, NewType
 
 import pyarrow as pa
 
 from sweep.errors import SettingError, UserError, blaming, examples
 from sweep.graph import Edges, Graph
+from sweep.labelled_graph import LabelledGraph, plan_labelled_graph
+from sweep.limits import check_memory
 from sweep.network import Network, Partition
+from sweep.plug_ins import FunctionOptions, PlugIn, choice_or_function, plug_in
 from sweep.settings import Integer, Number, Settings, SettingsType
 from sweep.steps import Input, Source, Step, step
+from sweep.user_code import LoadedFunction, UserFunction
 
 __all__ = [
     "PARAMETERS",
     "Cell",
     "Edges",
+    "FunctionOptions",
     "Graph",
     "Input",
     "Integer",
+    "LabelledGraph",
     "Network",
     "NodeId",
     "Number",
     "Partition",
+    "PlugIn",
     "Rows",
     "Seconds",
     "SettingError",
@@ -32,8 +40,12 @@ __all__ = [
     "Table",
     "Task",
     "UserError",
+    "UserFunction",
     "blaming",
+    "check_memory",
+    "choice_or_function",
     "examples",
+    "plan_labelled_graph",
     "step",
 ]
 
@@ -58,6 +70,10 @@ class Table:
     columns: Mapping[str, Any]  # bool, int, float, str, NodeId, list[NodeId] or Seconds.
     per_graph: bool = False  # Filled by `Task.plan_graph`, so it has no cell or parameter columns.
     compares_cells: bool = False  # Filled by `Task.compare`.
+    takes_more_columns: bool = False  # Any that its rows bring, typed by their values.
+
+
+FunctionLoader = Callable[[str], LoadedFunction]
 
 
 _ENGINE_TABLES = {
@@ -79,6 +95,12 @@ class Cell(Generic[SettingsType]):
     parameters: SettingsType
     random_seed: int
     replicates: int
+    _load: FunctionLoader
+
+    def plug_in(self, key: str, offered: Collection[str]) -> PlugIn:
+        """The user's function that parameter `key` names, with the parameter `options`."""
+        given = dict(self.parameters)
+        return plug_in(key, partial(self._load, given[key]), offered, given["options"])
 
 
 @dataclass(frozen=True)

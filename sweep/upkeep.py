@@ -30,8 +30,13 @@ def prune(folder: ResultsFolder) -> str:
     """Remove the stored steps that the last config run here has no use for."""
     folder.manifest()  # Only a run may create a results folder.
     with folder.writing():
-        store = folder.open_store()
-        steps, size = len(store.keys()), store.size_in_bytes()
-        store.prune(keep=set(folder.planned_keys()["steps"]))
-        freed = decimal(max(0, size - store.size_in_bytes()))
+        store, parsed, planned = (
+            folder.open_store(),
+            folder.open_parsed_files(),
+            folder.planned_keys(),
+        )
+        steps, size = len(store.keys()), store.size_in_bytes() + parsed.size_in_bytes()
+        store.prune(keep=set(planned["steps"]))
+        parsed.prune(keep=planned["parsed_files"])
+        freed = decimal(max(0, size - store.size_in_bytes() - parsed.size_in_bytes()))
         return f"Removed {steps - len(store.keys()):,} steps, and freed {freed}."

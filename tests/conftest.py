@@ -6,6 +6,9 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support import PLUGIN, Study, kill_with_children, wait_until  # noqa: E402
+from sweep.config import GraphSpec  # noqa: E402
+from sweep.inputs.load import load_network  # noqa: E402
+from sweep.settings import validate  # noqa: E402
 from sweep.store import Store  # noqa: E402
 
 
@@ -58,3 +61,18 @@ def disturbed_runs(study):
         return outs
 
     return run_all
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(edges=None, name="edges.txt", table=None, seed=0, **spec):
+        if edges is not None:
+            (tmp_path / name).write_bytes(edges.encode() if isinstance(edges, str) else edges)
+        if table is not None:
+            (tmp_path / "nodes.csv").write_text(table)
+            spec.setdefault("nodes", "nodes.csv")
+        if not {"sbm", "url", "data"} & spec.keys():
+            spec["path"] = name
+        return load_network("g", validate(GraphSpec, spec), tmp_path, seed)
+
+    return load

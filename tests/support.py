@@ -1,6 +1,7 @@
 """What several test files share."""
 
 import contextlib
+import dataclasses
 import os
 import signal
 import subprocess
@@ -32,9 +33,13 @@ def random_graph(nodes, edges, seed):
     return graph_of(nodes, np.random.default_rng(seed).integers(nodes, size=(edges, 2)))
 
 
+def with_weights(graph):
+    return dataclasses.replace(graph, weights=(graph.sources + graph.indices) % 7 / 4)
+
+
 def adjacency(graph):
     matrix = np.zeros((graph.nodes, graph.nodes))
-    matrix[graph.sources, graph.indices] = 1
+    matrix[graph.sources, graph.indices] = 1 if graph.weights is None else graph.weights
     return matrix
 
 
@@ -137,3 +142,8 @@ def kill_with_children(process):
         with contextlib.suppress(psutil.NoSuchProcess):
             child.kill()
     process.communicate()
+
+
+def edges_of(network):
+    ids, codes = network.ids.to_pylist(), network.edges.codes.tolist()
+    return {(ids[code >> 32], ids[code & 0xFFFFFFFF]) for code in codes}

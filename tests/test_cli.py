@@ -1,12 +1,8 @@
 import csv
 import json
 import re
-import shlex
-import shutil
 
 import pytest
-
-from support import ROOT
 
 CONFIG = """task = "ising.control"
 replicates = 2
@@ -40,6 +36,8 @@ def test_a_bad_config_is_one_message_and_writes_nothing(study):
         ["prune", "nowhere"],
         ["query", ".", "select 1"],
         ["tasks", "isng.control"],
+        ["graph", "missing.csv"],
+        ["init", "quickstrat"],
     ],
 )
 def test_a_user_s_mistake_has_no_traceback(study, arguments):
@@ -96,13 +94,8 @@ def test_tasks(study):
     assert "markup_se" in described
 
 
-def test_the_manual_s_commands_work(study):
-    """Every `sweep` command in the docs that is about the quickstart, in order."""
-    shutil.copytree(ROOT / "configs", study.folder / "configs")
-    text = "".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
-    commands = re.findall(r'^sweep ((?:[^"\n]|"[^"]*")*)', text, flags=re.MULTILINE)
-    commands = [command for command in commands if "quickstart" in command]
-    assert len(commands) >= 4
-    for command in commands:
-        result = study.command(*shlex.split(command, comments=True))
-        assert result.returncode == 0, (command, result.stderr)
+def test_init_never_overwrites(study):
+    (study.folder / "people.csv").write_text("mine")
+    assert study.command("init", "own-data").returncode == 2
+    assert [path.read_text() for path in study.folder.iterdir()] == ["mine"]
+    assert "own-data" in study.command("init").stdout

@@ -1,7 +1,9 @@
 import pytest
 
+from sweep import overrides
+from sweep.config import Config
 from sweep.errors import UserError
-from sweep.grid import Range
+from sweep.grid import Range, axes
 from sweep.plan import make_plan
 from sweep.settings import validate
 
@@ -58,6 +60,14 @@ MISTAKES = [
     ('blocks = ["team"]', "", "graphs.g.blocks: ", "needs blocks"),
     ("edges.txt", "edgs.txt", "graphs.g: ", "Did you mean 'edges.txt'?"),
     ('path = "edges.txt"', "", "graphs.g: ", "exactly one of path, url, sbm"),
+    ("[grid]", "[zip]\nstart = ['random']\nsteps = [1, 2]\n[grid]", "zip: ", "steps has 2"),
+    ("[grid]", "[zip]\nsteps = [1, -2]\n[grid]", "zip.steps: ", "greater"),
+    ("[grid]", "[sample]\ncount = 2\nranges.g = {}\n[grid]", "sample.ranges.g: ", "Keep one"),
+    ("[grid]", "[sample]\ncount = 2\nranges.steps.to = 1\n[grid]", "ranges.steps.from", "Add"),
+    ('["team"]', '[{ column = "bias", bins = [2, 1] }]', "graphs.g.blocks.bins: ", "rising"),
+    ("path =", 'keep.team = ["z"]\npath =', "graphs.g.keep.team: ", "no node has 'z'"),
+    ("path =", "keep.bias.min = 2\npath =", "graphs.g.keep.bias: ", "no edge"),
+    ("path =", "keep.bias.least = 2\npath =", "graphs.g.keep.bias.least: ", "'min'"),
     ("path =", "url =", "graphs.g.sha256: ", "sha256sum"),
     ("path =", "directed = true\npath =", "graphs.g.directed: ", "`directed = false`"),
     (FILES, "sbm = { sizes = [9, 9], coupling = [[1]] }", "graphs.g.sbm.coupling: ", "2 rows"),
@@ -92,3 +102,68 @@ def test_a_wider_range_keeps_the_values_of_a_narrower():
     assert set(values(0, 1, 4)) < set(values(-1, 2, 10))
     assert values(0.1, 100, 4, log=True) == [0.1, 1, 10, 100]
     assert set(values(1, 10, 4, log=True)) < set(values(0.1, 100, 10, log=True))
+
+
+def config(**tables):
+    return validate(Config, {"task": "t", "graphs": {"g": {"path": "g"}}, **tables})
+
+
+def test_zipped_axes_vary_together_and_multiply_with_the_grid(study):
+    study.write(
+        """task = "ising.control"
+        graphs.g.sbm = { sizes = [9], coupling = [[3]] }
+        grid.start = ["positive", "negative"]
+        zip = { beta = [0.1, 0.2], budget = { from = 1, to = 2, count = 2 } }"""
+    )
+    cells = [cell.parameters for cell in make_plan(study.config).cells]
+    assert [(cell["beta"], cell["budget"]) for cell in cells] == [(0.1, 1), (0.2, 2)] * 2
+
+
+@pytest.mark.parametrize("design", ["sobol", "random"])
+def test_a_larger_sample_keeps_the_points_of_a_smaller(design):
+    ranges = {"a": {"from": 1, "to": 100, "log": True}, "b": {"from": 0, "to": 9, "integer": True}}
+    few, many = (
+        axes(config(sample={"count": count, "design": design, "ranges": ranges}))[0]
+        for count in (5, 64)
+    )
+    assert few == {name: drawn[:5] for name, drawn in many.items()}
+    assert set(many["b"]) <= set(range(10))
+    # A Sobol sample is balanced exactly, and a random one to within four errors.
+    assert sum(a < 10 for a in many["a"]) == pytest.approx(32, abs=0 if design == "sobol" else 16)
+
+
+def test_set_moves_a_parameter_to_where_it_belongs():
+    given = {"params": {"budget": 1}, "grid": {"g": [1, 2]}, "graphs": {"a": {"path": "x"}}}
+    for assignment in [
+        "budget=[1, 2]",
+        "g=3",
+        "start=random",
+        "replicates=4",
+        "graphs.a.path=y.csv",
+    ]:
+        overrides.apply(given, assignment)
+    assert given == {
+        "params": {"g": 3, "start": "random"},
+        "grid": {"budget": [1, 2]},
+        "graphs": {"a": {"path": "y.csv"}},
+        "replicates": 4,
+    }
+    with pytest.raises(UserError, match="quotes"):
+        overrides.apply(given, "strategy=[full]")
+
+
+@pytest.mark.parametrize(
+    ("text", "key"),
+    [
+        ("graphs.g.sbm = { sizes = [4e7], coupling = [[20]] }", "graphs.g.sbm.sizes"),
+        ("graphs.g.path = 'x'\ngrid.p = { from = 0, to = 1, count = 9e6 }", "grid"),
+        (
+            "graphs.g.sbm = { sizes = [9e4], coupling = [[1]] }\nparams.simulations = 1e5",
+            "params.simulations",
+        ),
+    ],
+)
+def test_what_cannot_fit_in_memory_is_refused(study, monkeypatch, text, key):
+    monkeypatch.setattr("sweep.limits.memory_bytes", lambda: 10**9)
+    with pytest.raises(UserError, match=f"{key}: .* this machine has 1 GB"):
+        make_plan(study.write(f'task = "cascade.front"\n{text}').config)

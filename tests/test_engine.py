@@ -8,7 +8,7 @@ import duckdb
 import numpy as np
 import pytest
 
-from support import assert_same_tables
+from support import assert_same_tables, tables_in
 from sweep import codec, upkeep
 from sweep.errors import UserError
 from sweep.folder import ResultsFolder
@@ -176,6 +176,26 @@ def test_one_writer_at_a_time(study):
     assert refused.returncode == 2
     assert "another run" in refused.stderr
     assert study.run()
+
+
+def test_a_graph_file_is_parsed_once(study, monkeypatch):
+    assert ising(study).run()
+    monkeypatch.setattr("sweep.inputs.load.read_graph_file", None)
+    upkeep.prune(ResultsFolder(study.out))
+    before = tables_in(study.out)
+    assert study.run()
+    assert tables_in(study.out) == before
+    with pytest.raises(TypeError, match="not callable"):
+        ising(study, edges=EDGES + "a c\n").run()
+
+
+def test_bad_input_leaves_stored_results_untouched(study):
+    assert ising(study).run()
+    before = {path: path.read_bytes() for path in study.out.rglob("*") if path.is_file()}
+    for broken in ({"edges": EDGES + "a"}, {"edges": ""}, {"nodes": NODES.replace("0.5", "NaN")}):
+        with pytest.raises(UserError):
+            ising(study, **broken).run()
+    assert before == {path: path.read_bytes() for path in study.out.rglob("*") if path.is_file()}
 
 
 def test_a_newer_format_is_refused(study):

@@ -8,35 +8,12 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from support import assert_within_errors
-from sweep.config import GraphSpec
+from support import assert_within_errors, edges_of
 from sweep.errors import UserError
-from sweep.inputs.load import load_network
-from sweep.settings import validate
 from sweep_tasks.ising.mean_field import Coupling
 from sweep_tasks.ising.population import Blocks
 
 PATH = {("1", "2"), ("2", "10"), ("10", "007")}
-
-
-@pytest.fixture
-def load(tmp_path):
-    def load(edges=None, name="edges.txt", table=None, seed=0, **spec):
-        if edges is not None:
-            (tmp_path / name).write_bytes(edges.encode() if isinstance(edges, str) else edges)
-        if table is not None:
-            (tmp_path / "nodes.csv").write_text(table)
-            spec.setdefault("nodes", "nodes.csv")
-        if not {"sbm", "url"} & spec.keys():
-            spec["path"] = name
-        return load_network("g", validate(GraphSpec, spec), tmp_path, seed)
-
-    return load
-
-
-def edges_of(network):
-    ids, codes = network.ids.to_pylist(), network.edges.codes.tolist()
-    return {(ids[code >> 32], ids[code & 0xFFFFFFFF]) for code in codes}
 
 
 @pytest.mark.parametrize(
@@ -99,7 +76,14 @@ def test_names_are_ids(load):
 
 def test_what_was_dropped_is_reported(load):
     notes = str(load("u v weight\n1 2 5\n1 2 6\n3 3 1\n"))
-    for part in ["3 nodes, 1 edges", "header", "weights", "1 self-loops", "1 repeated"]:
+    for part in [
+        "3 nodes, 1 edges, undirected",
+        "1 isolated",
+        "header",
+        "weights",
+        "1 self-loops",
+        "1 repeated",
+    ]:
         assert part in notes
 
 
@@ -126,6 +110,11 @@ def test_an_ambiguous_list_asks_and_takes_an_answer(load, text, message, answer,
 def test_a_declared_direction_holds_unless_the_config_overrides_it(load):
     assert load("# Directed graph\n1 2\n").edges.directed
     assert not load("# Directed graph\n1 2\n", directed=False).edges.directed
+    assert not load("# Directed graph\n1 2\n2 1\n").edges.directed
+    assert load("Source,Target,Type\n1,2,Directed\n").edges.directed
+    assert not load(
+        "%MatrixMarket matrix coordinate pattern symmetric\n2 1\n", "g.mtx"
+    ).edges.directed
     assert not load("% sym\n1 2\n2 1\n2 3\n").edges.directed
 
 
@@ -143,7 +132,14 @@ def test_a_declared_direction_holds_unless_the_config_overrides_it(load):
         (gzip.compress(b"1 2\n" * 99)[:-12], "edges.gz", "cannot read"),
         ("3 2\n2\n1 3\n", "cut.graph", "cut short"),
         ("%%MatrixMarket matrix coordinate pattern general\n3 3 2\n1 2\n", "cut.mtx", "whole"),
-        ("*Vertices 2\n", "pajek.net", "Save"),
+        ("1 2 3\n2 3\n", "g.adjlist", "Save"),
+        ('*Vertices 3\n1 "a"\n*Edges\n1 2\n2', "cut.net", "Pajek"),
+        ("graph [ node [ id 1 ] edge [ source 1", "cut.gml", "GML"),
+        ("<gexf><graph><nodes>", "cut.gexf", "GEXF"),
+        (b"PAR1 cut", "cut.parquet", "Parquet"),
+        ("# Nodes: 4 Edges: 3\n1 2\n2 3\n", "snap.txt", "cut short"),
+        ("% sym\n% 5 4 4\n1 2\n2 3\n", "out.konect", "cut short"),
+        ("%%MatrixMarket matrix coordinate pattern general\n9 9 999999999999\n", "g.mtx", "limit"),
         ('<graphml><graph edgedefault="undirected"><node id="1"/', "cut.graphml", "GraphML"),
     ],
 )

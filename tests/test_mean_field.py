@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import brentq, minimize
 
-from support import adjacency, graph_of, random_graph
+from support import adjacency, graph_of, random_graph, with_weights
 from sweep_tasks.ising import mean_field
 from sweep_tasks.ising.ascent import ascend, project
 from sweep_tasks.ising.mean_field import Coupling, State, largest_eigenvalue, susceptibility
@@ -10,7 +10,11 @@ from sweep_tasks.ising.population import Blocks, Lane
 
 GRAPH = random_graph(60, 140, seed=1)
 UNEQUAL_BLOCKS = Blocks.numbered(np.repeat([0, 1, 2], [6, 15, 39]))
-LEVELS = {"nodes": Coupling.of_nodes(GRAPH), "blocks": Coupling.of_blocks(GRAPH, UNEQUAL_BLOCKS)}
+LEVELS = {
+    "weighted": Coupling.of_nodes(with_weights(GRAPH)),
+    "nodes": Coupling.of_nodes(GRAPH),
+    "blocks": Coupling.of_blocks(GRAPH, UNEQUAL_BLOCKS),
+}
 PAIR = Coupling.of_nodes(graph_of(2, [(0, 1)]))
 levels = pytest.mark.parametrize("coupling", LEVELS.values(), ids=LEVELS)
 
@@ -38,10 +42,13 @@ def test_lambda_max(graph):
     assert largest_eigenvalue(graph) == pytest.approx(np.linalg.eigvalsh(adjacency(graph))[-1])
 
 
-def test_block_coupling_is_the_mean_number_of_neighbours():
+@pytest.mark.parametrize("graph", [GRAPH, with_weights(GRAPH)])
+def test_block_coupling_is_the_mean_number_of_neighbours(graph):
     membership = np.eye(3)[UNEQUAL_BLOCKS.of_node]
-    expected = membership.T @ adjacency(GRAPH) @ membership / UNEQUAL_BLOCKS.sizes[:, None]
-    found = np.column_stack([LEVELS["blocks"] @ column for column in np.eye(3)])
+    expected = membership.T @ adjacency(graph) @ membership / UNEQUAL_BLOCKS.sizes[:, None]
+    found = np.column_stack(
+        [Coupling.of_blocks(graph, UNEQUAL_BLOCKS) @ column for column in np.eye(3)]
+    )
     assert found == pytest.approx(expected)
     assert not np.allclose(found, found.T)
 

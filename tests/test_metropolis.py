@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from reference_simulator import run_chain
-from support import ROOT, adjacency, assert_within_errors, graph_of, random_graph
+from support import ROOT, adjacency, assert_within_errors, graph_of, random_graph, with_weights
 from sweep_tasks.ising.metropolis import Chains, Lattice, Stream, simulate
 from sweep_tasks.ising.metropolis_kernel import CHUNK
 from sweep_tasks.ising.population import Blocks, Lane
@@ -16,6 +16,7 @@ from sweep_tasks.ising.population import Blocks, Lane
 SMALL_GRAPHS = {
     "ring with a chord": graph_of(7, [(i, (i + 1) % 7) for i in range(7)] + [(0, 3)]),
     "hub": graph_of(12, [(0, leaf) for leaf in range(1, 12)] + [(1, 2)]),
+    "weighted": with_weights(graph_of(11, [(0, i) for i in range(1, 11)] + [(1, 2), (2, 3)])),
     "isolated nodes": graph_of(6, [(1, 2), (2, 4)]),
 }
 

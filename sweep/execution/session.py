@@ -6,6 +6,7 @@ import os
 import secrets
 import shutil
 import signal
+import sys
 import tempfile
 import threading
 import time
@@ -26,6 +27,10 @@ _LOCAL = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Loopback only, on Linux too.
     "RAY_AUTH_MODE": "token",
     "RAY_NUM_THREADS_ENV_VARS": "OMP_NUM_THREADS,NUMBA_NUM_THREADS",
+}
+_LOCAL_CONSTANTS: dict[str, Any] = {
+    "ENABLE_RAY_CLUSTER": False,
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": False,
 }
 # Ray adds some 70 bytes to this folder's path for its sockets, whose limit is 103 to 107.
 _LONGEST_TEMP_FOLDER = 20
@@ -50,6 +55,13 @@ def _start_local(stack: ExitStack, workers: int | None) -> None:
     import ray
     from ray._private.node import Node
 
+    # The program may have imported Ray, and so have had it read the environment, before now.
+    stack.enter_context(mock.patch.multiple(ray._private.ray_constants, **_LOCAL_CONSTANTS))
+    # Ray remembers its token, and this process may have had, or may later have, another.
+    raylet: Any = ray._raylet
+    forget_token = raylet.AuthenticationTokenLoader.instance().reset_cache
+    forget_token()
+    stack.callback(forget_token)
     short_enough = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMP_FOLDER
     scratch = tempfile.mkdtemp(prefix="ray", dir=None if short_enough else "/tmp")
     stack.callback(shutil.rmtree, scratch, ignore_errors=True)
@@ -96,7 +108,7 @@ def _join_cluster(stack: ExitStack, address: str, packages: Iterable[str]) -> No
 def open_backend(
     workers: int | None, address: str | None, packages: Iterable[str]
 ) -> Iterator[Backend]:
-    """This process if `workers` is 0; else the cluster at `address`; else a Ray of our own.
+    """This process if `workers` is 0; else the program's Ray, the one at `address`, or our own.
 
     A cluster is sent the named `packages`, and is left running.
     """
@@ -106,7 +118,10 @@ def open_backend(
     with ExitStack() as stack:
         stack.enter_context(mock.patch.dict(os.environ, _ALWAYS))
         on_terminate = signal.getsignal(signal.SIGTERM)
-        if address:
+        if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+            if address:
+                raise UserError("this program already runs Ray, so leave out `address`.")
+        elif address:
             _join_cluster(stack, address, packages)
         else:
             _start_local(stack, workers)

@@ -1,12 +1,17 @@
-"""Finding the file that a config names, downloading it if need be."""
+"""Finding the file that a config names, downloading it if need be, and opening typed tables."""
 
 import hashlib
 import os
 from pathlib import Path, PurePosixPath
+from typing import Any
 from urllib.parse import unquote, urlsplit
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from sweep.config import FileSpec
 from sweep.errors import UserError, suggestion
+from sweep.inputs.delimited import as_text, read_bytes
 
 
 def _sha256(path: Path) -> str:
@@ -47,3 +52,24 @@ def locate(spec: FileSpec, config_folder: Path) -> tuple[Path, str]:
     if spec.sha256 not in (None, found):
         raise UserError(f"{path} has sha256 {found}. Restore the file, or update `sha256`.")
     return path, found
+
+
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_parquet(path: Path) -> pa.Table:
+    try:
+        return pq.ParquetFile(pa.BufferReader(read_bytes(path))).read()
+    except (pa.ArrowException, OSError) as error:
+        raise UserError(f"{path} is not a whole, valid Parquet file: {error}") from None
+
+
+def table_of(frame: Any) -> pa.Table:
+    """A DataFrame's columns, after its index if that has a name."""
+    frame = frame.reset_index(drop=frame.index.names == [None])
+    columns = [
+        as_text(values.where(values.notna(), None)) if values.dtype == object else pa.array(values)
+        for _, values in frame.items()
+    ]
+    return pa.table(columns, [*map(str, frame.columns)])

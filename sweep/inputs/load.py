@@ -1,110 +1,92 @@
 """One [graphs.NAME] table to a network."""
 
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from sweep.config import GraphSpec
-from sweep.errors import SettingError, UserError, blaming
-from sweep.graph import Edges
+from sweep.errors import blaming
 from sweep.inputs import sbm
-from sweep.inputs.delimited import read_text
-from sweep.inputs.edge_list import read_edge_list
 from sweep.inputs.files import locate
-from sweep.inputs.metis import read_metis
-from sweep.inputs.node_table import read_node_table
-from sweep.inputs.raw import RawGraph
+from sweep.inputs.node_table import join_node_table, read_node_rows
+from sweep.inputs.selection import binned, select_nodes
+from sweep.inputs.structure import Structure, cache_key, from_object, read_graph_file, simplify
 from sweep.network import Network
-from sweep.numbers import parse_numbers
-
-# Some of these would pass for edge lists, and be misread.
-_OTHER_FORMATS = {".net", ".gml", ".gexf", ".adjlist", ".parquet"}
+from sweep.store import Store
 
 
-def _read_graph(path: Path, spec: GraphSpec) -> RawGraph:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in (".graphml", ".xml"):
-        from sweep.inputs.graphml import read_graphml  # igraph is slow to import.
+class ParsedFiles:
+    """Graph files that a results folder has parsed before, and those parsed now."""
 
-        return read_graphml(path, spec.weight)
-    if suffix in (".graph", ".metis"):
-        return read_metis(path)
-    if suffix == ".mtx" and read_text(path).startswith("%%MatrixMarket"):
-        from sweep.inputs.matrix_market import read_matrix_market  # So is scipy.io.
+    def __init__(self, stored: Store | None = None) -> None:
+        self._stored = stored
+        self.used: list[bytes] = []
+        self.new: dict[bytes, Structure] = {}
 
-        return read_matrix_market(path)
-    if suffix in _OTHER_FORMATS:
-        raise UserError(f"cannot read {suffix} files. Save {path} as an edge list or as GraphML.")
-    return read_edge_list(path, spec)
-
-
-def _edge_weights(raw: RawGraph, edges: Edges) -> NDArray[np.float64]:
-    if raw.weights is None:
-        raise UserError("weights are read from edge lists and GraphML only.")
-    real = raw.sources != raw.targets
-    listed = parse_numbers(raw.weights.filter(real), "the column")
-    sources, targets = raw.sources[real], raw.targets[real]
-    edge_of_row = np.searchsorted(edges.codes, Edges.codes_of(sources, targets, edges.directed))
-    weights = np.empty(len(edges.codes))
-    weights[edge_of_row] = listed
-    for row in np.flatnonzero(weights[edge_of_row] != listed):
-        raise UserError(
-            f"the edge between {raw.ids[sources[row]]} and {raw.ids[targets[row]]} is listed with "
-            "two weights. Keep one, or set `directed = true` if each direction has its own."
-        )
-    return weights
+    def read(self, path: Path, sha256: str, spec: GraphSpec, key: str) -> Structure:
+        self.used.append(name := cache_key(path, sha256, spec))
+        if self._stored and (data := self._stored.read([name]).get(name)):
+            return Structure.decode(data)
+        if name not in self.new:
+            self.new[name] = simplify(read_graph_file(path, spec), spec, key)
+        return self.new[name]
 
 
-def _simple_edges(raw: RawGraph, directed: bool | None, key: str) -> tuple[Edges, list[str]]:
-    nodes = len(raw.ids)
-    if directed is None:
-        directed = raw.directed
-    edges = Edges.simple(nodes, raw.sources, raw.targets, directed=bool(directed))
-    if directed is None:
-        arcs = Edges.simple(nodes, raw.sources, raw.targets, directed=True)
-        if 0 < (both_ways := len(arcs.codes) - len(edges.codes)) < len(edges.codes):
-            raise SettingError(
-                f"{key}.directed",
-                f"the file lists {both_ways:,} of its {len(edges.codes):,} edges both ways, and "
-                "does not say whether it is directed. Set `directed = true` or `directed = false`.",
-            )
-    if not len(edges.codes):
-        raise UserError("the graph has no edge between two different nodes.")
-    loops = int(np.count_nonzero(raw.sources == raw.targets))
-    dropped = {"self-loops": loops, "repeated edges": len(raw.sources) - loops - len(edges.codes)}
-    return edges, [f"{count:,} {what} dropped" for what, count in dropped.items() if count]
+def _with_columns(table: pa.Table, more: pa.Table) -> pa.Table:
+    """Of two columns with one name, the later stays."""
+    kept = [i for i, name in enumerate(table.column_names) if name not in more.column_names]
+    columns = [*map(table.column, kept), *more.columns]
+    return pa.table(columns, [table.column_names[i] for i in kept] + more.column_names)
 
 
-def load_network(name: str, spec: GraphSpec, config_folder: Path, random_seed: int) -> Network:
+def _with_blocks(network: Network, spec: GraphSpec) -> Network:
+    if not isinstance(spec.blocks, list):
+        return replace(network, block_rule=spec.blocks or (["block"] if spec.sbm else None))
+    bins = {f"{r.column}_bin": binned(network, r) for r in spec.blocks if not isinstance(r, str)}
+    names = [rule if isinstance(rule, str) else f"{rule.column}_bin" for rule in spec.blocks]
+    attributes = _with_columns(network.attributes, pa.table(bins))
+    network = replace(network, attributes=attributes, block_rule=names)
+    network.partition(names)  # For its errors, which belong to this key.
+    return network
+
+
+def load_network(
+    name: str,
+    spec: GraphSpec,
+    config_folder: Path,
+    random_seed: int,
+    parsed: ParsedFiles | None = None,
+) -> Network:
     key = f"graphs.{name}"
-    file_hashes = {}
+    file_hashes: dict[str, str] = {}
     with blaming(key):
-        if spec.sbm:
-            raw = sbm.generate(spec.sbm, random_seed)
+        if isinstance(spec.data, Network):
+            given = spec.data
+            structure = Structure(given.edges, given.ids, given.attributes, [*given.notes])
+            spec = spec.model_copy(update={"blocks": spec.blocks or given.block_rule})
+            file_hashes |= given.file_hashes
+        elif spec.sbm:
+            structure = simplify(sbm.generate(spec.sbm, random_seed), spec, key)
+        elif spec.data is not None:
+            structure = simplify(from_object(spec.data, spec), spec, key)
         else:
             path, file_hashes["graph"] = locate(spec, config_folder)
-            raw = _read_graph(path, spec)
-        edges, notes = _simple_edges(raw, spec.directed, key)
-    with blaming(f"{key}.weight"):
-        weights = None if spec.weight is None else _edge_weights(raw, edges)
+            structure = (parsed or ParsedFiles()).read(path, file_hashes["graph"], spec, key)
+    edges, ids, attributes, notes = structure
 
-    columns = list(raw.attributes.items())
     if spec.nodes:
         with blaming(f"{key}.nodes"):
-            path, file_hashes["nodes"] = locate(spec.nodes, config_folder)
-            table, join_notes = read_node_table(path, spec.nodes.id, raw.ids)
-        columns = [column for column in columns if column[0] not in table.column_names]
-        columns += zip(table.column_names, table.columns, strict=True)
-        notes += join_notes
-    attributes = pa.table([values for _, values in columns], names=[name for name, _ in columns])
+            source = spec.nodes.data
+            if source is None:
+                source, file_hashes["nodes"] = locate(spec.nodes, config_folder)
+            table, join_notes = join_node_table(
+                *read_node_rows(source, spec.nodes), spec.nodes, ids
+            )
+        attributes, notes = _with_columns(attributes, table), [*notes, *join_notes]
 
-    blocks = spec.blocks or (["block"] if spec.sbm else None)
-    network = Network(
-        name, edges, weights, raw.ids, attributes, blocks, [*raw.notes, *notes], file_hashes
+    network = select_nodes(
+        Network(name, edges, ids, attributes, None, notes, file_hashes), spec, key
     )
     with blaming(f"{key}.blocks"):
-        if isinstance(blocks, list):
-            network.partition(blocks)  # For its errors, which belong to this key.
-    return network
+        return _with_blocks(network, spec)

@@ -3,14 +3,16 @@
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from sweep.errors import UserError
-from sweep.inputs.delimited import read_text
+from sweep.inputs.delimited import decode, read_bytes
 from sweep.inputs.raw import RawGraph, numbered_ids
 
 
-def read_metis(path: Path) -> RawGraph:
-    lines = [line.split() for line in read_text(path).splitlines() if not line.startswith("%")]
+def read_metis(path: Path, weighted: bool) -> RawGraph:
+    text = decode(read_bytes(path), path)
+    lines = [line.split() for line in text.splitlines() if not line.startswith("%")]
     try:
         nodes, edges, *options = map(int, lines[0])
         layout = options[0] if options else 0
@@ -30,5 +32,11 @@ def read_metis(path: Path) -> RawGraph:
             "promises. It may be cut short."
         )
     once = sources <= targets
-    notes = ["weights ignored"] if layout else []
-    return RawGraph(numbered_ids(1, nodes), sources[once], targets[once], False, notes=notes)
+    weights = None
+    if weighted and layout % 10:
+        listed = [each for line in lines[1:] for each in line[columns.start + 1 :: 2]]
+        if len(listed) != len(targets):
+            raise UserError(f"{path} has an edge without its weight. It may be cut short.")
+        weights = pa.array(listed).filter(once)
+    notes = ["weights ignored"] if layout and not weighted else []
+    return RawGraph(numbered_ids(1, nodes), sources[once], targets[once], False, {}, notes, weights)

@@ -7,11 +7,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from sweep.errors import SettingError
-from sweep.inputs.raw import MAX_NODES, RawGraph, numbered_ids
+from sweep.errors import SettingError, blaming
+from sweep.inputs.raw import RawGraph, numbered_ids
+from sweep.limits import check_graph_size
 from sweep.settings import Integer, Number, Settings
-
-MAX_EDGES = 500_000_000
 
 
 class SbmSpec(Settings):
@@ -27,8 +26,8 @@ class SbmSpec(Settings):
     @model_validator(mode="after")
     def _check(self) -> Self:
         count = len(self.sizes)
-        if sum(self.sizes) > MAX_NODES:
-            raise SettingError("sizes", f"the limit is {MAX_NODES:,} nodes in all.")
+        with blaming("sizes"):
+            check_graph_size(sum(self.sizes), 0)
         if [len(row) for row in self.coupling] != [count] * count:
             raise SettingError("coupling", f"should be {count} rows of {count}, one per block.")
         coupling, partners = np.array(self.coupling), self.partners()
@@ -43,8 +42,8 @@ class SbmSpec(Settings):
                 f"should be {arcs[x, y] / self.sizes[y]:.6g}, because blocks {x} and {y} share "
                 "their edges: sizes[x] * coupling[x][y] equals sizes[y] * coupling[y][x].",
             )
-        if arcs.sum() / 2 > MAX_EDGES:
-            raise SettingError("coupling", f"the limit is {MAX_EDGES:,} edges in all.")
+        with blaming("coupling"):
+            check_graph_size(sum(self.sizes), arcs.sum() / 2)
         return self
 
 

@@ -24,12 +24,12 @@ _SOURCE_DIGEST = zlib.crc32(Path(__file__).read_bytes())
 _INDEX = ir.IntType(32)
 
 
-def kernel(signature: Any, width: int = 1) -> Callable[[Any], Any]:
-    """Compile a function, now, for one signature and vector width, and cache it on disk."""
+def kernel(signature: Any, *variant: int) -> Callable[[Any], Any]:
+    """Compile a function, now, and cache it on disk for this variant, such as a vector width."""
 
     def compile_function(function: Any) -> Any:
         # numba names its cache after the function and watches only the function's own file.
-        function.__qualname__ = f"{function.__name__}_{width}_{_SOURCE_DIGEST:08x}"
+        function.__qualname__ = "_".join(map(str, [function.__name__, *variant, _SOURCE_DIGEST]))
         return numba.njit(signature, cache=True, nogil=True, error_model="numpy")(function)
 
     return compile_function

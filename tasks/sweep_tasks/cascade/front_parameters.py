@@ -4,10 +4,19 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from sweep.task import Integer, Network, Number, SettingError
+from sweep.task import (
+    FunctionOptions,
+    Integer,
+    Network,
+    Number,
+    SettingError,
+    blaming,
+    check_memory,
+    choice_or_function,
+)
 from sweep_tasks.cascade.downscaling import Upscaling
 from sweep_tasks.cascade.fronts import max_seeds
-from sweep_tasks.cascade.methods import METHODS
+from sweep_tasks.cascade.methods import METHODS, OWN_METHOD
 from sweep_tasks.cascade.problem import ModelParameters
 from sweep_tasks.cascade.sampling import default_samples
 from sweep_tasks.centrality import CENTRALITIES
@@ -17,9 +26,10 @@ _Chance = Annotated[Number, Field(ge=0, le=1)]
 
 
 class FrontParameters(ModelParameters):
-    method: Literal[tuple(METHODS)] = Field(  # type: ignore[valid-type]
-        "greedy", description=f"How seeds are chosen: {', '.join(METHODS)}."
+    method: Annotated[str, choice_or_function(METHODS)] = Field(
+        "greedy", description=f"How seeds are chosen: {', '.join(METHODS)}, or file.py:function."
     )
+    options: FunctionOptions | None = Field(None, description="Keywords for your own method.")
     max_seed_fraction: Annotated[Number, Field(gt=0, le=1)] = Field(
         0.025, description="The largest seed set, as a share of the nodes."
     )
@@ -78,14 +88,16 @@ class FrontParameters(ModelParameters):
 
 
 def _default_samples(given: FrontParameters, network: Network, scale: float) -> int:
-    if given.fitness == "fresh" and "fitness" in METHODS[given.method].parameters:
+    if given.fitness == "fresh" and "fitness" in METHODS.get(given.method, OWN_METHOD).parameters:
         return 100
     return default_samples(given.model, network.edges.directed, len(network.ids) / scale)
 
 
 def resolve(given: FrontParameters, network: Network) -> FrontParameters:
-    own = METHODS[given.method].parameters
-    unused = {name for method in METHODS.values() for name in method.parameters} - set(own)
+    own = METHODS.get(given.method, OWN_METHOD).parameters
+    unused = {
+        name for method in [*METHODS.values(), OWN_METHOD] for name in method.parameters
+    } - set(own)
     scale = given.scale if "scale" in own and given.scale else 1.0
     if scale == 1:
         unused |= {"centrality", "upscaling", "export_graph"}
@@ -105,5 +117,13 @@ def resolve(given: FrontParameters, network: Network) -> FrontParameters:
             f"{scale:g} is too large for graph {network.name!r}: it leaves {nodes / scale:.0f} "
             f"nodes, and no room for a seed. Use at most {nodes * fraction:g}.",
         )
+    seeds = max_seeds(nodes, fraction)
+    needs = {  # Bytes in one worker.
+        "simulations": 20 * min(seeds, given.front_points) * given.simulations + 512 * nodes,
+        "population": 20 * (given.population or 0) * seeds / scale * ("population" in own),
+    }
+    for name, needed in needs.items():
+        with blaming(name):
+            check_memory(needed, f"graph {network.name!r}", "Lower it, or max_seed_fraction.")
     changes: dict[str, Any] = {"samples": given.samples or _default_samples(given, network, scale)}
     return given.model_copy(update=changes | given.resolved_p(network) | dict.fromkeys(unused))

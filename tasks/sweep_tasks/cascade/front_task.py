@@ -1,12 +1,13 @@
 """`cascade.front`: the seed sets of every size that spread a cascade furthest."""
 
-from sweep.task import Cell, Step, Task
+from sweep.task import Cell, Step, Task, plan_labelled_graph
 from sweep_tasks import centrality
 from sweep_tasks.cascade import scaling_steps, scoring, search_steps
 from sweep_tasks.cascade.comparisons import compare, summarise
 from sweep_tasks.cascade.front_parameters import FrontParameters, resolve
 from sweep_tasks.cascade.front_tables import TABLES
-from sweep_tasks.cascade.methods import DOWNSCALING, METHODS, SCORING, Search
+from sweep_tasks.cascade.methods import DOWNSCALING, METHODS, OWN_METHOD, SCORING, Search
+from sweep_tasks.cascade.own_method import OFFERED
 from sweep_tasks.cascade.problem import Problem, plan_problem
 from sweep_tasks.partitions import plan_communities
 
@@ -71,14 +72,17 @@ def _through_a_downscaled_graph(search: Search, communities: Step, scale: float)
 def plan(cell: Cell[FrontParameters]) -> list[Step]:
     given, steps = cell.parameters, []
     problem = plan_problem(cell.network, given.model, given.p)
+    method, plug_in = METHODS.get(given.method, OWN_METHOD), None
+    if method is OWN_METHOD:
+        plug_in = cell.plug_in("method", OFFERED), plan_labelled_graph(cell.network)
     for replicate in range(cell.replicates):
-        search = Search(problem, given, replicate, cell.random_seed)
+        search = Search(problem, given, replicate, cell.random_seed, plug_in)
         if given.scale and given.scale > 1:
             steps += _through_a_downscaled_graph(
                 search, plan_communities(cell.network), given.scale
             )
         else:
-            found = METHODS[given.method].plan(search)
+            found = method.plan(search)
             steps.append(_rows(search, found, found))
     return steps
 

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from sweep.task import Step
+from sweep.task import PlugIn, SettingError, Step
 from sweep_tasks.cascade import fronts, nsga2, search_steps
+from sweep_tasks.cascade.own_method import own_method
 from sweep_tasks.cascade.problem import Problem
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 SCORING, DOWNSCALING, _SAMPLING, _EVOLVING = 1, 2, 3, 4
 # A lone island is stored this often, in generations. It makes no difference to the result.
 _EPOCH = {"sampled": 200, "fresh": 10}
+MAX_EPOCHS = 100_000
 
 
 class Search(NamedTuple):
@@ -23,6 +25,7 @@ class Search(NamedTuple):
     given: "FrontParameters"
     replicate: int
     random_seed: int
+    plug_in: tuple[PlugIn, Step] | None = None  # A user's method, and the graph for it.
 
     @property
     def max_seeds(self) -> int:
@@ -83,6 +86,12 @@ def _nsga2(search: Search) -> Step:
     settings = [getattr(given, name) for name in nsga2.Evolution._fields]
     generations = given.generations or 0
     interval = given.migration_interval or _EPOCH[given.fitness or "sampled"]
+    if (steps := (given.islands or 1) * generations // interval) > MAX_EPOCHS:
+        raise SettingError(
+            "generations",
+            f"makes {steps:,} epochs over all islands, past the limit of {MAX_EPOCHS:,}. "
+            "Lower it or `islands`, or raise `migration_interval`.",
+        )
     states: list[Step | None] = [None] * (given.islands or 1)
     for until in [*range(interval, generations, interval), generations]:
         states = [
@@ -101,6 +110,19 @@ def _nsga2(search: Search) -> Step:
     return search_steps.merge_islands(states=states)
 
 
+def _own(search: Search) -> Step:
+    assert search.plug_in is not None
+    plug_in, graph = search.plug_in
+    return own_method(
+        **plug_in._asdict(),
+        graph=graph,
+        cascade=search.problem.cascade,
+        count=search.max_seeds,
+        seed=search.seed(_SAMPLING),
+    )
+
+
+OWN_METHOD = Method(_own, ("options",))
 _SCALING = ("scale", "centrality", "upscaling", "export_graph")
 EVOLUTION = (
     *("fitness", "population", "generations", "patience", "tournament", "crossover", "mutation"),

@@ -27,6 +27,7 @@ class Cascade:
             probabilities = 1 / np.bincount(graph.indices).take(graph.indices)
         else:
             probabilities = np.full(len(graph.indices), p, np.float64)
+        probabilities.setflags(write=False)  # Users' methods see it.
         chances = np.minimum(np.rint(probabilities * 2**32), 2**32 - 1).astype(np.uint32)
         chances = np.pad(chances, (0, 8))
         return cls(

@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from sweep.task import Graph, Partition, Rows, step
+from sweep.task import Graph, Network, Partition, Rows, UserError, step
 from sweep_tasks.arrays import Floats, Integers
 from sweep_tasks.cascade import downscaling, fronts
 from sweep_tasks.cascade.downscaling import Downscaled, Ranking, edges_of
+from sweep_tasks.cascade.methods import DOWNSCALING
 from sweep_tasks.cascade.model import Cascade, Model
 from sweep_tasks.cascade.sampling import generator
 from sweep_tasks.cascade.search_steps import Found
+from sweep_tasks.partitions import leiden
 
 
 @step("cascade.downscale")
@@ -24,6 +26,32 @@ def downscale(
 ) -> Downscaled:
     of_node = communities["of_node"]
     return downscaling.downscale(graph, of_node, scale, probabilities, generator(seed))
+
+
+def downscale_now(network: Network, scale: float, random_seed: int) -> Any:
+    """The first replicate's graph, as NetworkX's, without a plan."""
+    import networkx
+
+    if not scale >= 1:
+        raise UserError(f"scale should be 1 or more, not {scale!r}.")
+    graph = network.edges.graph()
+    small = downscale.function(
+        graph=graph,
+        communities=leiden.function(graph=graph, seed=0),
+        scale=scale,
+        probabilities=graph.weights,
+        seed=[0, DOWNSCALING, 0, random_seed],
+    )
+    result = networkx.DiGraph() if graph.directed else networkx.Graph()
+    result.add_nodes_from((n, {"community": c}) for n, c in enumerate(small["community"].tolist()))
+    pairs = np.column_stack(edges_of(small).ends()).tolist()
+    if (weights := small["probabilities"]) is None:
+        result.add_edges_from(pairs)
+    else:
+        result.add_weighted_edges_from(
+            (*p, w) for p, w in zip(pairs, weights.tolist(), strict=True)
+        )
+    return result
 
 
 @step("cascade.downscaled_graph", stored=False)

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 from pydantic import Field, model_validator
 
 from sweep.task import Cell, Integer, Network, Rows, Settings, Step, Table, Task, blaming, step
-from sweep_tasks.cascade.model import Cascade
+from sweep_tasks.cascade.model import Cascade, Model
 from sweep_tasks.cascade.problem import ModelParameters, plan_problem
 from sweep_tasks.cascade.sampling import generator
 from sweep_tasks.cascade.spread import Simulator
@@ -42,13 +43,32 @@ class SpreadParameters(ModelParameters):
     )
 
 
+def _spread(
+    cascade: Cascade, seeds: list[int], simulations: int, seed: list[int]
+) -> dict[str, float]:
+    (sizes,) = Simulator(cascade).sizes([np.array(seeds, np.uint32)], simulations, generator(seed))
+    return {name: float(value) for name, value in mean_and_error("spread", sizes).items()}
+
+
 @step("cascade.spread_rows")
 def spread_rows(
     *, cascade: Cascade, seeds: list[int], simulations: int, replicate: int, random_seed: int
 ) -> Rows:
-    rng = generator([replicate, random_seed])
-    (sizes,) = Simulator(cascade).sizes([np.array(seeds, np.uint32)], simulations, rng)
-    return {"spread": {"replicate": replicate, **mean_and_error("spread", sizes)}}
+    columns = _spread(cascade, seeds, simulations, [replicate, random_seed])
+    return {"spread": {"replicate": replicate, **columns}}
+
+
+@lru_cache(maxsize=4)
+def _cascade_of(network: Network, model: Model, p: float | None) -> Cascade:
+    graph = network.edges.graph()
+    return Cascade.of(graph, model, graph.weights if p is None else p)
+
+
+def spread_now(network: Network, given: SpreadParameters, random_seed: int) -> dict[str, float]:
+    """The first replicate, without a plan."""
+    cascade = _cascade_of(network, given.model, resolve(given, network).p)
+    seeds = network.numbers_of(given.seed_nodes.ids)
+    return _spread(cascade, seeds, given.simulations, [0, random_seed])
 
 
 def resolve(given: SpreadParameters, network: Network) -> SpreadParameters:

@@ -2,10 +2,16 @@
 
 from functools import lru_cache
 
-from sweep.task import Cell, Step, Task
+from sweep.task import Cell, Step, Task, plan_labelled_graph
 from sweep_tasks.ising import controls, responses, rows
 from sweep_tasks.ising.parameters import ControlParameters, resolve
-from sweep_tasks.ising.strategies import SCORING_STREAM, STRATEGIES, Options, plan_uniform
+from sweep_tasks.ising.strategies import (
+    OWN_STRATEGY,
+    SCORING_STREAM,
+    STRATEGIES,
+    Options,
+    plan_uniform,
+)
 from sweep_tasks.ising.summary import summarise
 from sweep_tasks.ising.system import (
     System,
@@ -56,15 +62,21 @@ def _uniform_chains(system: System, budget: float) -> list[Step]:
 
 def plan(cell: Cell[ControlParameters]) -> list[Step]:
     given, system = cell.parameters, _system(cell)
-    structure, strategy = system.structure, STRATEGIES[given.strategy]
+    structure, strategy = system.structure, STRATEGIES.get(given.strategy, OWN_STRATEGY)
     spent = given.budget if strategy.spends else 0.0
-    options = Options(spent, given.threshold, given.survey_fraction)
+    plug_in = None
+    if strategy is OWN_STRATEGY:
+        plug_in = cell.plug_in("strategy", controls.OFFERED), plan_labelled_graph(cell.network)
+    options = Options(spent, given.threshold, given.survey_fraction, plug_in)
     # With nothing to spend, all strategies are one.
     planned = strategy.plan(system, options) if spent else plan_uniform(system)
     if isinstance(planned, Step):
         control, by_replicate = planned, [planned] * cell.replicates
     else:
-        control, by_replicate = controls.mean_control(controls=planned), planned
+        control, by_replicate = (
+            controls.mean_control(population=structure.population, controls=planned),
+            planned,
+        )
 
     applied = {"population": structure.population, "control": control, "budget": spent}
     predicted = responses.predicted(graph=structure.graph, condition=system.condition(), **applied)

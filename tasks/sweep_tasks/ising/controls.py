@@ -1,10 +1,11 @@
 """The steps that decide how a budget is spread (Table 1)."""
 
-from typing import TypedDict
+from functools import reduce
+from typing import Any, TypedDict
 
 import numpy as np
 
-from sweep.task import Graph, step
+from sweep.task import Graph, LabelledGraph, UserFunction, step
 from sweep_tasks.arrays import Floats, Integers
 from sweep_tasks.ising import mean_field
 from sweep_tasks.ising.ascent import ascend
@@ -116,11 +117,45 @@ def snapshot(
     return control
 
 
+OFFERED = ("beta", "ambient", "budget", "start", "blocks")
+
+
+@step("ising.own_strategy")
+def own(
+    *,
+    function: UserFunction,
+    wants: list[str],
+    options: dict[str, Any],
+    graph: LabelledGraph,
+    population: Population,
+    condition: Condition,
+    budget: float,
+    seed: list[int],
+) -> Control:
+    """In proportion to what a user's function returns: a weight per node, or a dict of some."""
+    blocks, (beta, field, start) = population.blocks, population.lane(condition)
+    labels = np.array(population.labels)[blocks.of_node]
+    offered = dict(zip(OFFERED, (beta, blocks.by_node(field), budget, start, labels), strict=True))
+    keywords = {name: offered[name] for name in wants} | options
+    returned = function(graph, np.random.default_rng(seed), **keywords)
+    if hasattr(returned, "items"):
+        weights, by_name = np.zeros(graph.nodes), dict(returned.items())
+        weights[graph.node_numbers(by_name)] = [*by_name.values()]
+    else:
+        weights = np.array(returned, np.float64)
+    if weights.shape != (graph.nodes,) or not np.all(np.isfinite(weights) & (weights >= 0)):
+        raise ValueError(f"{function.name} should return {graph.nodes} finite weights, each >= 0")
+    if not weights.any():
+        raise ValueError(f"{function.name} gave every node a weight of 0")
+    return _in_proportion(blocks.field(weights), blocks)
+
+
 @step("ising.mean_control")
-def mean_control(*, controls: list[Control]) -> Control:
+def mean_control(*, population: Population, controls: list[Control]) -> Control:
     """The average of the replicates' own controls."""
+    total = reduce(population.blocks.add, [np.asarray(control["share"]) for control in controls])
     return Control(
-        share=np.mean([np.asarray(control["share"]) for control in controls], axis=0),
+        share=total / len(controls),
         converged=all(control["converged"] for control in controls),
         note=next((control["note"] for control in controls if control["note"]), None),
     )

@@ -35,13 +35,17 @@ class Coupling:
 
     @classmethod
     def of_nodes(cls, graph: Graph) -> "Coupling":
-        return cls(graph.indptr, graph.indices, np.empty(0), np.ones(graph.nodes))
+        weights = np.empty(0) if graph.weights is None else graph.weights
+        return cls(graph.indptr, graph.indices, weights, np.ones(graph.nodes))
 
     @classmethod
     def of_blocks(cls, graph: Graph, blocks: Blocks) -> "Coupling":
         count = len(blocks.sizes)
         sources = np.repeat(blocks.of_node.astype(np.int64) * count, graph.degrees)
-        pairs, arcs = np.unique(sources + blocks.of_node[graph.indices], return_counts=True)
+        pair_of_arc = sources + blocks.of_node[graph.indices]
+        pairs, arcs = np.unique(pair_of_arc, return_counts=True)
+        if graph.weights is not None:
+            arcs = np.bincount(np.searchsorted(pairs, pair_of_arc), graph.weights)
         rows, columns = np.divmod(pairs, count)
         indptr = np.searchsorted(rows, np.arange(count + 1))
         sizes = blocks.sizes.astype(np.float64)

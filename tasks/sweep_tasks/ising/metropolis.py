@@ -49,14 +49,17 @@ class Lattice:
     blocks: Blocks
     neighbours: NodeLists
     members: NodeLists
+    weights: NDArray[np.float32]  # As `neighbours.entries`. Empty if all are 1.
 
     @classmethod
     def of(cls, graph: Graph, blocks: Blocks) -> "Lattice":
         by_block = np.argsort(blocks.of_node, kind="stable")
+        neighbours = NodeLists.padded(graph.degrees, graph.indices, graph.nodes)
+        weights = np.zeros(0 if graph.weights is None else len(neighbours.entries), np.float32)
+        if graph.weights is not None:
+            weights[neighbours.entries != graph.nodes] = graph.weights
         return cls(
-            blocks,
-            NodeLists.padded(graph.degrees, graph.indices, graph.nodes),
-            NodeLists.padded(blocks.sizes, by_block, graph.nodes),
+            blocks, neighbours, NodeLists.padded(blocks.sizes, by_block, graph.nodes), weights
         )
 
 
@@ -130,9 +133,10 @@ class _Bundle:
         """Take the steps. While `measuring`, returns the kernel's two tallies."""
         if measuring:
             self._tallies.fill(0)
-        advance_kernel(self._width)(
+        advance_kernel(self._width, weighted=bool(len(self._lattice.weights)))(
             self._spins,
             *self._lattice.neighbours,
+            self._lattice.weights,
             self._lattice.blocks.of_node,
             self._fields,
             self._by_node,

@@ -79,6 +79,20 @@ def _spin_sum(spins: Any, spans: Any, entries: Any, row: Any, width: Any) -> Any
     return total
 
 
+@numba.njit(inline="always")
+def _weighted_sum(spins: Any, spans: Any, entries: Any, weights: Any, row: Any, width: Any) -> Any:
+    total, start = full(float32(0), width), uint64(spans[row, 0])
+    stop = start + uint64(spans[row, 1])
+    while True:
+        for offset in range(PADDING):
+            entry = start + uint64(offset)
+            up = load_bits(spins, entries[entry], width)
+            total = total + where(up, full(weights[entry], width), -weights[entry])
+        start += uint64(PADDING)
+        if start >= stop:
+            return total
+
+
 @cache
 def sum_kernel(width: int) -> Any:
     @kernel(void(*_SPINS_AND_LISTS, int32[:, ::1]), width)
@@ -90,16 +104,18 @@ def sum_kernel(width: int) -> Any:
 
 
 @cache
-def advance_kernel(width: int) -> Any:
+def advance_kernel(width: int, weighted: bool) -> Any:
+    graph = (*_SPINS_AND_LISTS, readonly(float32), readonly(uint32))
     lanes = (readonly(float32, 2), boolean, readonly(float32))
     stream = (readonly(uint32), readonly(float32))
     tallies = (boolean, int32[:, ::1], int32[:, ::1])
 
-    @kernel(void(*_SPINS_AND_LISTS, readonly(uint32), *lanes, *stream, *tallies), width)
+    @kernel(void(*graph, *lanes, *stream, *tallies), width, weighted)
     def advance(
         spins: Any,
         spans: Any,
         neighbours: Any,
+        weights: Any,
         block_of_node: Any,
         fields: Any,
         fields_by_node: bool,
@@ -129,7 +145,11 @@ def advance_kernel(width: int) -> Any:
 
             site = sites[step]
             field = load(fields, site if fields_by_node else block_of_node[site], width)
-            pull = convert(_spin_sum(spins, spans, neighbours, site, width), float32) + field
+            if weighted:
+                prefetch(weights, spans[soon, 0] * 4)
+                pull = _weighted_sum(spins, spans, neighbours, weights, site, width) + field
+            else:
+                pull = convert(_spin_sum(spins, spans, neighbours, site, width), float32) + field
             was_up = load_bits(spins, site, width)
             # A flip is accepted where beta * (its cost in energy) < -log(u), with no exp per lane.
             log_uniform = full(log_uniforms[step], width)

@@ -1,18 +1,29 @@
 """The parameters of `ising.control`."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from sweep.task import Integer, Network, Number, SettingError, Settings
+from sweep.task import (
+    FunctionOptions,
+    Integer,
+    Network,
+    Number,
+    SettingError,
+    Settings,
+    blaming,
+    check_memory,
+    choice_or_function,
+)
 from sweep_tasks.ising.ambient import LARGEST_VALUE, Ambient
 from sweep_tasks.ising.population import Start
-from sweep_tasks.ising.strategies import STRATEGIES
+from sweep_tasks.ising.strategies import OWN_STRATEGY, STRATEGIES
 
 # In attempted flips per node. The Bratislava network needs up to 1,000 to leave a weak state.
 BURN_IN_SWEEPS = 2000
 MEASURED_SWEEPS = 200
 MAX_STEPS = 10**13
+_BYTES_PER_NODE = 600  # Sixteen lanes of mean field.
 
 _Coldness = Annotated[Number, Field(gt=0, le=LARGEST_VALUE)]
 
@@ -35,9 +46,11 @@ class ControlParameters(Settings):
     budget: Annotated[Number, Field(ge=0, le=1e15)] = Field(
         description="H, the sum of the control field over all nodes."
     )
-    strategy: Literal[tuple(STRATEGIES)] = Field(  # type: ignore[valid-type]
-        "full", description=f"How the budget is spread: {', '.join(STRATEGIES)}."
+    strategy: Annotated[str, choice_or_function(STRATEGIES)] = Field(
+        "full",
+        description=f"How to spend the budget: {', '.join(STRATEGIES)}, or file.py:function.",
     )
+    options: FunctionOptions | None = Field(None, description="Keywords for your own strategy.")
     threshold: Annotated[Number, Field(gt=0)] | None = Field(
         None,
         description="hesitant targets the nodes where |g * ambient| is below this. "
@@ -78,9 +91,14 @@ def resolve(given: ControlParameters, network: Network) -> ControlParameters:
             "the graph is directed, and Ising couplings act both ways. "
             "Set `directed = false` to ignore the directions.",
         )
-    if network.weights is not None:
-        raise SettingError(f"{key}.weight", "ising.control has no weighted couplings. Remove it.")
-    strategy = STRATEGIES[given.strategy]
+    weights = network.weights
+    if weights is not None and not (weights.min() >= 0 and 0 < weights.max() <= LARGEST_VALUE):
+        raise SettingError(
+            f"{key}.weight", f"couplings should lie in [0, {LARGEST_VALUE:g}], and not all be 0."
+        )
+    with blaming(key):
+        check_memory(_BYTES_PER_NODE * len(network.ids), "one worker", "Use a smaller graph.")
+    strategy = STRATEGIES.get(given.strategy, OWN_STRATEGY)
     by_blocks = strategy.needs_blocks or (given.strategy == "hesitant" and given.threshold is None)
     if by_blocks and not network.block_rule:
         raise SettingError(
@@ -90,7 +108,7 @@ def resolve(given: ControlParameters, network: Network) -> ControlParameters:
     nodes = len(network.ids)
     changes: dict[str, Any] = {
         name: None
-        for other in STRATEGIES.values()
+        for other in [*STRATEGIES.values(), OWN_STRATEGY]
         for name in other.own_parameters
         if name not in strategy.own_parameters
     }

@@ -3,18 +3,19 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sweep.task import Source, Step
+from sweep.task import PlugIn, Source, Step
 from sweep_tasks.ising import controls, responses
 from sweep_tasks.ising.system import System
 
 # Purposes of a seed. They differ, so that no control is scored on randomness that it has seen.
-SCORING_STREAM, _SURVEYED_STREAM, _SURVEY_SAMPLE = 1, 2, 3
+SCORING_STREAM, _SURVEYED_STREAM, _SURVEY_SAMPLE, _OWN = 1, 2, 3, 4
 
 
 class Options(NamedTuple):
     budget: float
     threshold: float | None
     survey_fraction: float | None
+    plug_in: tuple[PlugIn, Step] | None  # A user's strategy, and the graph for it.
 
 
 class Strategy(NamedTuple):
@@ -72,6 +73,23 @@ def _snapshot(system: System, options: Options) -> list[Step]:
     ]
 
 
+def _own(system: System, options: Options) -> list[Step]:
+    assert options.plug_in is not None
+    plug_in, graph = options.plug_in
+    return [
+        controls.own(
+            **plug_in._asdict(),
+            graph=graph,
+            population=system.structure.population,
+            condition=system.condition(),
+            budget=options.budget,
+            seed=system.seed(replicate, _OWN),
+        )
+        for replicate in range(system.replicates)
+    ]
+
+
+OWN_STRATEGY = Strategy(_own, by_node=True, own_parameters=("options",))
 STRATEGIES = {
     "none": Strategy(lambda system, _: plan_uniform(system), spends=False),
     "uniform": Strategy(lambda system, _: plan_uniform(system)),

@@ -81,7 +81,7 @@ class Structure(NamedTuple):
 
 @lru_cache(maxsize=256)
 def plan_structure(network: Network, ambient: Ambient | None) -> Structure:
-    graph, partition = network.graph, plan_partition(network)
+    graph, partition = network.weighted_graph, plan_partition(network)
     return Structure(
         graph,
         partition,

@@ -1,0 +1,120 @@
+"""Sweeps from Python."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sweep import runner
+from sweep.config import GraphSpec, config_from
+from sweep.errors import UserError, suggestion
+from sweep.folder import ResultsFolder
+from sweep.inputs.load import load_network
+from sweep.network import Network
+from sweep.progress import console
+from sweep.settings import validate
+
+PathLike = str | os.PathLike[str]
+
+
+class Results(Mapping[str, Any]):
+    """The tables of a results folder as DataFrames: `results.markup` or `results["markup"]`."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path).absolute()
+        folder = ResultsFolder(self.path)
+        # Read now, or a later run in the same folder would change what this object shows.
+        self._files = {
+            name: folder.table_path(name).read_bytes() for name in folder.readable_tables()
+        }
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._files:
+            raise KeyError(f"there is no table {name!r}. {suggestion(name, self._files)}")
+        return pq.ParquetFile(pa.BufferReader(self._files[name])).read().to_pandas()
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name not in self._files:
+            raise AttributeError(f"there is no table {name!r}")
+        return self[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._files)
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    def __dir__(self) -> list[str]:
+        return ["path", *self._files]
+
+    def __repr__(self) -> str:
+        return f"<Results in {self.path}: {', '.join(self._files)}>"
+
+
+def load(path: PathLike) -> Results:
+    """The tables in a results folder."""
+    return Results(path)
+
+
+def run(
+    config: PathLike | Mapping[str, Any],
+    out: PathLike | None = None,
+    *,
+    workers: int | None = None,
+    address: str | None = None,
+) -> Results:
+    """Run a config file, or a dict with the same keys, as `sweep run` does.
+
+    In a dict, a graph may be an object that `read_graph` takes, and paths are relative to the
+    working folder. If this program already runs Ray, that Ray is used and left running.
+    Raises UserError for a mistake in the config. Cells that fail are in the table `failures`.
+    """
+    source = config_from(config if isinstance(config, Mapping) else Path(config))
+    folder = source.default_out if out is None else Path(out)
+    runner.run(source, folder, workers, address)
+    return Results(folder)
+
+
+def read_graph(source: Any, **options: Any) -> Network:
+    """Read a graph once, for many calls.
+
+    Args:
+        source: A path, a NetworkX or igraph graph, a SciPy sparse matrix or a DataFrame of edges.
+        options: Any keys of a config's [graphs.NAME] table. `nodes` may be a DataFrame.
+    """
+    if isinstance(source, Network) and not options:
+        return source
+    where = (
+        {"path": os.fspath(source)} if isinstance(source, str | os.PathLike) else {"data": source}
+    )
+    return load_network("graph", validate(GraphSpec, where | options), Path(), 0)
+
+
+def run_one_cell(task: str, graph: Any, parameters: dict[str, Any]) -> dict[str, Any]:
+    """The tables of one cell, computed in this process and kept nowhere."""
+    top: dict[str, Any] = {
+        key: parameters.pop(key) for key in ("replicates", "random_seed") if key in parameters
+    }
+    config: dict[str, Any] = {
+        "task": task,
+        "graphs": {"graph": read_graph(graph)},
+        "params": parameters,
+        **top,
+    }
+    was_quiet, console.quiet = console.quiet, True
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            tables = dict(run(config, folder, workers=0))
+    finally:
+        console.quiet = was_quiet
+    for failure in tables["failures"].itertuples():
+        if failure.error.startswith("UserError: "):
+            raise UserError(failure.error.removeprefix("UserError: "))
+        raise RuntimeError(failure.traceback)
+    # The cell's own parameters lead every row, and the caller knows them.
+    leading = tables["cells"].columns[:-2]
+    return {name: rows.drop(columns=leading, errors="ignore") for name, rows in tables.items()}

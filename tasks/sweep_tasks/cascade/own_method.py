@@ -1,0 +1,52 @@
+"""A user's function as a method of `cascade.front`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from sweep.task import LabelledGraph, UserFunction, step
+from sweep_tasks.cascade import fronts
+from sweep_tasks.cascade.model import Cascade
+from sweep_tasks.cascade.sampling import generator
+from sweep_tasks.cascade.search_steps import Found
+from sweep_tasks.cascade.spread import Simulator
+
+OFFERED = ("k", "model", "probabilities", "spread")
+
+
+@step("cascade.own_method")
+def own_method(
+    *,
+    function: UserFunction,
+    wants: list[str],
+    options: dict[str, Any],
+    graph: LabelledGraph,
+    cascade: Cascade,
+    count: int,
+    seed: list[int],
+) -> Found:
+    """The function returns nodes, best first, or a list of seed sets."""
+    rng, simulator = generator(seed), Simulator(cascade) if "spread" in wants else None
+
+    def spread(seeds: Iterable[Any], simulations: int = 1024) -> float:
+        assert simulator is not None
+        return float(simulator.sizes([graph.node_numbers(seeds)], simulations, rng).mean())
+
+    offered = dict(zip(OFFERED, (count, cascade.model, cascade.probabilities, spread), strict=True))
+    returned = function(graph, rng, **{name: offered[name] for name in wants}, **options)
+    if (
+        isinstance(returned, set)
+        or not isinstance(returned, Iterable)
+        or not (items := [*returned])
+    ):
+        raise TypeError(f"{function.name} should return a list of nodes or of sets: {returned!r}")
+    if isinstance(items[0], str) or not isinstance(items[0], Iterable):
+        order = graph.node_numbers(items[:count])
+        if len(np.unique(order)) < len(order):
+            raise ValueError(f"{function.name} returned a node twice")
+        return Found(sets=fronts.prefixes(order))
+    sets = sorted((np.unique(graph.node_numbers(seeds)) for seeds in items), key=len)
+    if not 1 <= len(sets[0]) <= len(sets[-1]) <= count:
+        raise ValueError(f"{function.name} returned a set that is empty or has over {count} nodes")
+    return Found(sets=fronts.pack(sets))
