@@ -19,7 +19,7 @@ def main() -> None:
         print(
             f"PGP protocol, 2 workers: {run.seconds:.0f} s, {run.peak_bytes / 1e9:.2f} GB at most"
         )
-    for generations in (1000, 5000):
+    for generations in (1000, 10_000):
         config, seconds = ISLANDS.format(graph=GRAPHS["brightkite"], generations=generations), []
         for workers in (1, 2):
             with sweep_run(config, workers) as run:

@@ -12,6 +12,7 @@ from support import assert_within_errors, graph_of, random_graph
 from sweep.graph import Edges
 from sweep_tasks.cascade import sampling
 from sweep_tasks.cascade.coverage import SampledFitness, ScoringIndex
+from sweep_tasks.cascade.coverage_kernel import WINDOW
 from sweep_tasks.cascade.model import Cascade
 from sweep_tasks.cascade.sampling import draw_sample, generator, reverse_sample
 from sweep_tasks.cascade.spread import FreshFitness, Simulator
@@ -64,6 +65,20 @@ def test_a_sample_that_meets_its_limits_stays_unbiased(name, monkeypatch):
     draws = [SampledFitness(ScoringIndex.of(s)).spreads(*as_rows(SETS), None) for s in samples]
     assert np.mean([len(sample.members) for sample in samples]) < 45
     assert_within_errors(draws, [*map(Exact(CASES[name]).spread, SETS)])
+
+
+@pytest.mark.parametrize(("model", "p"), [("ic", 0.2), ("wc", None)])
+def test_a_sample_of_many_windows_is_scored_as_a_plain_union(model, p):
+    rng = generator(1)
+    sample = draw_sample(Cascade.of(random_graph(400, 700, seed=1), model, p), 1500, rng)
+    sets = [rng.choice(400, size, replace=False).astype("u4") for size in (1, 9, 400)]
+    reached = [np.logical_or.reduceat(np.isin(sample.members, s), sample.starts[:-1]) for s in sets]
+    weights = [
+        sample.weights[r].sum() + sample.own[s].sum() for r, s in zip(reached, sets, strict=True)
+    ]
+    assert len(sample.weights) > 2 * WINDOW
+    found = SampledFitness(ScoringIndex.of(sample)).spreads(*as_rows(sets), None)
+    assert found == pytest.approx(np.array(weights, float) * sample.unit)
 
 
 def test_more_sets_than_lanes_are_scored_as_they_are_alone():

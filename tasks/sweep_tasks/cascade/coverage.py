@@ -7,6 +7,7 @@ import numpy as np
 from sweep_tasks.arrays import Floats, Integers, Nodes
 from sweep_tasks.cascade.coverage_kernel import (
     SETS_AT_ONCE,
+    WINDOW,
     cover_kernel,
     gains_kernel,
     score_kernel,
@@ -37,14 +38,17 @@ class ScoringIndex:
     @classmethod
     def of(cls, sample: Sample) -> "ScoringIndex":
         order = np.argsort(sample.weights, kind="stable")
-        names = np.empty(len(order), np.uint32)
-        names[order] = np.arange(len(order))
         counts = np.bincount(sample.weights)
         run_weights = np.flatnonzero(counts)
         run_starts = np.cumsum([0, *counts[run_weights]])
         singles = _first_gains(sample).astype(np.float64) * sample.unit
         return cls(
-            sample.own, *sample.by_node(names), run_starts, run_weights, sample.unit, singles
+            sample.own,
+            *sample.by_node(order.astype(np.uint32)),
+            run_starts,
+            run_weights,
+            sample.unit,
+            singles,
         )
 
 
@@ -54,7 +58,7 @@ class SampledFitness:
     def __init__(self, index: ScoringIndex) -> None:
         self._index = index
         self._holders = np.zeros((len(index.own), 2), np.uint64)
-        self._reachers = aligned_zeros((int(index.run_starts[-1]), 2), np.uint64)
+        self._reachers = aligned_zeros((WINDOW, 2), np.uint64)
 
     def spreads(self, sets: Nodes, sizes: Integers, rng: np.random.Generator) -> Floats:
         index = self._index

@@ -13,12 +13,17 @@ from sweep_tasks.simd import (
     kernel,
     load,
     load_bits,
+    prefetch,
     readonly,
     store,
     where,
 )
 
 SETS_AT_ONCE = 128
+# Elements are scored this many at a time, so that their bits stay in the core's own cache.
+WINDOW = 2**15
+_AHEAD = 12
+_SET_BITS = np.packbits(np.eye(SETS_AT_ONCE, dtype=bool), axis=1, bitorder="little").view(np.uint64)
 _LISTS = (readonly(int64), readonly(uint32))
 _BLOCK = 256
 
@@ -40,33 +45,49 @@ def score_kernel() -> Any:
         holders: Any,
         reachers: Any,
     ) -> Any:
-        """The weight that each set reaches. Elements are numbered in runs of equal weight.
+        """The weight that each set reaches. Elements come in runs of equal weight, ascending.
 
         A bit per set on each node and element means that a seed which many sets share, as in a
         population, is followed once. `holders` and `reachers` come and go as zeros.
         """
         totals, nothing = np.zeros(SETS_AT_ONCE, np.int64), full(uint64(0), 2)
+        seeds, count = np.empty(min(sizes.sum(), len(own)) + _AHEAD, np.uint32), 0
         for index in range(len(sizes)):
             for node in sets[index, : sizes[index]]:
-                holders[node, index >> 6] |= uint64(1) << uint64(index & 63)
+                seeds[count] = node
+                count += not any_lane(load(holders, node, 2))
+                store(holders, node, load(holders, node, 2) | load(_SET_BITS, index, 2))
                 totals[index] += own[node]
-        for index in range(len(sizes)):
-            for node in sets[index, : sizes[index]]:
-                holding = load(holders, node, 2)
-                if any_lane(holding):
-                    store(holders, node, nothing)
-                    for entry in range(uint64(node_starts[node]), uint64(node_starts[node + 1])):
-                        element = elements[entry]
-                        store(reachers, element, load(reachers, element, 2) | holding)
-        for run in range(len(run_weights)):
-            for first in range(run_starts[run], run_starts[run + 1], 127):
+        holding, cursors = np.empty((count, 2), np.uint64), np.zeros(count + _AHEAD, np.uint64)
+        ends = np.empty(count, np.uint64)
+        for position, node in enumerate(np.sort(seeds[:count])):
+            store(holding, position, load(holders, node, 2))
+            store(holders, node, nothing)
+            cursors[position], ends[position] = node_starts[node], node_starts[node + 1]
+
+        run = 0
+        for low in range(0, run_starts[-1], WINDOW):
+            high = min(low + WINDOW, run_starts[-1])
+            for position in range(count):
+                prefetch(elements, cursors[position + _AHEAD] * uint64(4))
+                prefetch(elements, cursors[position + _AHEAD] * uint64(4) + uint64(64))
+                entry, end, bits = cursors[position], ends[position], load(holding, position, 2)
+                while entry < end and elements[entry] < high:
+                    slot = elements[entry] - low
+                    store(reachers, slot, load(reachers, slot, 2) | bits)
+                    entry += uint64(1)
+                cursors[position] = entry
+            first = low
+            while first < high:
+                run += first == run_starts[run + 1]
+                stop = min(first + 127, run_starts[run + 1], high)
                 reached = full(int8(0), SETS_AT_ONCE)
-                for element in range(first, min(first + 127, run_starts[run + 1])):
-                    reaching = load_bits(reachers, element, SETS_AT_ONCE)
-                    reached = where(reaching, reached + 1, reached)
-                    store(reachers, element, nothing)
+                for slot in range(first - low, stop - low):
+                    reached = where(load_bits(reachers, slot, SETS_AT_ONCE), reached + 1, reached)
+                    store(reachers, slot, nothing)
                 weighted = convert(reached, int64) * run_weights[run]
                 store(totals, 0, load(totals, 0, SETS_AT_ONCE) + weighted)
+                first = stop
         return totals[: len(sizes)].copy()
 
     return score

@@ -27,12 +27,12 @@ class Sample:
     weights: Nodes
     unit: float  # The spread that a weight of 1 stands for.
 
-    def by_node(self, names: Nodes | None = None) -> tuple[Integers, Nodes]:
-        """Each node's elements, as starts and entries. Element e appears as `names[e]`, or e."""
-        if names is None:
-            names = np.arange(len(self.weights), dtype=np.uint32)
+    def by_node(self, order: Nodes | None = None) -> tuple[Integers, Nodes]:
+        """Each node's elements, as starts and ascending entries. `order` numbers them anew."""
+        if order is None:
+            order = np.arange(len(self.weights), dtype=np.uint32)
         starts, elements = np.zeros(len(self.own) + 1, np.int64), np.empty_like(self.members)
-        invert_kernel()(self.starts, self.members, names, starts, elements)
+        invert_kernel()(self.starts, self.members, order, starts, elements)
         return starts, elements
 
 

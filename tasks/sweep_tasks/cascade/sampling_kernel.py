@@ -144,16 +144,16 @@ def components_kernel() -> Any:
 @cache
 def invert_kernel() -> Any:
     @kernel(void(readonly(int64), readonly(uint32), readonly(uint32), int64[::1], uint32[::1]))
-    def invert(starts: Any, members: Any, names: Any, node_starts: Any, elements: Any) -> None:
-        """List each node's elements, as `names[element]`. `node_starts` comes as zeros."""
+    def invert(starts: Any, members: Any, order: Any, node_starts: Any, elements: Any) -> None:
+        """List each node's elements, by position in `order`. `node_starts` comes as zeros."""
         for node in members:
             node_starts[node + 1] += 1
         node_starts[:] = np.cumsum(node_starts)
         cursors = node_starts.copy()
-        for element in range(len(names)):
+        for name, element in enumerate(order):
             for position in range(uint64(starts[element]), uint64(starts[element + 1])):
                 node = members[position]
-                elements[uint64(cursors[node])] = names[element]
+                elements[uint64(cursors[node])] = name
                 cursors[node] += 1
 
     return invert
