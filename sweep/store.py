@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from sweep import atomic, codec
 
 _PART_BYTES = 32_000_000
+_SMALL_BYTES = 1_000_000  # Rewriting larger parts would cost more than it saves.
 _MAX_SMALL_PARTS = 8
 
 
@@ -75,7 +76,7 @@ class Store:
 
     def compact(self) -> None:
         """Merge the small parts, if they are many."""
-        small = [part for part in self._parts() if part.stat().st_size < _PART_BYTES]
+        small = [part for part in self._parts() if part.stat().st_size < _SMALL_BYTES]
         if len(small) > _MAX_SMALL_PARTS:
             self._rewrite(small, keep=self.seconds)
 

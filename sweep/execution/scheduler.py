@@ -60,6 +60,8 @@ class Scheduler:
             try:
                 for ticket, outcome in self._backend.collect(list(self._in_flight)).items():
                     records += self._receive(*self._in_flight.pop(ticket), outcome)
+                if self._backend.workers > 1:  # Then workers need not wait for the disk.
+                    self._submit_ready()
             finally:
                 self._store.add(records)
             self._observer.advanced(self._left.total(), self._seconds_left())
