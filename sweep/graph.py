@@ -24,6 +24,10 @@ class Graph:
         return np.diff(self.indptr)
 
     @property
+    def in_degrees(self) -> NDArray[np.int64]:
+        return np.bincount(self.indices, minlength=self.nodes)
+
+    @property
     def sources(self) -> NDArray[np.uint32]:
         """The node that each entry of `indices` leaves."""
         return np.repeat(np.arange(self.nodes, dtype=np.uint32), self.degrees)

@@ -74,10 +74,6 @@ def upstream(ends: Iterable[Step], skip: Callable[[Step], bool] = lambda _: Fals
     return ordered
 
 
-def _plain(value: object) -> object:
-    return value if value is None or isinstance(value, bool | int | float | str) else str(value)
-
-
 def _cells(
     config: Config, task: Task[Any], network: Network, points: Sequence[Any], load: FunctionLoader
 ) -> list[Goal]:
@@ -91,8 +87,7 @@ def _cells(
             steps = task.plan(
                 Cell(network, parameters, config.random_seed, config.replicates, load)
             )
-            columns = {name: _plain(value) for name, value in parameters}
-            cells[cell_id] = Goal(network, cell_id, columns, steps)
+            cells[cell_id] = Goal(network, cell_id, dict(parameters), steps)
     return list(cells.values())
 
 

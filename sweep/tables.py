@@ -187,7 +187,7 @@ def write_tables(
     head_types = {"cell_id": pa.string(), "graph": pa.string()}
     head_types |= {name: _arrow_type(field.annotation) for name, field in fields.items()}
     for name in [name for name in fields if head_types[name] == pa.string()]:
-        for row in head_rows:  # A user's parameter may mix types.
+        for row in head_rows:  # A structured value appears as its label.
             row[name] = None if row.get(name) is None else str(row[name])
     heads = pa.Table.from_pylist(head_rows, pa.schema(head_types))
 

@@ -12,7 +12,7 @@ import inspect
 import re
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,12 +56,12 @@ class UserFunction:
     version: bytes  # A hash of the code, without comments, docstrings or layout.
 
     @contextmanager
-    def imported(self) -> Iterator[Callable[..., Any]]:
+    def imported(self) -> Iterator[ModuleType]:
         others = {name: sys.modules.pop(name) for name in self.sources if name in sys.modules}
         sys.modules.update(own := _imported.setdefault(self.version, {}))
         sys.meta_path.insert(0, importer := _Importer(self.sources))
         try:
-            yield getattr(importlib.import_module(self.module), self.name)
+            yield importlib.import_module(self.module)
         finally:
             sys.meta_path.remove(importer)
             own.update(
@@ -70,8 +70,8 @@ class UserFunction:
             sys.modules.update(others)
 
     def __call__(self, graph: Any, rng: Any, /, **keywords: Any) -> Any:
-        with self.imported() as function:
-            return function(graph, rng, **keywords)
+        with self.imported() as module:
+            return getattr(module, self.name)(graph, rng, **keywords)
 
 
 def _imports(tree: ast.AST, package: str) -> Iterator[str]:
@@ -132,8 +132,8 @@ def load_function(reference: str, folder: Path) -> LoadedFunction:
     try:
         sources, version = _gather(file)
         function = UserFunction(next(iter(sources)), name, sources, version)
-        with UserFunction(function.module, "__dict__", sources, version).imported() as contents:
-            defined = {key: each for key, each in contents.items() if callable(each)}  # type: ignore[attr-defined]
+        with function.imported() as module:
+            defined = {key: each for key, each in vars(module).items() if callable(each)}
             signature = inspect.signature(defined[name], eval_str=True) if name in defined else None
     except (Exception, SystemExit) as error:
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(file)]

@@ -11,7 +11,6 @@ from sweep_tasks.cascade.downscaling import (
     closest_sample,
     downscale,
     edges_of,
-    in_degrees,
     upscale,
 )
 from sweep_tasks.cascade.sampling import generator
@@ -48,7 +47,7 @@ def test_a_downscaled_graph_keeps_communities_degrees_and_mixing(directed, scale
     expected_sizes = [round(size / scale) for size in SIZES if size >= scale]
     assert np.bincount(small["community"]).tolist() == expected_sizes
     assert np.array_equal(Edges.simple(edges.nodes, *edges.ends(), directed).codes, edges.codes)
-    for degrees in (lambda each: each.degrees, in_degrees):
+    for degrees in (lambda each: each.degrees, lambda each: each.in_degrees):
         assert (degrees(shrunk) <= degrees(graph)[template]).all()
         assert degrees(shrunk).mean() == pytest.approx(degrees(graph).mean(), rel=0.12)
     between = share_between(graph, COMMUNITY)

@@ -44,7 +44,7 @@ def _katz(graph: Graph) -> Floats:
 def _pagerank(graph: Graph) -> Floats:
     """Of the reversed graph, with damping 0.85. Dead ends only scale the values."""
     adjacency = _adjacency(graph)
-    shares = 0.85 / np.maximum(np.bincount(graph.indices, minlength=graph.nodes), 1)
+    shares = 0.85 / np.maximum(graph.in_degrees, 1)
     values = np.ones(graph.nodes)
     for _ in range(160):
         values = 1 + adjacency @ (shares * values)

@@ -7,6 +7,9 @@ import numpy as np
 
 from sweep.task import Graph, Input, Network, Partition, Source, Step, step
 
+# Fixed, so that communities mean the same in runs with different random seeds.
+_SEED = 0
+
 
 def as_igraph(graph: Graph) -> Any:
     import igraph  # Slow to import, and most runs do not need it.
@@ -17,20 +20,19 @@ def as_igraph(graph: Graph) -> Any:
 
 
 @step("leiden")
-def leiden(*, graph: Graph, seed: int) -> Partition:
+def leiden(*, graph: Graph) -> Partition:
     """Communities by modularity, named 0, 1, ... from the largest."""
     import leidenalg
 
     found = leidenalg.find_partition(
-        as_igraph(graph), leidenalg.ModularityVertexPartition, seed=seed
+        as_igraph(graph), leidenalg.ModularityVertexPartition, seed=_SEED
     )
     labels = [str(number) for number in range(len(found))]
     return Partition(labels=labels, of_node=np.array(found.membership, np.uint32))
 
 
 def plan_communities(network: Network) -> Step:
-    # The seed is fixed, so that communities mean the same in runs with different random seeds.
-    return leiden(graph=network.graph, seed=0)
+    return leiden(graph=network.graph)
 
 
 @lru_cache(maxsize=8)

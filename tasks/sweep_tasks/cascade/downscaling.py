@@ -21,11 +21,8 @@ class Downscaled(TypedDict):
 
 
 def edges_of(small: Downscaled) -> Edges:
-    return Edges(len(small["community"]), small["codes"].astype(np.int64), small["directed"])
-
-
-def in_degrees(graph: Graph) -> Integers:
-    return np.bincount(graph.indices, minlength=graph.nodes)
+    codes = small["codes"].astype(np.int64)
+    return Edges(len(small["community"]), codes, small["directed"], small["probabilities"])
 
 
 def closest_sample(degrees: Integers, size: int, rng: np.random.Generator) -> Integers:

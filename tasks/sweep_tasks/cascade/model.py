@@ -24,7 +24,7 @@ class Cascade:
     def of(cls, graph: Graph, model: Model, p: float | Floats | None = None) -> "Cascade":
         """Independent cascade has one `p`, or one per arc. Weighted cascade has 1 / in-degree."""
         if model == "wc":
-            probabilities = 1 / np.bincount(graph.indices).take(graph.indices)
+            probabilities = 1 / graph.in_degrees.take(graph.indices)
         else:
             probabilities = np.full(len(graph.indices), p, np.float64)
         probabilities.setflags(write=False)  # Users' methods see it.

@@ -37,7 +37,7 @@ def downscale_now(network: Network, scale: float, random_seed: int) -> Any:
     graph = network.edges.graph()
     small = downscale.function(
         graph=graph,
-        communities=leiden.function(graph=graph, seed=0),
+        communities=leiden.function(graph=graph),
         scale=scale,
         probabilities=graph.weights,
         seed=[0, DOWNSCALING, 0, random_seed],
@@ -61,8 +61,8 @@ def downscaled_graph(*, small: Downscaled) -> Graph:
 
 @step("cascade.downscaled_model", stored=False)
 def downscaled_cascade(*, small: Downscaled, model: Model, p: float | None) -> Cascade:
-    edges, by_edge = edges_of(small), small["probabilities"]
-    return Cascade.of(edges.graph(), model, p if by_edge is None else edges.by_arc(by_edge))
+    graph = edges_of(small).graph()
+    return Cascade.of(graph, model, p if graph.weights is None else graph.weights)
 
 
 @step("cascade.upscale")
@@ -90,7 +90,7 @@ def upscale(
 
 
 def _degrees(graph: Graph) -> Integers:
-    return graph.degrees + (downscaling.in_degrees(graph) if graph.directed else 0)
+    return graph.degrees + (graph.in_degrees if graph.directed else 0)
 
 
 def power_law_exponent(degrees: Integers) -> float | None:
