@@ -14,6 +14,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from sweep.errors import SettingError, UserError
 from sweep.inputs.sbm import SbmSpec
+from sweep.network import Network
 from sweep.settings import Integer, Number, Settings, validate
 
 Seed = Annotated[Integer, Field(ge=0, lt=2**63)]
@@ -121,6 +122,9 @@ class GraphSpec(FileSpec):
     @model_validator(mode="after")
     def _check(self) -> Self:
         self._check_source("path", "url", "sbm")
+        for key in ("directed", "header", "columns", "weight"):
+            if isinstance(self.data, Network) and getattr(self, key) is not None:
+                raise SettingError(key, "this graph is read already. Give it to `read_graph`.")
         if self.sbm and self.directed:
             raise SettingError("directed", "a generated graph is undirected. Remove this key.")
         return self

@@ -41,6 +41,11 @@ def test_plain_spread_equals_the_task_s(tmp_path):
         sweep.cascade.spread(KARATE, [34])
 
 
+def test_reading_options_on_a_graph_that_is_read_already_are_refused():
+    with pytest.raises(sweep.UserError, match="weight: this graph is read already"):
+        sweep.read_graph(sweep.read_graph(KARATE), weight="weight")
+
+
 def test_plain_fronts_and_downscaling(capsys):
     front = sweep.cascade.front(KARATE, model="wc", max_seed_fraction=0.1)
     assert set(front.seed_nodes[1]) == {"0", "33"}
