@@ -79,11 +79,12 @@ def run(
     return Results(folder)
 
 
-def read_graph(source: Any, **options: Any) -> Network:
+def read_graph(source: Any = None, **options: Any) -> Network:
     """Read a graph once, for many calls.
 
     Args:
         source: A path, a NetworkX or igraph graph, a SciPy sparse matrix or a DataFrame of edges.
+            Leave it out for `sbm` or `summary`.
         options: Any keys of a config's [graphs.NAME] table. `nodes` may be a DataFrame.
     """
     if isinstance(source, Network) and not options:

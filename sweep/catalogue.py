@@ -9,6 +9,7 @@ from sweep import overrides
 from sweep.config import GraphSpec
 from sweep.errors import SettingError, UserError, examples
 from sweep.inputs.load import load_network
+from sweep.network import Network
 from sweep.registry import find_task, task_names
 from sweep.settings import validate
 
@@ -44,16 +45,19 @@ def describe_task(name: str) -> list[str]:
     return lines
 
 
-def describe_graph(file: str, nodes: str | None, assignments: Sequence[str]) -> list[str]:
+def read_named_graph(file: str, nodes: str | None, assignments: Sequence[str]) -> Network:
     given: dict[str, Any] = {"path": file} | ({"nodes": {"path": nodes}} if nodes else {})
     for assignment in assignments:
         overrides.apply({"graphs": {"file": given}}, f"graphs.file.{assignment}")
     try:
-        network = load_network("file", validate(GraphSpec, given), Path(), 0)
+        return load_network("file", validate(GraphSpec, given), Path(), 0)
     except SettingError as error:
         key = error.key.removeprefix("graphs.file").lstrip(".")
         hint = " This command takes such keys as --set KEY=VALUE." if "`" in error.problem else ""
         raise UserError(f"{key}: {error.problem}{hint}".removeprefix(": ")) from None
+
+
+def describe_graph(network: Network) -> list[str]:
     lines = [*network.facts(), f"ids such as {examples(network.ids[:5].to_pylist())}"]
     for name, values in zip(
         network.attributes.column_names, network.attributes.columns, strict=True

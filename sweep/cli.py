@@ -78,11 +78,26 @@ def graph(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Any key of a [graphs.NAME] table."),
     ] = None,
+    summary: Annotated[
+        Path | None, typer.Option(help="Write a summary of the blocks to this new CSV file.")
+    ] = None,
+    means: Annotated[
+        list[str] | None,
+        typer.Option("--mean", metavar="COLUMN", help="Add a node column's means to the summary."),
+    ] = None,
 ) -> None:
     """Show what a run would read from a file, and what it would drop."""
-    from sweep.catalogue import describe_graph
+    from sweep.catalogue import describe_graph, read_named_graph
 
-    print("\n".join(describe_graph(file, nodes, assignments or [])))
+    if means and not summary:
+        raise UserError("--mean adds to a summary. Name its file with --summary.")
+    network = read_named_graph(file, nodes, assignments or [])
+    print("\n".join(describe_graph(network)))
+    if summary:
+        from sweep.ising import write_summary
+
+        write_summary(network, summary, means=means or ())
+        print(f"Wrote {summary}", file=sys.stderr)
 
 
 @app.command()
@@ -96,6 +111,15 @@ def query(
     from sweep.query import query
 
     query(ResultsFolder(folder), sql, output_format)
+
+
+@app.command()
+def report(folder: Folder) -> None:
+    """Write DIR/report.html, and its figures as PNG and PDF."""
+    from sweep.folder import ResultsFolder
+    from sweep.report.page import write_report
+
+    print(write_report(ResultsFolder(folder)))
 
 
 @app.command()

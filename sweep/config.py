@@ -14,6 +14,8 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from sweep.errors import SettingError, UserError
 from sweep.inputs.sbm import SbmSpec
+from sweep.inputs.summary_spec import SummarySpec
+from sweep.limits import MAX_NODES
 from sweep.network import Network
 from sweep.settings import Integer, Number, Settings, validate
 
@@ -92,8 +94,18 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str | dict) else value
 
 
+def _as_summary(given: Any) -> Any:
+    given = _as_table(given)
+    if not isinstance(given, dict):
+        raise ValueError(f"should be a path or a table, not {given!r}.")
+    is_file = given.keys() & {"path", "url", "data"}
+    return validate(NodeTableSpec, given) if is_file else validate(SummarySpec, given)
+
+
 class GraphSpec(FileSpec):
     sbm: SbmSpec | None = None
+    summary: Annotated[Any, BeforeValidator(_as_summary)] = None
+    stand_in_nodes: Annotated[Integer, Field(ge=2, le=MAX_NODES)] | None = None
     directed: bool | None = None
     header: bool | None = None
     columns: Annotated[list[str], Field(min_length=2, max_length=2)] | None = None
@@ -119,9 +131,17 @@ class GraphSpec(FileSpec):
             raise ValueError(f'should be a list of node columns, or "leiden", not {value!r}.')
         return value if value == "leiden" else [*map(_as_block_column, rules)]
 
+    def refuse_all_but(self, *keys: str) -> None:
+        for key in self.model_fields_set - set(keys):
+            raise SettingError(key, "does not apply to a summary. Remove it.")
+
     @model_validator(mode="after")
     def _check(self) -> Self:
-        self._check_source("path", "url", "sbm")
+        self._check_source("path", "url", "sbm", "summary")
+        if self.summary is not None:
+            self.refuse_all_but("summary", "stand_in_nodes", "data")
+        elif self.stand_in_nodes:
+            raise SettingError("stand_in_nodes", "applies only to a summary. Remove it.")
         for key in ("directed", "header", "columns", "weight"):
             if isinstance(self.data, Network) and getattr(self, key) is not None:
                 raise SettingError(key, "this graph is read already. Give it to `read_graph`.")
@@ -151,7 +171,7 @@ class Config(Settings):
     def _check_layout(cls, given: dict[str, Any]) -> dict[str, Any]:
         graphs = given.get("graphs")
         if not (isinstance(graphs, dict) and graphs) or any(
-            isinstance(graphs.get(key), str) for key in ("path", "url")
+            isinstance(graphs.get(key), str) for key in ("path", "url", "summary")
         ):
             if "graph" in given:
                 raise SettingError("graph", "unknown key. Did you mean 'graphs'?")

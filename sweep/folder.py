@@ -44,6 +44,32 @@ class ResultsFolder:
     def table_path(self, name: str) -> Path:
         return self.path / f"{name}.parquet"
 
+    def __str__(self) -> str:
+        return str(self.path)
+
+    @property
+    def name(self) -> str:
+        return self.path.resolve().name
+
+    def dataset(self, name: str) -> Any:
+        import pyarrow.dataset
+
+        return pyarrow.dataset.dataset(self.table_path(name))
+
+    def read_table(self, name: str, where: Any = None) -> Any:
+        return self.dataset(name).to_table(filter=where)
+
+    def write_bytes(self, name: str, data: bytes) -> None:
+        (self.path / name).parent.mkdir(exist_ok=True)
+        atomic.write_bytes(self.path / name, data)
+
+    def remove(self, name: str) -> None:
+        (self.path / name).unlink(missing_ok=True)
+
+    def read_json(self, name: str) -> Any:
+        path = self.path / name
+        return json.loads(path.read_bytes()) if path.exists() else None
+
     def manifest(self) -> Manifest:
         try:
             manifest = json.loads((self.path / _MANIFEST).read_bytes())

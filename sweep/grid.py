@@ -12,6 +12,7 @@ from pydantic import Field, model_validator
 
 from sweep.config import Config, Sample
 from sweep.errors import SettingError, blaming
+from sweep.graph_axes import graph_parameters, is_graph_parameter
 from sweep.limits import MAX_RUNS, check_memory
 from sweep.settings import Integer, Number, Settings, SettingsType, validate
 
@@ -141,14 +142,46 @@ def axes(config: Config) -> list[dict[str, list[Any]]]:
     return written_out + ([_sampled(config.sample, config.random_seed)] if config.sample else [])
 
 
-def grid_points(config: Config, model: type[SettingsType]) -> list[SettingsType]:
-    """Every combination, checked. The last axis varies fastest."""
+def _points(
+    config: Config,
+    axes: list[dict[str, list[Any]]],
+    fixed: dict[str, Any],
+    model: type[SettingsType],
+) -> Iterator[SettingsType]:
     steps = [
         [[*zip(axis, values, strict=True)] for values in zip(*axis.values(), strict=True)]
-        for axis in axes(config)
+        for axis in axes
     ]
     with naming_the_table(config):
-        return [
-            validate(model, config.params | dict(itertools.chain(*point)))
-            for point in itertools.product(*steps)
-        ]
+        for point in itertools.product(*steps):
+            yield validate(model, fixed | dict(itertools.chain(*point)))
+
+
+def graph_parameter_names(config: Config, model: type[Settings]) -> list[str]:
+    """A task's own parameter of the same name goes first."""
+    names = [n for n in _tables(config) if is_graph_parameter(n) and n not in model.model_fields]
+    if names and not any(spec.sbm for spec in config.graphs.values()):
+        with naming_the_table(config):
+            raise SettingError(names[0], "changes a generated graph, and no graph has `sbm`.")
+    return names
+
+
+def grid_points(
+    config: Config, model: type[SettingsType]
+) -> Iterator[tuple[dict[str, Any], SettingsType]]:
+    """Every combination, checked: the graph's parameters, and the task's.
+
+    The axes that change the graph vary slowest, and the last of the others fastest.
+    """
+    names = graph_parameter_names(config, model)
+    of_graph, every = graph_parameters(names), axes(config)
+    outer = [axis for axis in every if axis.keys() & names]
+    inner = [axis for axis in every if not axis.keys() & names]
+    for rows in itertools.product(*(zip(*axis.values(), strict=True) for axis in outer)):
+        fixed = config.params | dict(
+            zip(itertools.chain(*outer), itertools.chain(*rows), strict=True)
+        )
+        with naming_the_table(config):
+            variant = dict(validate(of_graph, {name: fixed.pop(name) for name in names}))
+        for point in _points(config, inner, fixed, model):
+            yield variant, point

@@ -1,12 +1,16 @@
 """The Ising model as plain functions. None starts Ray.
 
 `graph` is anything that `sweep.read_graph` takes. The keywords are the parameters of
-`ising.control`, `replicates` and `random_seed`.
+the task, `replicates` and `random_seed`.
 """
 
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from sweep.api import run_one_cell
+from sweep.api import PathLike, read_graph, run_one_cell
+from sweep.errors import UserError
+from sweep.inputs import summaries
 
 _REPLICATES = 15
 
@@ -35,3 +39,23 @@ def magnetisation(graph: Any, **parameters: Any) -> Magnetisation:
     uncontrolled: dict[str, Any] = {"budget": 0, "strategy": "uniform"}
     row = control(graph, **uncontrolled | parameters).markup
     return Magnetisation(*row[list(Magnetisation._fields)])
+
+
+class Phase(NamedTuple):
+    states: Any  # A DataFrame, as the table `states`.
+    blocks: Any  # A DataFrame, as the table `state_blocks`.
+
+
+def phase(graph: Any, **parameters: Any) -> Phase:
+    """The metastable states at one temperature."""
+    tables = run_one_cell("ising.phase", graph, parameters)
+    return Phase(tables["states"], tables["state_blocks"])
+
+
+def write_summary(graph: Any, path: PathLike, *, means: Iterable[str] = ()) -> None:
+    """Write a new CSV file about the graph's blocks, with the `means` of those node columns."""
+    from sweep_tasks.ising.coarse import summarise_network
+
+    if Path(path).exists():
+        raise UserError(f"{path} exists already, so nothing was written.")
+    summaries.write_summary(*summarise_network(read_graph(graph), means), Path(path))

@@ -2,9 +2,9 @@
 
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sweep import codec
+from sweep.block_summary import BlockSummary
 from sweep.errors import UserError, examples
 from sweep.graph import Edges
 from sweep.labels import find_column, rank_labels
@@ -44,6 +45,9 @@ class Network:
     block_rule: Sequence[str] | Literal["leiden"] | None
     notes: Sequence[str]  # What reading it dropped or assumed.
     file_hashes: Mapping[str, str]
+    variant: Mapping[str, Any] = field(default_factory=dict)  # Parameters that it was drawn with.
+    # If all that is known. There are then no edges, and the nodes only stand in for the people.
+    summary: BlockSummary | None = None
 
     @property
     def weights(self) -> NDArray[np.float64] | None:
@@ -72,6 +76,9 @@ class Network:
             raise UserError(f"graph {self.name!r} needs a node table for {name!r}. Add `nodes`.")
         position = find_column(name, self.attributes.column_names, f"graph {self.name!r}")
         values = self.attributes.column(position).combine_chunks()
+        if complete and values.null_count and self.summary:
+            blocks = self.attributes["block"].filter(values.is_null()).unique().to_pylist()
+            raise UserError(f"summary {self.name!r} has no {name!r} for {examples(blocks)}.")
         if complete and values.null_count:
             without = self.ids.filter(values.is_null()).to_pylist()
             raise UserError(
@@ -110,6 +117,9 @@ class Network:
     def facts(self) -> list[str]:
         """What was read, and what was done to it."""
         edges = self.edges
+        if self.summary:
+            people, blocks = self.summary["sizes"].sum(), len(self.summary["labels"])
+            return [f"{people:,} people in {blocks:,} blocks", f"{edges.nodes:,} stand-in nodes"]
         links = "arcs, directed" if edges.directed else "edges, undirected"
         facts = [f"{edges.nodes:,} nodes, {len(edges.codes):,} {links}"]
         facts += ["weighted"] if self.weights is not None else []

@@ -1,6 +1,7 @@
 """From a config to the graph of steps that answers it. Planning computes and writes nothing."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,7 +51,8 @@ class Plan:
 
     def label(self, goal: Goal) -> str:
         """What sets a goal apart from the others."""
-        values = {name: goal.parameters.get(name) for name in varying(self.config)}
+        given = {**goal.network.variant, **goal.parameters}
+        values = {name: given.get(name) for name in varying(self.config)}
         shown = [f"{name}={value}" for name, value in values.items() if value is not None]
         return " ".join([goal.network.name, *shown])
 
@@ -81,7 +83,8 @@ def _cells(
     for point in points:
         parameters = task.resolve(point, network)
         # Nulls are left out, so that a task can gain a parameter without renaming its cells.
-        identity = [config.task, network.name, parameters.model_dump(exclude_none=True)]
+        identity: list[Any] = [config.task, network.name, parameters.model_dump(exclude_none=True)]
+        identity += [network.variant] if network.variant else []
         cell_id = codec.digest(json.dumps(identity, sort_keys=True, default=str).encode())[:8].hex()
         if cell_id not in cells:
             steps = task.plan(
@@ -115,13 +118,23 @@ def make_plan(source: ConfigSource | Path, parsed_files: Store | None = None) ->
     try:
         config = validate(Config, source.content)
         task = _task(config, load)
-        points = grid_points(config, task.parameters)
+        points = [*grid_points(config, task.parameters)]
         graphs, cells = [], []
         for name, spec in config.graphs.items():
-            network = load_network(name, spec, source.folder, config.random_seed, parsed)
-            with naming_the_table(config):
-                cells += _cells(config, task, network, points, load)
-            graphs.append(Goal(network, None, {}, task.plan_graph(network)))
+            by_variant = defaultdict(list)
+            for variant, point in points:
+                by_variant[tuple(variant.items()) if spec.sbm else ()].append(point)
+            for items, own_points in by_variant.items():
+                with naming_the_table(config):
+                    network = load_network(
+                        name, spec, source.folder, config.random_seed, parsed, dict(items)
+                    )
+                    if network.summary and not task.takes_summaries:
+                        raise SettingError(
+                            f"graphs.{name}.summary", f"{config.task} needs a network's edges."
+                        )
+                    cells += _cells(config, task, network, own_points, load)
+                graphs.append(Goal(network, None, {}, task.plan_graph(network)))
     except SettingError as error:
         raise UserError(f"{source.name}: {error}") from None
     hashes = {reference: loaded.input.key.hex() for reference, loaded in functions.items()}

@@ -38,7 +38,7 @@ def provenance(plan: Plan) -> dict[str, Any]:
         "config_file": plan.name,
         "config": config,
         "inputs": {
-            goal.network.name: {
+            plan.label(goal): {
                 "sha256": goal.network.file_hashes,
                 "structure": goal.network.graph.key.hex(),
                 "notes": goal.network.notes,

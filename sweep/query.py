@@ -3,28 +3,21 @@
 import csv
 import json
 import math
-import re
 import sys
 from decimal import Decimal
 from typing import Any
 
 import duckdb
-import pyarrow.dataset as ds
 
+from sweep import spreadsheets
 from sweep.errors import UserError
 from sweep.folder import ResultsFolder
-
-_FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]*$)")
-
-
-def _as_text_for_spreadsheets(value: object) -> object:
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
 def _print_csv(result: duckdb.DuckDBPyRelation) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(_as_text_for_spreadsheets, result.columns))
-    writer.writerows(map(_as_text_for_spreadsheets, row) for row in result.iter_rows())
+    writer.writerow(map(spreadsheets.escaped, result.columns))
+    writer.writerows(map(spreadsheets.escaped, row) for row in result.iter_rows())
 
 
 def _for_json(value: object) -> object:
@@ -62,7 +55,7 @@ def query(folder: ResultsFolder, sql: str, output_format: str) -> None:
         try:
             for name in names:
                 # Through Arrow, because DuckDB would read a path with [ or * as a pattern.
-                connection.register(name, ds.dataset(folder.table_path(name)))
+                connection.register(name, folder.dataset(name))
             if (result := connection.sql(sql)) is not None:
                 _PRINTERS[output_format](result)
         except (duckdb.Error, ValueError) as error:

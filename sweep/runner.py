@@ -1,10 +1,10 @@
 """`sweep run`: config, plan, steps, store, tables."""
 
+import itertools
 import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 from sweep.config import ConfigSource
@@ -18,7 +18,7 @@ from sweep.progress import RunProgress, console
 from sweep.provenance import provenance
 from sweep.steps import Step
 from sweep.store import Record, Store
-from sweep.tables import read_table, write_tables
+from sweep.tables import write_tables
 
 _CELLS_SHOWN = 20
 
@@ -33,8 +33,13 @@ def _missing_steps(plan: Plan, store: Store) -> list[Step]:
 
 def _overview(plan: Plan, store: Store, missing: Sequence[Step]) -> list[str]:
     stored = sum(_is_stored(cell, store) for cell in plan.cells)
+    networks = [goal.network for goal in plan.graphs]
+    graphs = [[*same] for _, same in itertools.groupby(networks, lambda network: network.name)]
     return [
-        *(f"Graph {goal.network}" for goal in plan.graphs),
+        *(
+            f"Graph {each[0]}" + f"; the first of {len(each):,}" * (len(each) > 1)
+            for each in graphs
+        ),
         f"{plan.config.task}: {len(plan.cells):,} cells x {plan.config.replicates:,} replicates; "
         f"{stored:,} cells stored, {len(plan.cells) - stored:,} to run in {len(missing):,} steps",
     ]
@@ -117,7 +122,7 @@ def run(config: ConfigSource | Path, out: Path, workers: int | None, address: st
                 # In a thread, because Ray takes half a second to stop.
                 finished = writer.submit(_finish, plan, store, progress.failures, folder)
         failed = finished.result()
-        summary = plan.task.summarise(partial(read_table, folder))
+        summary = plan.task.summarise(folder.read_table)
 
     query = f"sweep query {shlex.quote(str(out))}"
     console.print("", *summary, sep="\n")
@@ -129,5 +134,6 @@ def run(config: ConfigSource | Path, out: Path, workers: int | None, address: st
             style="red",
         )
     else:
+        console.print(f"Report: sweep report {shlex.quote(str(out))}")
         console.print(f'Try: {query} "select * from {next(iter(plan.task.all_tables))} limit 5"')
     return not progress.failures

@@ -42,9 +42,10 @@ class Settings(BaseModel):
 
 
 SettingsType = TypeVar("SettingsType", bound=Settings)
+_Model = TypeVar("_Model", bound=BaseModel)
 
 
-def validate(model: type[SettingsType], given: dict[str, Any]) -> SettingsType:
+def validate(model: type[_Model], given: dict[str, Any]) -> _Model:
     """The checked settings. Raises SettingError for the first mistake, with its dotted key."""
     try:
         return model.model_validate(given)

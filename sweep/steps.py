@@ -30,8 +30,13 @@ class Step:
 
         pack = msgpack.Packer(default=refer, buf_size=512).pack
         self.kind = kind
+        for name, default in kind.defaults.items():
+            if arguments.get(name, default) == default:
+                arguments.pop(name, None)
         # Workers decode these very bytes, so what runs is what was hashed.
-        self.shared: bytes = pack({name: arguments.pop(name) for name in kind.shared})
+        self.shared: bytes = pack(
+            {name: arguments.pop(name) for name in kind.shared if name in arguments}
+        )
         self.arguments: bytes = pack(dict(sorted(arguments.items())))
         self.needs = tuple(needs.values())
         self.key = codec.digest(kind.identity + self.shared + self.arguments)
@@ -67,9 +72,13 @@ class StepKind:
     shared: Sequence[str]
     lanes: int | None
     identity: bytes = field(init=False)
+    defaults: dict[str, Any] = field(init=False)
 
     def __post_init__(self) -> None:
         self.identity = codec.encode([self.name, self.version])
+        self.defaults = self.function.__kwdefaults__ or {}
+        if self.lanes:
+            self.defaults = {n: v for n, v in self.defaults.items() if n in self.shared}
         self.__module__ = self.function.__module__
 
     def __call__(self, **arguments: Any) -> Step:
@@ -88,6 +97,8 @@ def step(
     lanes: int | None = None,
 ) -> Callable[[Callable[..., Any]], StepKind]:
     """Make a module-level function of keyword arguments a kind of step.
+
+    An argument at its default is no part of the key, so a step can gain one and keep its results.
 
     Args:
         name: Part of every key, so unique among all kinds.

@@ -5,7 +5,6 @@ import types
 import typing
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,8 @@ import pyarrow.parquet as pq
 from sweep import atomic, codec
 from sweep.execution.batch import Failure
 from sweep.folder import ResultsFolder
+from sweep.graph_axes import graph_parameters
+from sweep.grid import graph_parameter_names
 from sweep.plan import Goal, Plan, upstream
 from sweep.steps import Step
 from sweep.store import Store
@@ -159,10 +160,6 @@ def _write(path: Path, groups: Iterator[pa.Table]) -> None:
             writer.write_table(group)
 
 
-def read_table(folder: ResultsFolder, name: str) -> pa.Table:
-    return pq.ParquetFile(folder.table_path(name)).read()
-
-
 def write_tables(
     plan: Plan, store: Store, failures: Mapping[bytes, Failure], folder: ResultsFolder
 ) -> None:
@@ -180,10 +177,12 @@ def write_tables(
     head_rows = []
     for position, goal in enumerate(goals):
         parameters, results = _goal_rows(goal, store, stored, failures, timed)
-        head_rows.append({"cell_id": goal.cell_id, "graph": goal.network.name, **parameters})
+        of_graph = {"graph": goal.network.name, **goal.network.variant}
+        head_rows.append({"cell_id": goal.cell_id, **of_graph, **parameters})
         for rows in results:
             gather(position, rows)
-    fields = plan.task.parameters.model_fields
+    graph_names = graph_parameter_names(plan.config, plan.task.parameters)
+    fields = graph_parameters(graph_names).model_fields | plan.task.parameters.model_fields
     head_types = {"cell_id": pa.string(), "graph": pa.string()}
     head_types |= {name: _arrow_type(field.annotation) for name, field in fields.items()}
     for name in [name for name in fields if head_types[name] == pa.string()]:
@@ -196,13 +195,13 @@ def write_tables(
             if spec.compares_cells == comparing:
                 if spec.takes_more_columns:
                     spec = _with_more_columns(spec, pieces[name])
-                own_heads = heads.select(["graph"]) if spec.per_graph else heads
+                own_heads = heads.select(["graph", *graph_names]) if spec.per_graph else heads
                 _write(
                     folder.table_path(name), _row_groups(spec, pieces.pop(name), goals, own_heads)
                 )
 
     write(comparing=False)
-    compared = plan.task.compare(partial(read_table, folder))
+    compared = plan.task.compare(folder.read_table)
     for position, goal in enumerate(goals):
         gather(position, compared.get(goal.cell_id or "", {}))
     write(comparing=True)

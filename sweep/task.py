@@ -1,24 +1,29 @@
 """All that a task needs from the engine. Importing it does not import Ray."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import pkgutil
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, NewType
+from typing import Any, Generic, NewType, Protocol
 
 import pyarrow as pa
 
-from sweep.errors import SettingError, UserError, blaming, examples
+from sweep.block_summary import MAX_BLOCKS, BlockSummary, stand_in_sizes
+from sweep.errors import SettingError, UserError, blaming, examples, suggestion
 from sweep.graph import Edges, Graph
+from sweep.graph_axes import is_graph_parameter
 from sweep.labelled_graph import LabelledGraph, plan_labelled_graph
 from sweep.limits import check_memory
 from sweep.network import Network, Partition
 from sweep.plug_ins import FunctionOptions, PlugIn, choice_or_function, plug_in
-from sweep.settings import Integer, Number, Settings, SettingsType
+from sweep.settings import Integer, Number, Settings, SettingsType, validate
 from sweep.steps import Input, Source, Step, step
 from sweep.user_code import LoadedFunction, UserFunction
 
 __all__ = [
+    "MAX_BLOCKS",
     "PARAMETERS",
+    "BlockSummary",
     "Cell",
     "Edges",
     "FunctionOptions",
@@ -31,6 +36,7 @@ __all__ = [
     "Number",
     "Partition",
     "PlugIn",
+    "Reader",
     "Rows",
     "Seconds",
     "SettingError",
@@ -45,8 +51,13 @@ __all__ = [
     "check_memory",
     "choice_or_function",
     "examples",
+    "graph_columns",
+    "lazily",
     "plan_labelled_graph",
+    "stand_in_sizes",
     "step",
+    "suggestion",
+    "validate",
 ]
 
 # A column type: steps give node numbers, and the table shows the user's ids.
@@ -71,6 +82,21 @@ class Table:
     per_graph: bool = False  # Filled by `Task.plan_graph`, so it has no cell or parameter columns.
     compares_cells: bool = False  # Filled by `Task.compare`.
     takes_more_columns: bool = False  # Any that its rows bring, typed by their values.
+
+
+class Reader(Protocol):
+    def __call__(self, name: str, where: Any = None, /) -> pa.Table:
+        """A table, or the rows of it that meet a pyarrow expression."""
+
+
+def graph_columns(names: Iterable[str]) -> list[str]:
+    """Those of a table's columns that together say which graph a row is about."""
+    return [name for name in names if name == "graph" or is_graph_parameter(name)]
+
+
+def lazily(name: str) -> Callable[..., Any]:
+    """The function "module:name", imported when it is called. A run needs no plotting library."""
+    return lambda *arguments: pkgutil.resolve_name(name)(*arguments)
 
 
 FunctionLoader = Callable[[str], LoadedFunction]
@@ -117,6 +143,9 @@ class Task(Generic[SettingsType]):
         compare: More `Rows` by cell_id, from a function that reads the other tables by name. They
             depend on the whole grid, so each run makes them anew.
         summarise: Lines of text for the end of a run, from a function that reads any table.
+        report: The opening sections of `sweep report`, from a `sweep.report.Tables`. Without it,
+            each numeric column is plotted against the parameters that vary.
+        takes_summaries: Whether a network may be a block summary, without edges.
     """
 
     description: str
@@ -125,8 +154,10 @@ class Task(Generic[SettingsType]):
     plan: Callable[[Cell[SettingsType]], Sequence[Step]]
     resolve: Callable[[SettingsType, Network], SettingsType] = lambda parameters, _: parameters
     plan_graph: Callable[[Network], Sequence[Step]] = lambda _: ()
-    compare: Callable[[Callable[[str], pa.Table]], Mapping[str, Rows]] = lambda _: {}
-    summarise: Callable[[Callable[[str], pa.Table]], Sequence[str]] = lambda _: ()
+    compare: Callable[[Reader], Mapping[str, Rows]] = lambda _: {}
+    summarise: Callable[[Reader], Sequence[str]] = lambda _: ()
+    report: Callable[[Any], Sequence[Any]] | None = None
+    takes_summaries: bool = False
 
     @property
     def all_tables(self) -> dict[str, Table]:

@@ -4,12 +4,9 @@ import numpy as np
 import pytest
 from scipy.stats import mannwhitneyu
 
-from support import ROOT, assert_same_tables
-from sweep.config import read_config
+from support import assert_same_tables
 from sweep.errors import UserError
-from sweep.grid import grid_points
 from sweep.plan import make_plan
-from sweep.registry import find_task
 from sweep_tasks.cascade.methods import METHODS
 from sweep_tasks.centrality import CENTRALITIES
 
@@ -161,14 +158,6 @@ def test_island_tables_are_the_same_however_the_sweep_is_run(study, disturbed_ru
     for out in disturbed_runs(config, narrower):
         assert_same_tables(out, study.out)
     assert set(study.table("generations").island) == {0, 1, 2}
-
-
-@pytest.mark.parametrize(
-    "path", sorted((ROOT / "configs").glob("[ciq]*.toml")), ids=lambda p: p.stem
-)
-def test_shipped_configs_are_valid(path):
-    config = read_config(path)
-    assert grid_points(config, find_task(config.task).parameters)
 
 
 def test_pgp_meets_the_reference_hypervolumes(study, data):

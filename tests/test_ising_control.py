@@ -223,3 +223,41 @@ def test_two_blocks_follow_the_published_curves(figure_1, reference):
     for strategy in ("block-ascent", "full-ascent"):
         markups = ours[strategy] - ours.uniform, published[strategy] - published.uniform
         assert np.corrcoef(*markups)[0, 1] > 0.9
+
+
+PAIR = """task = "ising.control"
+replicates = {replicates}
+graphs.g.sbm = {{ sizes = [500, 500], coupling = [[12, 0.1], [0.1, 12]] }}
+[params]
+beta_factor = 4
+budget = 5
+burn_in = 20_000
+steps = 1000
+{more}"""
+
+
+@pytest.mark.parametrize(
+    "start", ["{ 0 = 0.6, 1 = -0.4 }", '{ column = "block", values = { 0 = 0.6, 1 = -0.4 } }']
+)
+def test_a_start_from_block_magnetisations_and_its_traces(study, start):
+    assert study.write(PAIR.format(replicates=30, more=f"start = {start}\ntrace_points = 22")).run()
+    assert study.table("controls").magnetisation.to_numpy() == pytest.approx([1, -1], abs=0.02)
+    assert study.table("markup").mean_field_magnetisation.item() == pytest.approx(0, abs=0.01)
+    traces = study.table("traces").pivot(
+        index="replicate", columns="sweeps", values="magnetisation"
+    )
+    assert traces.columns.tolist() == [*range(22)]
+    assert_within_errors(traces[0], 0.1)
+
+    traced = study.table("chains").magnetisation
+    assert study.write(PAIR.format(replicates=30, more=f"start = {start}")).run()
+    assert study.table("chains").magnetisation.equals(traced)
+
+
+def test_survey_errors_are_those_of_sampling_without_replacement(study):
+    more = 'strategy = "snapshot"\nsurvey_fraction = 0.1'
+    assert study.write(PAIR.format(replicates=200, more=more).replace("= 4", "= 1e-6")).run()
+    surveys = study.table("surveys")
+    assert set(surveys.asked) == {50}
+    # The spins are fair coins, so 50 of them have a variance of 1 / 50.
+    assert_within_errors(surveys.error**2, 1 / 50)

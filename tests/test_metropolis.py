@@ -36,7 +36,8 @@ def boltzmann_means(graph, beta, field):
 
 
 @pytest.mark.parametrize("name", SMALL_GRAPHS)
-def test_node_means_match_exact_enumeration(name):
+@pytest.mark.parametrize("dynamics", ["metropolis", "glauber"])
+def test_node_means_match_exact_enumeration(name, dynamics):
     graph, rng = SMALL_GRAPHS[name], np.random.default_rng(1)
     lanes = [
         Lane(beta, strength * rng.normal(size=graph.nodes), start)
@@ -44,7 +45,14 @@ def test_node_means_match_exact_enumeration(name):
         for strength in (0, 0.7)
     ]
     runs = [
-        simulate(a_block_per_node(graph), lanes, burn_in=5000, steps=100_000, seed=[replicate])
+        simulate(
+            a_block_per_node(graph),
+            lanes,
+            burn_in=5000,
+            steps=100_000,
+            seed=[replicate],
+            dynamics=dynamics,
+        )
         for replicate in range(60)
     ]
     assert_within_errors(
@@ -71,20 +79,24 @@ def test_a_star_matches_its_closed_form(leaves):
     assert_within_errors([run[0]["blocks"][0] for run in runs], hub_mean)
 
 
-def test_relaxation_matches_the_exact_transition_matrix():
+@pytest.mark.parametrize("dynamics", ["metropolis", "glauber"])
+def test_relaxation_matches_the_exact_transition_matrix(dynamics):
     """Equilibrium cannot tell Metropolis from Glauber, or random sites from sweeps. This can."""
     graph, beta, field = graph_of(4, [(0, 1), (1, 2)]), 0.4, np.array([-1.0, 0.5, -1.5, -0.3])
     states = all_states(4)
     transitions = np.zeros((16, 16))
     for (index, spins), site in itertools.product(enumerate(states), range(4)):
         cost = 2 * spins[site] * (adjacency(graph)[site] @ spins + field[site])
-        accepted = min(1, np.exp(-beta * cost))
+        odds = np.exp(-beta * cost)
+        accepted = min(1, odds) if dynamics == "metropolis" else odds / (1 + odds)
         transitions[index, index ^ (8 >> site)] += accepted / 4
         transitions[index, index] += (1 - accepted) / 4
     expected = [np.linalg.matrix_power(transitions, t)[-1] @ states for t in (1, 2, 5)]
 
     def trajectory(replicate):
-        chains = Chains(a_block_per_node(graph), [Lane(beta, field, "positive")], [replicate])
+        chains = Chains(
+            a_block_per_node(graph), [Lane(beta, field, "positive")], [replicate], dynamics
+        )
         for time in (1, 2, 5):
             chains.advance_to(time)
             yield chains.block_sums()[:, 0]
@@ -112,7 +124,11 @@ def test_every_step_matches_the_reference_on_the_same_random_numbers():
     stream = Stream([5], 140)
     draws = [(s[: len(u)].copy(), np.exp(u)) for s, u in stream.chunks(0, burn_in + steps)]
     sites, uniforms = (np.concatenate(part).tolist() for part in zip(*draws, strict=True))
-    starts = {"positive": [1] * 140, "negative": [-1] * 140, "random": 2 * stream.starts_up() - 1}
+    starts = {
+        "positive": [1] * 140,
+        "negative": [-1] * 140,
+        "random": 2 * (stream.start_levels < 0) - 1,
+    }
 
     chains = simulate(Lattice.of(graph, blocks), lanes, burn_in=burn_in, steps=steps, seed=[5])
     for lane, chain in zip(lanes, chains, strict=True):

@@ -1,4 +1,4 @@
-"""The actor behind each graph. It has a module of its own so that its process starts quickly."""
+"""The actor that serves graphs. It has a module of its own so that its process starts quickly."""
 
 from sweep.graph import Edges, Graph
 

@@ -1,8 +1,9 @@
 """Batches as Ray tasks, and graphs served by Ray actors. Import it inside a `ray_session`."""
 
 import time
+from collections import deque
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import ray
 
@@ -13,11 +14,8 @@ from sweep.graph import Edges
 # One batch runs while the next waits, so that a worker never waits for the driver.
 _BATCHES_PER_WORKER = 2
 _RECOUNT_SECONDS = 5.0
-
-
-class _Handle(NamedTuple):
-    reference: Any
-    actor: Any = None  # Ray ends an actor when nothing refers to it.
+# An ensemble has hundreds of graphs, and a process for each would take longer than its cells.
+_WORKERS_PER_SERVER = 16
 
 
 class RayBackend:
@@ -25,6 +23,7 @@ class RayBackend:
         self._max_workers = max_workers
         self._counted_at = -_RECOUNT_SECONDS
         self._cpus = 1
+        self._servers: deque[Any] = deque()
         self._run_batch: Any = ray.remote(num_cpus=1, num_returns=2, max_retries=3)(run_batch)
         self._graph_server: Any = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(
             GraphServer
@@ -37,21 +36,23 @@ class RayBackend:
             self._counted_at = time.monotonic()
         return min(self._cpus, self._max_workers or self._cpus)
 
-    def hold(self, value: Any) -> _Handle:
-        return _Handle(ray.put(value))
+    def hold(self, value: Any) -> Any:
+        return ray.put(value)
 
-    def hold_graph(self, edges: Edges) -> _Handle:
-        actor = self._graph_server.remote()
-        return _Handle(actor.serve.remote(edges), actor)
+    def hold_graph(self, edges: Edges) -> Any:
+        if len(self._servers) <= self.workers // _WORKERS_PER_SERVER:
+            self._servers.append(self._graph_server.remote())
+        else:
+            self._servers.rotate()
+        return self._servers[-1].serve.remote(edges)
 
     def has_room(self, in_flight: int) -> bool:
         # On a cluster with CPUs to spare, a waiting batch would start at once.
         workers = self.workers
         return in_flight < workers * (_BATCHES_PER_WORKER if workers == self._cpus else 1)
 
-    def submit(self, batch: Batch, handles: Sequence[_Handle]) -> tuple[Any, _Handle]:
-        reports, value = self._run_batch.remote(batch, *(each.reference for each in handles))
-        return reports, _Handle(value)
+    def submit(self, batch: Batch, handles: Sequence[Any]) -> tuple[Any, Any]:
+        return self._run_batch.remote(batch, *handles)
 
     def collect(self, tickets: Sequence[Any]) -> dict[Any, list[Report] | Failure]:
         ray.wait(list(tickets), timeout=0.5)

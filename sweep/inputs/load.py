@@ -1,17 +1,22 @@
 """One [graphs.NAME] table to a network."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
+from sweep import graph_axes
+from sweep.block_summary import reordered
 from sweep.config import GraphSpec
 from sweep.errors import blaming
-from sweep.inputs import sbm
+from sweep.inputs import sbm, summaries
 from sweep.inputs.files import locate
 from sweep.inputs.node_table import join_node_table, read_node_rows
 from sweep.inputs.selection import binned, select_nodes
 from sweep.inputs.structure import Structure, cache_key, from_object, read_graph_file, simplify
+from sweep.inputs.summary_spec import SummarySpec
 from sweep.network import Network
 from sweep.store import Store
 
@@ -51,14 +56,38 @@ def _with_blocks(network: Network, spec: GraphSpec) -> Network:
     return network
 
 
+def _from_summary(name: str, spec: GraphSpec, config_folder: Path) -> Network:
+    given, columns, file_hashes = spec.summary, dict[str, pa.Array](), {}
+    if not isinstance(given, SummarySpec):
+        source = given.data
+        if source is None:
+            source, file_hashes["summary"] = locate(given, config_folder)
+        given, columns = summaries.read_summary(source, given)
+    edges, ids, attributes, notes = summaries.stand_in(given, columns, spec.stand_in_nodes)
+    network = Network(name, edges, ids, attributes, ["block"], notes, file_hashes)
+    # Blocks have one order everywhere, whatever the order of the file's rows.
+    order = [*map(given.labels.index, network.partition(["block"])["labels"])]
+    return replace(network, summary=reordered(given.summary(), order))
+
+
 def load_network(
     name: str,
     spec: GraphSpec,
     config_folder: Path,
     random_seed: int,
     parsed: ParsedFiles | None = None,
+    variant: Mapping[str, Any] = {},
 ) -> Network:
+    """`variant` has the values of the parameters that change a generated graph."""
     key = f"graphs.{name}"
+    if spec.summary is not None:
+        with blaming(f"{key}.summary"):
+            return _from_summary(name, spec, config_folder)
+    if isinstance(spec.data, Network) and spec.data.summary:
+        spec.refuse_all_but("data")
+        return replace(spec.data, name=name)
+    if variant:
+        spec = graph_axes.varied(spec, variant)
     file_hashes: dict[str, str] = {}
     with blaming(key):
         if isinstance(spec.data, Network):
@@ -67,7 +96,8 @@ def load_network(
             spec = spec.model_copy(update={"blocks": spec.blocks or given.block_rule})
             file_hashes |= given.file_hashes
         elif spec.sbm:
-            structure = simplify(sbm.generate(spec.sbm, random_seed), spec, key)
+            drawn = sbm.generate(spec.sbm, random_seed, variant.get(graph_axes.DRAW, 0))
+            structure = simplify(drawn, spec, key)
         elif spec.data is not None:
             structure = simplify(from_object(spec.data, spec), spec, key)
         else:
@@ -86,7 +116,7 @@ def load_network(
         attributes, notes = _with_columns(attributes, table), [*notes, *join_notes]
 
     network = select_nodes(
-        Network(name, edges, ids, attributes, None, notes, file_hashes), spec, key
+        Network(name, edges, ids, attributes, None, notes, file_hashes, variant), spec, key
     )
     with blaming(f"{key}.blocks"):
         return _with_blocks(network, spec)

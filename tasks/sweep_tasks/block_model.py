@@ -52,6 +52,8 @@ def connect(
     leaving = np.arange(len(stubs.nodes)) < len(out.nodes)
     codes = np.empty(0, np.int64)
     for attempt in range(_ROUNDS):
+        if not len(stubs.nodes):
+            break
         own, choosy = block_of_node[stubs.nodes], attempt < _CHOOSY_ROUNDS
         within = own == stubs.wanted
         if not directed:

@@ -1,22 +1,26 @@
 """Each cell against NSGA-II on the original graph, and the lines that end a run."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from sweep.task import Rows
+from sweep.task import Reader, Rows, graph_columns
 from sweep_tasks.cascade.front_parameters import FrontParameters
 from sweep_tasks.cascade.methods import EVOLUTION
 from sweep_tasks.estimates import mean_and_error
 from sweep_tasks.labels import label, varying
 
 Row = dict[str, Any]
-_PROBLEM = ("graph", "model", "p", "max_seed_fraction", "simulations", "front_points")
+_PROBLEM = ("model", "p", "max_seed_fraction", "simulations", "front_points")
 _CELLS_SHOWN = 6
 _PROBLEMS_SHOWN = 4
+
+
+def problem_columns(names: Iterable[str]) -> list[str]:
+    """Cells that agree in these look for the same front."""
+    return [*graph_columns(names), *_PROBLEM]
 
 
 def _grouped(rows: Sequence[Row], names: Sequence[str]) -> list[list[Row]]:
@@ -53,9 +57,9 @@ def _against(runs: list[Row], reference: list[Row], prefix: str) -> Row:
     return row
 
 
-def compare(read: Callable[[str], pa.Table]) -> dict[str, Rows]:
-    rows = {}
-    for same_problem in _grouped(read("runs").to_pylist(), _PROBLEM):
+def compare(read: Reader) -> dict[str, Rows]:
+    rows, table = {}, read("runs")
+    for same_problem in _grouped(table.to_pylist(), problem_columns(table.column_names)):
         cells = _grouped(same_problem, ["cell_id"])
         for runs in cells:
             row = mean_and_error("hypervolume", np.array([run["hypervolume"] for run in runs]))
@@ -66,13 +70,15 @@ def compare(read: Callable[[str], pa.Table]) -> dict[str, Rows]:
     return rows
 
 
-def summarise(read: Callable[[str], pa.Table]) -> list[str]:
+def summarise(read: Reader) -> list[str]:
     table = read("comparisons")
     names = varying(table, [name for name in FrontParameters.model_fields if name not in _PROBLEM])
     names = [name for name in names if name not in ("method", "samples")]
-    problems, lines = _grouped(table.to_pylist(), _PROBLEM), []
+    problem_names = problem_columns(table.column_names)
+    problems, lines = _grouped(table.to_pylist(), problem_names), []
+    shown = dict.fromkeys(["model", "p", *varying(table, problem_names[1:])])
     for cells in problems[:_PROBLEMS_SHOWN]:
-        problem = label(cells[0], ["model", "p", *varying(table, _PROBLEM[3:])])
+        problem = label(cells[0], shown)
         lines.append(f"Hypervolume on {cells[0]['graph']}, {problem}")
         for cell in sorted(cells, key=lambda cell: -cell["hypervolume"])[:_CELLS_SHOWN]:
             area = "" if cell["hyperarea"] is None else f"  hyperarea {cell['hyperarea']:.3f}"

@@ -1,6 +1,6 @@
 """`cascade.front`: the seed sets of every size that spread a cascade furthest."""
 
-from sweep.task import Cell, Step, Task, plan_labelled_graph
+from sweep.task import Cell, Step, Task, lazily, plan_labelled_graph
 from sweep_tasks import centrality
 from sweep_tasks.cascade import scaling_steps, scoring, search_steps
 from sweep_tasks.cascade.comparisons import compare, summarise
@@ -96,4 +96,5 @@ TASK = Task(
     plan_graph=lambda network: [scaling_steps.graph_rows(graph=network.graph)],
     compare=compare,
     summarise=summarise,
+    report=lazily("sweep_tasks.cascade.front_report:report"),
 )

@@ -1,15 +1,25 @@
 """`cascade.spread`: how far given seed nodes spread."""
 
 import hashlib
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Annotated, Any
 
 import numpy as np
-import pyarrow as pa
 from pydantic import Field, model_validator
 
-from sweep.task import Cell, Integer, Network, Rows, Settings, Step, Table, Task, blaming, step
+from sweep.task import (
+    Cell,
+    Integer,
+    Network,
+    Reader,
+    Rows,
+    Settings,
+    Step,
+    Table,
+    Task,
+    blaming,
+    step,
+)
 from sweep_tasks.cascade.model import Cascade, Model
 from sweep_tasks.cascade.problem import ModelParameters, plan_problem
 from sweep_tasks.cascade.sampling import generator
@@ -91,7 +101,7 @@ def plan(cell: Cell[SpreadParameters]) -> list[Step]:
     ]
 
 
-def summarise(read: Callable[[str], pa.Table]) -> list[str]:
+def summarise(read: Reader) -> list[str]:
     rows = read("spread").sort_by([("spread", "descending")])[:5].to_pylist()
     return [
         f"Spread {row['spread']:,.1f} +- {row['spread_se'] or 0:.2g} at "

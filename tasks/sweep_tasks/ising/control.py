@@ -2,51 +2,29 @@
 
 from functools import lru_cache
 
-from sweep.task import Cell, Step, Task, plan_labelled_graph
+from sweep.task import Cell, Step, Task, lazily, plan_labelled_graph
 from sweep_tasks.ising import controls, responses, rows
+from sweep_tasks.ising.graph_tables import GRAPH_TABLES, plan_graph_rows
 from sweep_tasks.ising.parameters import ControlParameters, resolve
 from sweep_tasks.ising.strategies import (
     OWN_STRATEGY,
-    SCORING_STREAM,
     STRATEGIES,
     Options,
+    plan_surveys,
     plan_uniform,
 )
 from sweep_tasks.ising.summary import summarise
-from sweep_tasks.ising.system import (
-    System,
-    plan_beta,
-    plan_graph_rows,
-    plan_structure,
-    temperature_columns,
-)
+from sweep_tasks.ising.system import Purpose, System, plan_system, plan_temperature_columns
 
 
-def _system(cell: Cell[ControlParameters]) -> System:
-    given = cell.parameters
-    assert given.burn_in is not None
-    assert given.steps is not None
-    structure = plan_structure(cell.network, given.ambient)
-    return System(
-        structure,
-        given.beta or plan_beta(structure, given.beta_factor),
-        given.g or 0.0,
-        given.start,
-        given.burn_in,
-        given.steps,
-        cell.random_seed,
-        cell.replicates,
-    )
-
-
-def _chains(system: System, by_replicate: list[Step], budget: float) -> list[Step]:
+def _chains(
+    system: System, by_replicate: list[Step], budget: float, trace_points: int | None
+) -> list[Step]:
     return [
         responses.chain(
-            lattice=system.structure.lattice,
-            population=system.structure.population,
-            burn_in=system.burn_in,
+            **system.chain_arguments(replicate, Purpose.SCORING),
             steps=system.steps,
-            seed=system.seed(replicate, SCORING_STREAM),
+            trace_points=trace_points,
             condition=system.condition(),
             control=control,
             budget=budget,
@@ -56,13 +34,13 @@ def _chains(system: System, by_replicate: list[Step], budget: float) -> list[Ste
 
 
 @lru_cache(maxsize=4096)
-def _uniform_chains(system: System, budget: float) -> list[Step]:
-    return _chains(system, [plan_uniform(system)] * system.replicates, budget)
+def _uniform_chains(system: System, budget: float, trace_points: int | None) -> list[Step]:
+    return _chains(system, [plan_uniform(system)] * system.replicates, budget, trace_points)
 
 
 def plan(cell: Cell[ControlParameters]) -> list[Step]:
-    given, system = cell.parameters, _system(cell)
-    structure, strategy = system.structure, STRATEGIES.get(given.strategy, OWN_STRATEGY)
+    given, system = cell.parameters, plan_system(cell, cell.parameters.start)
+    structure, strategy = system.structure, STRATEGIES.get(given.strategy or "", OWN_STRATEGY)
     spent = given.budget if strategy.spends else 0.0
     plug_in = None
     if strategy is OWN_STRATEGY:
@@ -79,28 +57,39 @@ def plan(cell: Cell[ControlParameters]) -> list[Step]:
         )
 
     applied = {"population": structure.population, "control": control, "budget": spent}
-    predicted = responses.predicted(graph=structure.graph, condition=system.condition(), **applied)
-    return [
-        temperature_columns(
-            beta=system.beta, factor=given.beta_factor, largest=structure.lambda_max
-        ),
+    links = structure.block_coupling if structure.summary else structure.graph
+    chains = _chains(system, by_replicate, spent, given.trace_points)
+    steps = [
+        plan_temperature_columns(system, given.beta_factor),
         rows.cell_rows(
             burn_in=system.burn_in,
-            chains=_chains(system, by_replicate, spent),
-            uniform_chains=_uniform_chains(system, given.budget),
-            predicted=predicted,
+            g=system.g,
+            chains=chains,
+            uniform_chains=_uniform_chains(system, given.budget, given.trace_points),
+            predicted=responses.predicted(graph=links, condition=system.condition(), **applied),
             **applied,
         ),
         rows.node_rows(always=strategy.by_node, limit=given.max_node_rows, **applied),
     ]
+    if given.trace_points:
+        length, nodes = system.burn_in + system.steps, len(cell.network.ids)
+        steps.append(
+            rows.trace_rows(chains=chains, length=length, points=given.trace_points, nodes=nodes)
+        )
+    if given.survey_fraction and spent:
+        surveys = plan_surveys(system, options)
+        steps.append(rows.survey_rows(population=structure.population, surveys=surveys))
+    return steps
 
 
 TASK = Task(
     description="Whom to target to shift opinion most, in the Ising model (Garrod and Jones).",
     parameters=ControlParameters,
-    tables=rows.TABLES,
+    tables=rows.TABLES | GRAPH_TABLES,
     plan=plan,
     resolve=resolve,
     plan_graph=plan_graph_rows,
     summarise=summarise,
+    report=lazily("sweep_tasks.ising.control_report:report"),
+    takes_summaries=True,
 )

@@ -9,8 +9,9 @@ from sweep.task import Graph, LabelledGraph, UserFunction, step
 from sweep_tasks.arrays import Floats, Integers
 from sweep_tasks.ising import mean_field
 from sweep_tasks.ising.ascent import ascend
+from sweep_tasks.ising.level import Level
 from sweep_tasks.ising.mean_field import Coupling
-from sweep_tasks.ising.population import Blocks, Condition, Lane, Population
+from sweep_tasks.ising.population import Blocks, Condition, Population
 
 
 class Control(TypedDict):
@@ -28,22 +29,8 @@ def _undefined(reason: str) -> Control:
     return Control(share=None, converged=True, note=f"undefined: {reason}")
 
 
-class _Level:
-    """Mean field on the nodes of a graph, or on blocks with their coupling."""
-
-    def __init__(self, links: Graph | Coupling, population: Population) -> None:
-        self._population, self._on_nodes = population, isinstance(links, Graph)
-        self.coupling = Coupling.of_nodes(links) if isinstance(links, Graph) else links
-
-    def lane(self, condition: Condition) -> Lane:
-        lane, blocks = self._population.lane(condition), self._population.blocks
-        return lane._replace(field=(blocks.by_node if self._on_nodes else blocks.means)(lane.field))
-
-    def control(self, weights: Floats, converged: bool) -> Control:
-        blocks = self._population.blocks
-        return _in_proportion(
-            blocks.field(weights) if self._on_nodes else weights, blocks, converged
-        )
+def _at_level(level: Level, weights: Floats, converged: bool) -> Control:
+    return _in_proportion(level.field(weights), level.population.blocks, converged)
 
 
 @step("ising.uniform")
@@ -56,12 +43,12 @@ def gradient(
     *, links: Graph | Coupling, population: Population, condition: list[Condition]
 ) -> list[Control]:
     """In proportion to the susceptibility of the uncontrolled state."""
-    level = _Level(links, population)
+    level = Level(links, population)
     lanes = [level.lane(each) for each in condition]
     controls = []
     for lane, state in zip(lanes, mean_field.solve(level.coupling, lanes), strict=True):
         gains = mean_field.susceptibility(level.coupling, lane, state)
-        controls.append(level.control(gains.relative(), state.converged and gains.valid))
+        controls.append(_at_level(level, gains.relative(), state.converged and gains.valid))
     return controls
 
 
@@ -69,8 +56,8 @@ def gradient(
 def ascent(
     *, links: Graph | Coupling, population: Population, condition: Condition, budget: float
 ) -> Control:
-    level = _Level(links, population)
-    return level.control(*ascend(level.coupling, level.lane(condition), budget))
+    level = Level(links, population)
+    return _at_level(level, *ascend(level.coupling, level.lane(condition), budget))
 
 
 @step("ising.least_biased_blocks")
@@ -98,21 +85,28 @@ def canceller(*, population: Population, g: float) -> Control:
     return _in_proportion(blocks.field(opposing), blocks)
 
 
+def survey(
+    blocks: Blocks, block_sums: Integers, fraction: float, seed: list[int]
+) -> tuple[Integers, Floats]:
+    """How many are asked in each block, and the magnetisation among them."""
+    sizes = blocks.sizes
+    asked, up = sizes, (sizes + block_sums) // 2
+    if fraction < 1:
+        # Rounded first, because 0.07 * 100 is just over 7.
+        asked = np.ceil(np.round(fraction * blocks.people, 6)).clip(1, sizes).astype(np.int64)
+        up = np.random.default_rng(seed).hypergeometric(up, sizes - up, asked)
+    return asked, 2 * up / asked - 1
+
+
 @step("ising.snapshot")
 def snapshot(
     *, population: Population, block_sums: Integers, fraction: float, seed: list[int]
 ) -> Control:
     """In proportion to 1 - M^2 of each block, as a survey finds it (Eq. 18)."""
-    sizes = population.blocks.sizes
-    asked, up = sizes, (sizes + block_sums) // 2
-    if fraction < 1:
-        # Rounded first, because 0.07 * 100 is just over 7.
-        asked = np.maximum(np.ceil(np.round(fraction * sizes, 6)), 1).astype(np.int64)
-        up = np.random.default_rng(seed).hypergeometric(up, sizes - up, asked)
-    weights = 1 - (2 * up / asked - 1) ** 2
+    weights = 1 - survey(population.blocks, block_sums, fraction, seed)[1] ** 2
     if weights.any():
         return _in_proportion(weights, population.blocks)
-    control = _in_proportion(np.ones(len(sizes)), population.blocks)
+    control = _in_proportion(np.ones(len(weights)), population.blocks)
     control["note"] = "a survey found every block unanimous, so its budget was spread evenly"
     return control
 
@@ -134,6 +128,7 @@ def own(
 ) -> Control:
     """In proportion to what a user's function returns: a weight per node, or a dict of some."""
     blocks, (beta, field, start) = population.blocks, population.lane(condition)
+    start = start if isinstance(start, str) else blocks.by_node(start)
     labels = np.array(population.labels)[blocks.of_node]
     offered = dict(zip(OFFERED, (beta, blocks.by_node(field), budget, start, labels), strict=True))
     keywords = {name: offered[name] for name in wants} | options

@@ -6,18 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, cg, eigsh
 
-from sweep.task import Graph
+from sweep.task import BlockSummary, Graph
 from sweep_tasks.arrays import Floats
 from sweep_tasks.ising.mean_field_kernel import WIDTHS, iterate_kernel, multiply_kernel
-from sweep_tasks.ising.population import Blocks, Lane
+from sweep_tasks.ising.population import Blocks, Lane, first_magnetisations
 from sweep_tasks.simd import aligned_zeros
 
 TOLERANCE = 1e-6
 MAX_SWEEPS = 20_000
 # Random spins average to 0, which may be an unstable fixed point: a tilt leads away from it.
-_INITIAL = {"positive": 1.0, "negative": -1.0, "random": 1e-3}
+_TILT = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,17 @@ class Coupling:
         indptr = np.searchsorted(rows, np.arange(count + 1))
         sizes = blocks.sizes.astype(np.float64)
         return cls(indptr, columns.astype(np.uint32), arcs / sizes[rows], sizes)
+
+    @classmethod
+    def of_summary(cls, summary: BlockSummary) -> "Coupling":
+        matrix = csr_array(summary["coupling"])
+        indptr, indices = matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32)
+        return cls(indptr, indices, matrix.data, summary["sizes"].astype(np.float64))
+
+    @property
+    def rows(self) -> NDArray[np.int64]:
+        """The row of each entry."""
+        return np.repeat(np.arange(len(self.sizes)), np.diff(self.indptr))
 
     def __matmul__(self, vector: Floats) -> Floats:
         return multiply_kernel()(self.indptr, self.indices, self.weights, vector)
@@ -100,7 +112,9 @@ def solve(coupling: Coupling, lanes: Sequence[Lane], tolerance: float = TOLERANC
         used = slice(len(bundle))
         betas[used] = [lane.beta for lane in bundle]
         fields[:, used] = np.array([lane.field for lane in bundle]).T
-        values[:, used] = [_INITIAL[lane.start] for lane in bundle]
+        for column, lane in enumerate(bundle):
+            first_values = first_magnetisations(lane.start)
+            values[:, column] = np.where(first_values == 0, _TILT, first_values)
         matrix = (coupling.indptr, coupling.indices, coupling.weights)
         iterate_kernel(width)(*matrix, betas, fields, values, tolerance, MAX_SWEEPS, still_moving)
         states += map(State, values[:, used].T.copy(), (still_moving == 0).tolist())

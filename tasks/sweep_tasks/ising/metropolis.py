@@ -1,8 +1,9 @@
-"""Random-site Metropolis chains (Supplement 2.3), many at once."""
+"""Random-site Metropolis (Supplement 2.3) or Glauber chains, many at once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypedDict
+from functools import cached_property
+from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +19,10 @@ from sweep_tasks.ising.metropolis_kernel import (
     draw_kernel,
     sum_kernel,
 )
-from sweep_tasks.ising.population import Blocks, Lane, Start
+from sweep_tasks.ising.population import Blocks, Lane, first_magnetisations
 from sweep_tasks.simd import aligned_zeros
 
+Dynamics = Literal["metropolis", "glauber"]
 TRACE_POINTS = 17
 _LANES_PER_CACHE_LINE = 16
 
@@ -67,29 +69,34 @@ class Chain(TypedDict):
     magnetisation: float  # Averaged over every step after burn-in.
     blocks: Floats  # The same, by block.
     trace: Floats  # At TRACE_POINTS even times over the second half of burn-in.
+    history: NotRequired[Floats]  # At `history_times`.
 
 
 class Stream:
     """The randomness of one replicate. Step t's site and uniform depend on the seed and t alone."""
 
-    def __init__(self, seed: Sequence[int], nodes: int) -> None:
-        self._nodes = nodes
+    def __init__(self, seed: Sequence[int], nodes: int, dynamics: Dynamics = "metropolis") -> None:
+        self._nodes, self._glauber = nodes, dynamics == "glauber"
+        self.sign_if_up = 1.0 if self._glauber else -1.0
         self._key, self._start_seed = np.random.SeedSequence(seed).generate_state(2, np.uint64)
         self._sites = np.empty(CHUNK + LOOKAHEAD, np.uint32)
         self._uniforms = np.empty(CHUNK + LOOKAHEAD, np.float32)
 
-    def starts_up(self) -> NDArray[np.bool_]:
-        """Which spins are +1 in the random start."""
-        return np.random.default_rng(self._start_seed).random(self._nodes) < 0.5
+    @cached_property
+    def start_levels(self) -> Floats:
+        """A spin starts at +1 if its first magnetisation is above its level."""
+        return 2 * np.random.default_rng(self._start_seed).random(self._nodes) - 1
 
     def chunks(
         self, start: int, stop: int
     ) -> Iterator[tuple[NDArray[np.uint32], NDArray[np.float32]]]:
-        """Sites, with a look-ahead, and logarithms of uniforms. Each chunk overwrites the last."""
+        """Sites, with a look-ahead, and thresholds. Each chunk overwrites the last."""
         for first in range(start, stop, CHUNK):
             count = min(CHUNK, stop - first)
             sites, uniforms = self._sites[: count + LOOKAHEAD], self._uniforms[:count]
             draw_kernel()(self._key, first, self._nodes, sites, self._uniforms)
+            if self._glauber:
+                uniforms /= np.maximum(1 - uniforms, np.float32(2**-25))
             yield sites, np.log(uniforms, out=uniforms)
 
 
@@ -112,14 +119,19 @@ class _Bundle:
         self._twice_beta = np.zeros(width, np.float32)
         self._twice_beta[:count] = [2 * lane.beta for lane in lanes]
 
-        def lanes_starting(start: Start) -> NDArray[np.uint8]:
-            flags = [lane.start == start for lane in lanes] + [False] * (width - count)
-            return np.packbits(flags, bitorder="little")
-
+        self._sign_if_up = stream.sign_if_up
         self._spins = aligned_zeros((nodes + 1, width // 8), np.uint8)
-        self._spins[:nodes] = lanes_starting("positive")
-        if (random := lanes_starting("random")).any():
-            self._spins[:nodes][stream.starts_up()] |= random
+        all_up = np.zeros(width, bool)
+        for index, lane in enumerate(lanes):
+            first_values = first_magnetisations(lane.start)
+            if isinstance(first_values, np.ndarray):
+                first_values = blocks.by_node(first_values)
+            elif abs(first_values) == 1:
+                all_up[index] = first_values > 0
+                continue
+            up = stream.start_levels < first_values
+            self._spins[:nodes, index // 8] |= up.view(np.uint8) << index % 8
+        self._spins[:nodes] |= np.packbits(all_up, bitorder="little")
         self._tallies = aligned_zeros((2, len(blocks.sizes), width), np.int32)
 
     def block_sums(self) -> Integers:
@@ -128,7 +140,7 @@ class _Bundle:
         return sums[:, : self._count]
 
     def advance(
-        self, sites: NDArray[np.uint32], log_uniforms: NDArray[np.float32], measuring: bool
+        self, sites: NDArray[np.uint32], thresholds: NDArray[np.float32], measuring: bool
     ) -> Integers:
         """Take the steps. While `measuring`, returns the kernel's two tallies."""
         if measuring:
@@ -142,7 +154,8 @@ class _Bundle:
             self._by_node,
             self._twice_beta,
             sites,
-            log_uniforms,
+            thresholds,
+            self._sign_if_up,
             measuring,
             *self._tallies,
         )
@@ -152,8 +165,14 @@ class _Bundle:
 class Chains:
     """Chains that share a stream. None of them depends on which others are there."""
 
-    def __init__(self, lattice: Lattice, lanes: Sequence[Lane], seed: Sequence[int]) -> None:
-        self._stream = Stream(seed, len(lattice.blocks.of_node))
+    def __init__(
+        self,
+        lattice: Lattice,
+        lanes: Sequence[Lane],
+        seed: Sequence[int],
+        dynamics: Dynamics = "metropolis",
+    ) -> None:
+        self._stream = Stream(seed, len(lattice.blocks.of_node), dynamics)
         self._time = 0
         # Lanes with fields by node go together: the other bundles then read a few cached rows.
         order = np.argsort([lattice.blocks.is_by_node(lane.field) for lane in lanes], kind="stable")
@@ -176,37 +195,63 @@ class Chains:
                 bundle.advance(*chunk, measuring=False)
         self._time = time
 
-    def measure(self, steps: int) -> Floats:
-        """Take `steps` steps, and average `block_sums` over the states after each."""
+    def total_until(self, time: int) -> Floats:
+        """Advance, and add up `block_sums` over the states after each step."""
         sums = self.block_sums()
         total = np.zeros(sums.shape)
-        for sites, log_uniforms in self._stream.chunks(self._time, self._time + steps):
+        for sites, thresholds in self._stream.chunks(self._time, time):
             change, lasting_change = self._by_lane(
-                [bundle.advance(sites, log_uniforms, measuring=True) for bundle in self._bundles]
+                [bundle.advance(sites, thresholds, measuring=True) for bundle in self._bundles]
             )
-            total += sums * len(log_uniforms) + lasting_change
+            total += sums * len(thresholds) + lasting_change
             sums = sums + change
-        self._time += steps
-        return total / steps
+        self._time = time
+        return total
+
+    def observe(
+        self, burn_in: int, steps: int, times: Integers, look: Callable[[Integers], Floats]
+    ) -> tuple[Floats, Floats]:
+        """Run whole chains. Returns `block_sums` averaged over the steps after burn-in, shaped
+        (lanes, blocks), and what `look` makes of them at `times`, shaped (lanes, times, ...)."""
+        stops, positions = np.unique([*times, burn_in, burn_in + steps], return_inverse=True)
+        total, seen = np.zeros(()), []
+        for stop in stops.tolist():
+            if stop <= burn_in:
+                self.advance_to(stop)
+            else:
+                total = total + self.total_until(stop)
+            seen.append(look(np.ascontiguousarray(self.block_sums().T)))
+        return np.ascontiguousarray(total.T / steps), np.stack(seen, axis=1)[:, positions[:-2]]
+
+
+def history_times(length: int, points: int) -> Integers:
+    return np.unique(np.linspace(0, length, points).round().astype(np.int64))
 
 
 def simulate(
-    lattice: Lattice, lanes: Sequence[Lane], *, burn_in: int, steps: int, seed: Sequence[int]
+    lattice: Lattice,
+    lanes: Sequence[Lane],
+    *,
+    burn_in: int,
+    steps: int,
+    seed: Sequence[int],
+    dynamics: Dynamics = "metropolis",
+    trace_points: int | None = None,
 ) -> list[Chain]:
     """One chain per lane. A step is one attempted flip, at a random site."""
-    nodes = len(lattice.blocks.of_node)
-    chains = Chains(lattice, lanes, seed)
-    traces = np.empty((len(lanes), TRACE_POINTS))
-    for point, time in enumerate(np.linspace(burn_in // 2, burn_in, TRACE_POINTS)):
-        chains.advance_to(round(time))
-        traces[:, point] = chains.block_sums().sum(axis=0) / nodes
-    mean_sums = np.ascontiguousarray(chains.measure(steps).T)
-    return [
-        Chain(magnetisation=magnetisation, blocks=blocks, trace=trace)
-        for magnetisation, blocks, trace in zip(
-            (mean_sums.sum(axis=1) / nodes).tolist(),
-            mean_sums / lattice.blocks.sizes,
-            traces,
-            strict=True,
+    blocks = lattice.blocks
+    times = np.linspace(burn_in // 2, burn_in, TRACE_POINTS).round().astype(np.int64)
+    times = np.append(times, history_times(burn_in + steps, trace_points or 0))
+    mean_sums, seen = Chains(lattice, lanes, seed, dynamics).observe(
+        burn_in, steps, times, blocks.overall
+    )
+    chains = [
+        Chain(magnetisation=magnetisation, blocks=by_block, trace=trace[:TRACE_POINTS])
+        for magnetisation, by_block, trace in zip(
+            blocks.overall(mean_sums).tolist(), mean_sums / blocks.sizes, seen, strict=True
         )
     ]
+    if trace_points:
+        for chain, trace in zip(chains, seen, strict=True):
+            chain["history"] = trace[TRACE_POINTS:]
+    return chains

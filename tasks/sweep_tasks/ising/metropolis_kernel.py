@@ -1,4 +1,4 @@
-"""The compiled loops of the Metropolis dynamics.
+"""The compiled loops of the Metropolis and Glauber dynamics.
 
 A lane is one chain. `spins[node]` packs a bit per lane, set where the spin is +1, and ends with
 a row of zeros that padding points to. All lanes see the same sites and thresholds.
@@ -107,7 +107,7 @@ def sum_kernel(width: int) -> Any:
 def advance_kernel(width: int, weighted: bool) -> Any:
     graph = (*_SPINS_AND_LISTS, readonly(float32), readonly(uint32))
     lanes = (readonly(float32, 2), boolean, readonly(float32))
-    stream = (readonly(uint32), readonly(float32))
+    stream = (readonly(uint32), readonly(float32), float32)
     tallies = (boolean, int32[:, ::1], int32[:, ::1])
 
     @kernel(void(*graph, *lanes, *stream, *tallies), width, weighted)
@@ -121,18 +121,22 @@ def advance_kernel(width: int, weighted: bool) -> Any:
         fields_by_node: bool,
         twice_beta: Any,
         sites: Any,
-        log_uniforms: Any,
+        thresholds: Any,
+        sign_if_up: Any,
         measuring: bool,
         change: Any,
         lasting_change: Any,
     ) -> None:
-        """Attempt one flip for each of `log_uniforms` (Eq. 41).
+        """Attempt one flip for each of `thresholds` (Eq. 41).
+
+        A spin ends up +1 where 2 beta times its pull is over the threshold, which is multiplied by
+        `sign_if_up` for a spin that was +1. So no lane needs an exp.
 
         `fields` has a row per node or per block. While `measuring`, each flip is added to its
         block's row of `change`, and of `lasting_change` once for each step that it lasts.
         """
         scale = load(twice_beta, 0, width)
-        steps = len(log_uniforms)
+        steps = len(thresholds)
         for step in range(steps):
             prefetch(spans, sites[step + LOOKAHEAD] * 8)
             soon = sites[step + LOOKAHEAD // 2]
@@ -151,9 +155,8 @@ def advance_kernel(width: int, weighted: bool) -> Any:
             else:
                 pull = convert(_spin_sum(spins, spans, neighbours, site, width), float32) + field
             was_up = load_bits(spins, site, width)
-            # A flip is accepted where beta * (its cost in energy) < -log(u), with no exp per lane.
-            log_uniform = full(log_uniforms[step], width)
-            is_up = pull * scale > where(was_up, -log_uniforms[step], log_uniform)
+            if_down = full(thresholds[step], width)
+            is_up = pull * scale > where(was_up, sign_if_up * thresholds[step], if_down)
             store(spins, site, is_up)
 
             if measuring:

@@ -7,10 +7,12 @@ from sweep.task import Graph, step
 from sweep_tasks.arrays import Integers
 from sweep_tasks.ising import mean_field
 from sweep_tasks.ising.controls import Control
-from sweep_tasks.ising.metropolis import Chain, Chains, Lattice, simulate
+from sweep_tasks.ising.level import Level
+from sweep_tasks.ising.metropolis import Chain, Chains, Dynamics, Lattice, simulate
 from sweep_tasks.ising.population import Condition, Lane, Population
 
 Result = TypeVar("Result")
+_SHARED = ("lattice", "population", "burn_in")
 
 
 class MeanField(TypedDict):
@@ -34,7 +36,7 @@ def _where_defined(
     return [None if control["share"] is None else next(results) for control in controls]
 
 
-@step("ising.chain", shared=("lattice", "population", "burn_in", "steps", "seed"), lanes=256)
+@step("ising.chain", shared=(*_SHARED, "steps", "seed", "dynamics", "trace_points"), lanes=256)
 def chain(
     *,
     lattice: Lattice,
@@ -45,14 +47,24 @@ def chain(
     condition: list[Condition],
     control: list[Control],
     budget: list[float],
+    dynamics: Dynamics = "metropolis",
+    trace_points: int | None = None,
 ) -> list[Chain | None]:
     def compute(lanes: list[Lane]) -> list[Chain]:
-        return simulate(lattice, lanes, burn_in=burn_in, steps=steps, seed=seed)
+        return simulate(
+            lattice,
+            lanes,
+            burn_in=burn_in,
+            steps=steps,
+            seed=seed,
+            dynamics=dynamics,
+            trace_points=trace_points,
+        )
 
     return _where_defined(compute, population, condition, control, budget)
 
 
-@step("ising.survey", shared=("lattice", "population", "burn_in", "seed"), lanes=256)
+@step("ising.survey", shared=(*_SHARED, "seed", "dynamics"), lanes=256)
 def uncontrolled_block_sums(
     *,
     lattice: Lattice,
@@ -60,9 +72,10 @@ def uncontrolled_block_sums(
     burn_in: int,
     seed: list[int],
     condition: list[Condition],
+    dynamics: Dynamics = "metropolis",
 ) -> list[Integers]:
     """The state that a survey meets: each block's sum of spins at the end of burn-in."""
-    chains = Chains(lattice, [population.lane(each) for each in condition], seed)
+    chains = Chains(lattice, [population.lane(each) for each in condition], seed, dynamics)
     chains.advance_to(burn_in)
     return list(chains.block_sums().T)
 
@@ -70,18 +83,17 @@ def uncontrolled_block_sums(
 @step("ising.mean_field", shared=("graph", "population"), lanes=16)
 def predicted(
     *,
-    graph: Graph,
+    graph: Graph | mean_field.Coupling,
     population: Population,
     condition: list[Condition],
     control: list[Control],
     budget: list[float],
 ) -> list[MeanField | None]:
     def compute(lanes: list[Lane]) -> list[MeanField]:
-        coupling = mean_field.Coupling.of_nodes(graph)
-        lanes = [lane._replace(field=population.blocks.by_node(lane.field)) for lane in lanes]
+        level = Level(graph, population)
         return [
-            MeanField(magnetisation=coupling.mean(values), converged=converged)
-            for values, converged in mean_field.solve(coupling, lanes)
+            MeanField(magnetisation=level.coupling.mean(values), converged=converged)
+            for values, converged in mean_field.solve(level.coupling, [*map(level.by_unit, lanes)])
         ]
 
     return _where_defined(compute, population, condition, control, budget)

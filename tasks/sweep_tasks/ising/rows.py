@@ -7,8 +7,8 @@ import numpy as np
 from sweep.task import NodeId, Rows, Table, step
 from sweep_tasks.arrays import Floats
 from sweep_tasks.estimates import mean_and_error
-from sweep_tasks.ising.controls import Control
-from sweep_tasks.ising.metropolis import Chain
+from sweep_tasks.ising.controls import Control, survey
+from sweep_tasks.ising.metropolis import Chain, history_times
 from sweep_tasks.ising.population import Population
 from sweep_tasks.ising.responses import MeanField
 from sweep_tasks.ising.settling import judge
@@ -35,6 +35,7 @@ TABLES = {
         {
             "block": str,
             "size": int,
+            "ambient_field": float,
             "field": float,
             "budget_share": float,
             "magnetisation": float,
@@ -46,15 +47,14 @@ TABLES = {
         {"node": NodeId, "block": str, "field": float},
     ),
     "chains": Table("A row per cell and replicate.", {"replicate": int, "magnetisation": float}),
-    "graphs": Table(
-        "A row per graph.",
-        {"nodes": int, "edges": int, "blocks": int, "lambda_max": float, "beta_c": float},
-        per_graph=True,
+    "traces": Table(
+        "With trace_points: each chain's magnetisation from its start. A sweep is a step per node.",
+        {"replicate": int, "step": int, "sweeps": float, "magnetisation": float},
     ),
-    "couplings": Table(
-        "The mean number of neighbours that a node of block has in other_block, where not 0.",
-        {"block": str, "other_block": str, "coupling": float},
-        per_graph=True,
+    "surveys": Table(
+        "For snapshot: what each replicate's survey found in each block. `error` is its distance "
+        "from the whole block's magnetisation, averaged over the replicates (Eq. 51).",
+        {"replicate": int, "block": str, "asked": int, "magnetisation": float, "error": float},
     ),
 }
 
@@ -68,13 +68,14 @@ def _ratio(own: Floats, uniform: Floats) -> dict[str, Any]:
     return mean_and_error("markup_ratio", linearised) | {"markup_ratio": ratio}
 
 
-@step("ising.cell_rows")
+@step("ising.cell_rows", version=2)
 def cell_rows(
     *,
     population: Population,
     control: Control,
     budget: float,
     burn_in: int,
+    g: float,
     chains: list[Chain],
     uniform_chains: list[Chain],
     predicted: MeanField,
@@ -110,9 +111,10 @@ def cell_rows(
         },
         "controls": {
             "block": population.labels,
-            "size": blocks.sizes,
+            "size": blocks.people,
+            "ambient_field": g * blocks.means(population.ambient) + 0.0,
             "field": budget * block_share,
-            "budget_share": block_share * blocks.sizes * (budget > 0),
+            "budget_share": block_share * blocks.people * (budget > 0),
             **mean_and_error("magnetisation", np.array([chain["blocks"] for chain in chains])),
         },
     }
@@ -129,3 +131,33 @@ def node_rows(
     nodes = np.argsort(-field, kind="stable")[:limit].astype(np.uint32)
     labels = {"labels": population.labels, "positions": blocks.of_node[nodes]}
     return {"node_controls": {"node": nodes, "block": labels, "field": field[nodes]}}
+
+
+@step("ising.trace_rows")
+def trace_rows(*, chains: list[Chain | None], length: int, points: int, nodes: int) -> Rows:
+    histories = [chain["history"] for chain in chains if chain]
+    times = history_times(length, points)
+    if not histories:
+        return {}
+    columns = {
+        "replicate": np.repeat(np.arange(len(chains)), len(times)),
+        "step": np.tile(times, len(chains)),
+        "magnetisation": np.concatenate(histories),
+    }
+    return {"traces": columns | {"sweeps": columns["step"] / nodes}}
+
+
+@step("ising.survey_rows")
+def survey_rows(*, population: Population, surveys: list[dict[str, Any]]) -> Rows:
+    blocks = population.blocks
+    asked, found = np.stack([survey(blocks, **each) for each in surveys], axis=1)
+    truth = np.mean([each["block_sums"] for each in surveys], axis=0) / blocks.sizes
+    return {
+        "surveys": {
+            "replicate": np.repeat(np.arange(len(surveys)), len(truth)),
+            "block": [*population.labels] * len(surveys),
+            "asked": asked.ravel().astype(np.int64),
+            "magnetisation": found.ravel(),
+            "error": np.abs(found - truth).ravel(),
+        }
+    }

@@ -1,14 +1,11 @@
 """The strategies by name. Each plans the step that makes its control."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sweep.task import PlugIn, Source, Step
 from sweep_tasks.ising import controls, responses
-from sweep_tasks.ising.system import System
-
-# Purposes of a seed. They differ, so that no control is scored on randomness that it has seen.
-SCORING_STREAM, _SURVEYED_STREAM, _SURVEY_SAMPLE, _OWN = 1, 2, 3, 4
+from sweep_tasks.ising.system import Purpose, System
 
 
 class Options(NamedTuple):
@@ -54,22 +51,24 @@ def _canceller(system: System, options: Options) -> Step:
     return controls.canceller(population=system.structure.population, g=system.g)
 
 
-def _snapshot(system: System, options: Options) -> list[Step]:
-    structure = system.structure
+def plan_surveys(system: System, options: Options) -> list[dict[str, Any]]:
+    """For each replicate, the arguments of its survey."""
     return [
-        controls.snapshot(
-            population=structure.population,
-            block_sums=responses.uncontrolled_block_sums(
-                lattice=structure.lattice,
-                population=structure.population,
-                burn_in=system.burn_in,
-                seed=system.seed(replicate, _SURVEYED_STREAM),
-                condition=system.condition(),
+        {
+            "block_sums": responses.uncontrolled_block_sums(
+                condition=system.condition(), **system.chain_arguments(replicate, Purpose.SURVEYED)
             ),
-            fraction=options.survey_fraction,
-            seed=system.seed(replicate, _SURVEY_SAMPLE),
-        )
+            "fraction": options.survey_fraction,
+            "seed": system.seed(replicate, Purpose.SURVEY_SAMPLE),
+        }
         for replicate in range(system.replicates)
+    ]
+
+
+def _snapshot(system: System, options: Options) -> list[Step]:
+    population = system.structure.population
+    return [
+        controls.snapshot(population=population, **each) for each in plan_surveys(system, options)
     ]
 
 
@@ -83,7 +82,7 @@ def _own(system: System, options: Options) -> list[Step]:
             population=system.structure.population,
             condition=system.condition(),
             budget=options.budget,
-            seed=system.seed(replicate, _OWN),
+            seed=system.seed(replicate, Purpose.OWN),
         )
         for replicate in range(system.replicates)
     ]

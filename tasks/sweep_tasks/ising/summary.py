@@ -1,17 +1,24 @@
 """The few lines that end a run of `ising.control`."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from statistics import fmean
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sweep.task import Reader, graph_columns
 from sweep_tasks.ising.parameters import ControlParameters
 from sweep_tasks.labels import label, varying
 
 Row = dict[str, Any]
+BASELINES = ["none", "uniform"]
+
+
+def best_position(markups: Any, errors: Any, settled: Any) -> int:
+    """Of the settled cells, if there are any. Less two errors, or the luckiest cell would win."""
+    lower_bounds = np.asarray(markups, float) - 2 * np.nan_to_num(np.asarray(errors, float))
+    return int(np.lexsort((-lower_bounds, ~np.asarray(settled, bool)))[0])
 
 
 def _label(row: Row, names: Sequence[str]) -> str:
@@ -24,23 +31,22 @@ def _markup(row: Row) -> str:
     return f"{row['markup']:+.4f} +- {row['markup_se']:.4f}"
 
 
-def _strategies(rows: Sequence[Row]) -> list[str]:
-    by_strategy = defaultdict(list)
-    for row in rows:
-        by_strategy[row["strategy"]].append(row["markup"])
+def _strategies(defined: pa.Table) -> list[str]:
+    figures = ("mean", "min", "max", "count")
+    grouped = defined.group_by("strategy").aggregate([("markup", each) for each in figures])
     lines = [f"{'Markup over uniform':<20}{'mean':>9}{'lowest':>9}{'highest':>9}{'cells':>8}"]
-    for name, markups in sorted(by_strategy.items(), key=lambda item: -fmean(item[1])):
-        figures = "".join(f"{figure(markups):>+9.4f}" for figure in (fmean, min, max))
-        lines.append(f"  {name:<18}{figures}{len(markups):>8,}")
+    for row in grouped.sort_by([("markup_mean", "descending")]).to_pylist():
+        shown = "".join(f"{row[f'markup_{each}']:>+9.4f}" for each in figures[:3])
+        lines.append(f"  {row['strategy']:<18}{shown}{row['markup_count']:>8,}")
     return lines
 
 
-def _best(rows: Sequence[Row], controls: pa.Table, names: Sequence[str]) -> list[str]:
-    # Less two errors, or in a large grid the luckiest noisy cell would win.
-    best = max(rows, key=lambda row: (row["settled"], row["markup"] - 2 * (row["markup_se"] or 0)))
+def _best(targeted: pa.Table, read: Reader, names: Sequence[str]) -> list[str]:
+    position = best_position(targeted["markup"], targeted["markup_se"], targeted["settled"])
+    (best,) = targeted.slice(position, 1).to_pylist()
     which = "settled markup" if best["settled"] else "markup (not settled)"
     lines = [f"Best {which}: {_markup(best)}, by {_label(best, names)}"]
-    blocks = controls.filter(pc.equal(controls["cell_id"], best["cell_id"])).to_pylist()
+    blocks = read("controls", pc.field("cell_id") == best["cell_id"]).to_pylist()
     nodes = sum(block["size"] for block in blocks)
     for block in sorted(blocks, key=lambda block: -block["field"])[: 3 if len(blocks) > 1 else 0]:
         lines.append(
@@ -50,27 +56,26 @@ def _best(rows: Sequence[Row], controls: pa.Table, names: Sequence[str]) -> list
     return lines
 
 
-def summarise(read: Callable[[str], pa.Table]) -> list[str]:
+def summarise(read: Reader) -> list[str]:
     table = read("markup")
-    rows = table.to_pylist()
-    names = ["graph", *(name for name in ControlParameters.model_fields if name != "strategy")]
-    names = varying(table, names)
+    names = [name for name in ControlParameters.model_fields if name != "strategy"]
+    names = varying(table, [*graph_columns(table.column_names), *names])
     if "beta" in names and "beta_factor" in names:
         names.remove("beta")
-    defined = [row for row in rows if row["markup"] is not None]
+    results = ["markup", "markup_se", "settled", "converged", "note"]
+    table = table.select(["cell_id", "strategy", *names, *results])
+    defined = table.filter(pc.field("markup").is_valid())
 
     lines = _strategies(defined) if defined else []
-    if targeted := [row for row in defined if row["strategy"] not in ("none", "uniform")]:
-        lines += _best(targeted, read("controls"), names)
-    for flagged, warning in [
-        (
-            [row for row in rows if row["settled"] is False],
-            "have not settled; a longer burn_in may help",
-        ),
-        ([row for row in rows if row["converged"] is False], "have an unconverged solver"),
-        ([row for row in rows if row["markup"] is None], "have no control, so null results"),
+    if targeted := defined.filter(~pc.field("strategy").isin(BASELINES)):
+        lines += _best(targeted, read, names)
+    for condition, warning in [
+        (~pc.field("settled"), "have not settled; a longer burn_in may help"),
+        (~pc.field("converged"), "have an unconverged solver"),
+        (pc.field("markup").is_null(), "have no control, so null results"),
     ]:
-        if flagged:
-            lines.append(f"{len(flagged):,} of {len(rows):,} cells {warning}. For example:")
-            lines.append(f"  {_label(flagged[0], names)}: {flagged[0]['note']}")
+        if flagged := table.filter(condition):
+            (first,) = flagged.slice(0, 1).to_pylist()
+            lines.append(f"{len(flagged):,} of {len(table):,} cells {warning}. For example:")
+            lines.append(f"  {_label(first, names)}: {first['note']}")
     return lines

@@ -1,17 +1,38 @@
 """The steps that every cell on one network shares, and the system that a cell acts on."""
 
+from enum import IntEnum
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sweep.task import PARAMETERS, Graph, Network, Partition, Rows, Source, Step, step
-from sweep_tasks.arrays import Floats
+from sweep.task import (
+    PARAMETERS,
+    BlockSummary,
+    Cell,
+    Graph,
+    Input,
+    Network,
+    Partition,
+    Rows,
+    Source,
+    Step,
+    step,
+)
+from sweep_tasks.arrays import Floats, Integers
 from sweep_tasks.ising import mean_field
-from sweep_tasks.ising.ambient import Ambient, ambient_input
-from sweep_tasks.ising.metropolis import Lattice
-from sweep_tasks.ising.population import Blocks, Population, Start
+from sweep_tasks.ising.coarse import draw_graph
+from sweep_tasks.ising.mean_field import Coupling
+from sweep_tasks.ising.metropolis import Dynamics, Lattice
+from sweep_tasks.ising.node_values import LARGEST_VALUE, BlockValues, NodeValues, node_input
+from sweep_tasks.ising.population import Blocks, Population, by_label
 from sweep_tasks.partitions import plan_partition
+
+
+class Purpose(IntEnum):
+    """Of a seed. They differ, so that no control is scored on randomness that it has seen."""
+
+    SCORING, SURVEYED, SURVEY_SAMPLE, OWN, DRAWN_GRAPH, STARTS = range(1, 7)
 
 
 @step("ising.lambda_max")
@@ -25,71 +46,72 @@ def scaled_beta(*, factor: float, largest: float) -> float:
 
 
 @step("ising.temperature_columns")
-def temperature_columns(*, beta: float, factor: float | None, largest: float) -> Rows:
-    return {PARAMETERS: {"beta": beta, "beta_factor": factor or beta * largest}}
+def temperature_columns(*, beta: float, factor: float | None, largest: float | None) -> Rows:
+    return {PARAMETERS: {"beta": beta, "beta_factor": factor or (largest and beta * largest)}}
 
 
 @step("ising.population", stored=False)
-def population(*, partition: Partition, ambient: Floats | None) -> Population:
-    blocks = Blocks.numbered(partition["of_node"])
+def population(
+    *, partition: Partition, ambient: Floats | None, people: Integers | None = None
+) -> Population:
+    blocks = Blocks.numbered(partition["of_node"], people)
     field = np.zeros(len(blocks.sizes)) if ambient is None else blocks.field(ambient)
     return Population(blocks, partition["labels"], field)
 
 
 @step("ising.lattice", stored=False)
-def lattice(*, graph: Graph, partition: Partition) -> Lattice:
-    return Lattice.of(graph, Blocks.numbered(partition["of_node"]))
+def lattice(*, graph: Graph, partition: Partition, people: Integers | None = None) -> Lattice:
+    return Lattice.of(graph, Blocks.numbered(partition["of_node"], people))
 
 
 @step("ising.block_coupling", stored=False)
-def block_coupling(*, graph: Graph, partition: Partition) -> mean_field.Coupling:
-    return mean_field.Coupling.of_blocks(graph, Blocks.numbered(partition["of_node"]))
+def block_coupling(*, graph: Graph, partition: Partition) -> Coupling:
+    return Coupling.of_blocks(graph, Blocks.numbered(partition["of_node"]))
 
 
-@step("ising.graph_rows")
-def graph_rows(
-    *, graph: Graph, partition: Partition, coupling: mean_field.Coupling, largest: float
-) -> Rows:
-    labels = partition["labels"]
-    rows = np.repeat(np.arange(len(labels)), np.diff(coupling.indptr))
-    return {
-        "graphs": {
-            "nodes": graph.nodes,
-            "edges": len(graph.indices) // 2,
-            "blocks": len(labels),
-            "lambda_max": largest,
-            "beta_c": 1 / largest,
-        },
-        "couplings": {
-            "block": [labels[row] for row in rows],
-            "other_block": [labels[column] for column in coupling.indices],
-            "coupling": coupling.weights,
-        },
-    }
+@step("ising.summary_coupling", stored=False)
+def summary_coupling(*, summary: BlockSummary) -> Coupling:
+    return Coupling.of_summary(summary)
+
+
+@step("ising.drawn_graph", stored=False)
+def drawn_graph(*, summary: BlockSummary, partition: Partition, seed: list[int]) -> Graph:
+    coupling, blocks = Coupling.of_summary(summary), Blocks.numbered(partition["of_node"])
+    return draw_graph(coupling, summary["degrees"], blocks, np.random.default_rng(seed))
 
 
 class Structure(NamedTuple):
     """Planned values that depend on the network and the ambient field alone."""
 
-    graph: Source
+    graph: Source  # Without edges, for a summary.
+    summary: Input | None
+    people: Input | None  # By block, for a summary.
     partition: Source
-    lambda_max: Step
+    lambda_max: Step | float | None
     block_coupling: Step
-    lattice: Step
     population: Step
 
 
 @lru_cache(maxsize=256)
-def plan_structure(network: Network, ambient: Ambient | None) -> Structure:
-    graph, partition = network.weighted_graph, plan_partition(network)
-    return Structure(
-        graph,
-        partition,
-        lambda_max(graph=graph),
-        block_coupling(graph=graph, partition=partition),
-        lattice(graph=graph, partition=partition),
-        population(partition=partition, ambient=ambient and ambient_input(network, ambient)),
-    )
+def plan_structure(network: Network, ambient: NodeValues | None) -> Structure:
+    graph, partition, summary = network.weighted_graph, plan_partition(network), network.summary
+    field = ambient and node_input(network, ambient, "ambient", LARGEST_VALUE)
+    people = summary and Input(summary["sizes"])
+    everyone = population(partition=partition, ambient=field, people=people)
+    if summary:
+        given = Input(summary)
+        coupling = summary_coupling(summary=given)
+        return Structure(graph, given, people, partition, summary["lambda_max"], coupling, everyone)
+    coupling = block_coupling(graph=graph, partition=partition)
+    return Structure(graph, None, None, partition, lambda_max(graph=graph), coupling, everyone)
+
+
+@lru_cache(maxsize=4096)
+def _plan_graph(structure: Structure, seed: tuple[int, ...] | None) -> tuple[Source, Step]:
+    graph, partition = structure.graph, structure.partition
+    if structure.summary:
+        graph = drawn_graph(summary=structure.summary, partition=partition, seed=seed)
+    return graph, lattice(graph=graph, partition=partition, people=structure.people)
 
 
 class System(NamedTuple):
@@ -98,33 +120,68 @@ class System(NamedTuple):
     structure: Structure
     beta: Step | float
     g: float
-    start: Start
+    start: str | Input | BlockValues
     burn_in: int
     steps: int
+    dynamics: Dynamics | None
     random_seed: int
     replicates: int
 
     def condition(self) -> list[object]:
         """Steps that are given this receive a `Condition`."""
-        return [self.beta, self.g, self.start]
+        start = self.start
+        by_block = isinstance(start, BlockValues) and dict(sorted(start.root.items()))
+        return [self.beta, self.g, by_block or start]
 
-    def seed(self, replicate: int, purpose: int) -> list[int]:
+    def seed(self, replicate: int, purpose: Purpose) -> list[int]:
         """The same for every cell, which pairs their chains."""
-        return [replicate, purpose, self.random_seed]
+        return [replicate, int(purpose), self.random_seed]
+
+    def graph_and_lattice(self, replicate: int) -> tuple[Source, Step]:
+        """From a summary, each replicate draws a graph of its own."""
+        seed = self.structure.summary and tuple(self.seed(replicate, Purpose.DRAWN_GRAPH))
+        return _plan_graph(self.structure, seed)
+
+    def chain_arguments(self, replicate: int, purpose: Purpose) -> dict[str, Any]:
+        """Those that chains share when they run as lanes."""
+        return {
+            "lattice": self.graph_and_lattice(replicate)[1],
+            "population": self.structure.population,
+            "burn_in": self.burn_in,
+            "seed": self.seed(replicate, purpose),
+            "dynamics": self.dynamics,
+        }
 
 
 @lru_cache(maxsize=1024)
-def plan_beta(structure: Structure, factor: float) -> Step:
+def _plan_beta(structure: Structure, factor: float) -> Step:
     return scaled_beta(factor=factor, largest=structure.lambda_max)
 
 
-def plan_graph_rows(network: Network) -> list[Step]:
-    structure = plan_structure(network, None)
-    return [
-        graph_rows(
-            graph=structure.graph,
-            partition=structure.partition,
-            coupling=structure.block_coupling,
-            largest=structure.lambda_max,
-        )
-    ]
+def plan_system(cell: Cell[Any], start: Any) -> System:
+    given = cell.parameters
+    structure = plan_structure(cell.network, given.ambient)
+    if isinstance(start, NodeValues):
+        start = node_input(cell.network, start, "start", 1)
+    elif isinstance(start, BlockValues) and isinstance(structure.partition, Input):
+        by_label(start.root, structure.partition.value["labels"])  # For its errors.
+    return System(
+        structure,
+        given.beta or _plan_beta(structure, given.beta_factor),
+        given.g or 0.0,
+        start,
+        given.burn_in,
+        given.steps,
+        given.dynamics,
+        cell.random_seed,
+        cell.replicates,
+    )
+
+
+@lru_cache(maxsize=1024)
+def _plan_columns(beta: Step | float, factor: float | None, largest: Step | float | None) -> Step:
+    return temperature_columns(beta=beta, factor=factor, largest=largest)
+
+
+def plan_temperature_columns(system: System, factor: float | None) -> Step:
+    return _plan_columns(system.beta, factor, system.structure.lambda_max)

@@ -1,0 +1,129 @@
+"""Block summaries as files, and the network without edges that stands for one."""
+
+import csv
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from sweep import spreadsheets
+from sweep.block_summary import BlockSummary, stand_in_sizes
+from sweep.config import NodeTableSpec
+from sweep.errors import SettingError, UserError, examples
+from sweep.graph import Edges
+from sweep.inputs.delimited import as_text
+from sweep.inputs.node_table import read_node_rows
+from sweep.inputs.raw import numbered_ids
+from sweep.inputs.structure import Structure
+from sweep.inputs.summary_spec import SummarySpec
+from sweep.labels import find_column, rank_labels
+from sweep.numbers import parse_numbers
+from sweep.settings import validate
+
+_MATRIX_COLUMN = re.compile(r"(coupling|edges)\s*:\s*(.+)", re.IGNORECASE | re.DOTALL)
+
+
+def _counts(texts: pa.Array, owner: str) -> NDArray[np.float64]:
+    if any(re.fullmatch(r"[1-9]\d{0,2}([., ]\d{3})+", text or "") for text in texts.to_pylist()):
+        raise UserError(f"{owner} should hold whole numbers without separators.")
+    return parse_numbers(texts, owner)
+
+
+def _matrix(path: str, columns: Mapping[str, pa.Array], labels: Sequence[str]) -> dict[str, Any]:
+    found = [match for name in columns if (match := _MATRIX_COLUMN.fullmatch(name))]
+    kinds, named = {match[1].lower() for match in found}, [match[2] for match in found]
+    if len(kinds) != 1:
+        raise UserError(
+            f"{path} needs a column for each block: either all like 'coupling:{labels[0]}', for "
+            f"mean numbers of neighbours, or all like 'edges:{labels[0]}', for counts."
+        )
+    (kind,) = kinds
+    if unmatched := {*map(str.lower, named)} ^ {*map(str.lower, labels)}:
+        raise UserError(
+            f"{path} needs a row and a column '{kind}:NAME' for each block, and has only one of "
+            f"them for {examples(sorted(unmatched))}."
+        )
+    numbers = []
+    for label in labels:
+        name = found[find_column(label, named, path)].string
+        owner, texts = f"column {name!r} of {path}", columns[name]
+        numbers.append(
+            _counts(texts.fill_null("0"), owner) if kind == "edges" else parse_numbers(texts, owner)
+        )
+    return {kind: np.transpose(numbers).tolist()}
+
+
+def _histogram(text: str | None, path: str) -> dict[str, int]:
+    if not re.fullmatch(r"(\d+=\d+(\s+|$))+", text or ""):
+        raise UserError(f"degrees in {path} should be like '1=40 2=25', not {text!r}.")
+    return {degree: int(count) for degree, count in re.findall(r"(\d+)=(\d+)", text or "")}
+
+
+def read_summary(source: Any, spec: NodeTableSpec) -> tuple[SummarySpec, dict[str, pa.Array]]:
+    """From a path or a DataFrame with a row per block. Its other columns describe the blocks."""
+    path, names, rows = read_node_rows(source, spec)
+    if rows.column(len(names)).null_count < len(rows) or not len(rows):
+        raise UserError(f"{path} needs a row per block, none with more cells than the header.")
+    columns = {
+        name: rows.column(find_column(name, names, path)).combine_chunks() for name in names if name
+    }
+
+    def take(name: str) -> pa.Array:
+        return columns.pop(names[find_column(name, names, path)])
+
+    labels = [spreadsheets.unescaped(label or "") for label in take("block").to_pylist()]
+    if not all(labels):
+        raise UserError(f"{path} has a row without a name in column 'block'.")
+    given = _matrix(path, columns, labels) | {"names": labels}
+    given["sizes"] = _counts(take("size"), f"column 'size' of {path}").tolist()
+    present = {name.lower() for name in columns}
+    if "degrees" in present:
+        given["degrees"] = [_histogram(text, path) for text in take("degrees").to_pylist()]
+    if "lambda_max" in present:
+        owner = f"column 'lambda_max' of {path}"
+        for value in set(parse_numbers(take("lambda_max").drop_null(), owner).tolist()):
+            if given.setdefault("lambda_max", value) != value:
+                raise UserError(f"{owner} is about the whole network, so it needs one value.")
+    try:
+        summary = validate(SummarySpec, given)
+    except SettingError as error:
+        raise UserError(f"{path}: {str(error).removeprefix(': ')}") from None
+    return summary, {
+        name.lower() if name.lower() == "field" else name: as_text(
+            text and spreadsheets.unescaped(text) for text in values.to_pylist()
+        )
+        for name, values in columns.items()
+        if not _MATRIX_COLUMN.fullmatch(name)
+    }
+
+
+def write_summary(summary: BlockSummary, columns: Mapping[str, Sequence[Any]], path: Path) -> None:
+    labels = summary["labels"]
+    table = {"block": labels, "size": summary["sizes"].tolist()}
+    table |= {name: values for name, values in columns.items() if name.lower() not in table}
+    table["lambda_max"] = [summary["lambda_max"]] * len(labels)
+    for label, coupling in zip(labels, summary["coupling"].T.tolist(), strict=True):
+        table[f"coupling:{label}"] = coupling
+    table["degrees"] = [
+        " ".join(f"{degree}={count}" for degree, count in histogram)
+        for histogram in summary["degrees"] or ()
+    ]
+    with path.open("x", encoding="utf-8-sig", newline="") as file:
+        rows = [table, *zip(*table.values(), strict=True)]
+        csv.writer(file).writerows(map(spreadsheets.escaped, row) for row in rows)
+
+
+def stand_in(spec: SummarySpec, columns: Mapping[str, pa.Array], nodes: int | None) -> Structure:
+    """Nodes for a task to link as it sees fit, each with the values of its block."""
+    by_block = {**columns, "block": pa.array(spec.labels)}
+    if spec.fields is not None:
+        by_block["field"] = as_text(spec.fields)
+    sizes = stand_in_sizes(np.array(spec.sizes), nodes)
+    order = np.argsort(rank_labels(by_block["block"])[1])
+    ids = numbered_ids(0, int(sizes.sum()))
+    attributes = pa.table(by_block).take(np.repeat(order, sizes[order]))
+    return Structure(Edges(len(ids), np.empty(0, np.int64), False), ids, attributes, [])

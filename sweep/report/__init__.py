@@ -1,0 +1,26 @@
+"""`sweep report`. These names are all that a task's own sections need."""
+
+from sweep.report.axes import Axes, choose_axes, describe, spaced
+from sweep.report.charts import Legend, curves, heat_map, panel_chart, set_scale, shorten
+from sweep.report.content import Chart, Item, Listing, Section, interval
+from sweep.report.reader import Frame, Tables
+
+__all__ = [
+    "Axes",
+    "Chart",
+    "Frame",
+    "Item",
+    "Legend",
+    "Listing",
+    "Section",
+    "Tables",
+    "choose_axes",
+    "curves",
+    "describe",
+    "heat_map",
+    "interval",
+    "panel_chart",
+    "set_scale",
+    "shorten",
+    "spaced",
+]

@@ -1,0 +1,35 @@
+"""What a report is made of. Every text is plain, and is escaped when the page is written."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+from scipy.special import stdtrit
+
+
+class Chart(NamedTuple):
+    title: str
+    caption: str
+    draw: Callable[[Any], None]  # On an empty matplotlib figure.
+
+
+class Listing(NamedTuple):
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+
+Item = str | Chart | Listing
+
+
+class Section(NamedTuple):
+    title: str
+    items: Sequence[Item]
+
+
+def interval(mean: float, error: float | None, draws: int, style: str = "+.4f") -> str:
+    """A mean with Student's 95% interval."""
+    if error is None or pd.isna(error) or draws < 2:
+        return f"{mean:{style}} (one replicate, so no interval)"
+    half = stdtrit(draws - 1, 0.975) * error
+    return f"{mean:{style}} (95% interval {mean - half:{style}} to {mean + half:{style}})"

@@ -1,0 +1,98 @@
+"""Writing the page, and each of its figures as PNG and PDF."""
+
+import base64
+import io
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+
+from sweep.folder import ResultsFolder
+from sweep.registry import find_task, task_names
+from sweep.report import default, record
+from sweep.report.content import Chart, Listing, Section
+from sweep.report.reader import Tables
+
+PAGE = "report.html"
+_FIGURES = "figures"
+_FIGURE_LIST = f"{_FIGURES}/.written.json"
+_DOTS_PER_INCH = 150
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # Names from users' files may hold "$".
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "0.92",
+    "legend.frameon": False,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 4,
+    "pdf.fonttype": 42,  # Journals refuse the default, Type 3.
+}
+
+
+def _sections(task: str, tables: Tables) -> list[Section]:
+    if not (tables.cells.status == "done").any():
+        return [Section("No results", ["No cell has finished."])]
+    own = find_task(task).report if task in task_names() else None
+    return [section for section in (own or default.report)(tables) if section.items]
+
+
+def _render(chart: Chart) -> tuple[dict[str, bytes], float]:
+    """The files by ending, and the width in inches."""
+    figure, files = Figure(layout="constrained"), {}
+    chart.draw(figure)
+    for ending, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+        buffer = io.BytesIO()
+        figure.savefig(buffer, format=ending, dpi=_DOTS_PER_INCH, metadata=metadata)
+        files[ending] = buffer.getvalue()
+        figure.set_layout_engine("none")  # It is laid out now.
+    return files, figure.get_figwidth()
+
+
+def write_report(folder: ResultsFolder) -> str:
+    """Returns where the page is."""
+    task, tables = folder.manifest()["task"], Tables(folder)
+    sections = [
+        *_sections(task, tables),
+        record.provenance(tables, folder.read_json("provenance.json")),
+        record.failures(tables),
+    ]
+    charts = [item for section in sections for item in section.items if isinstance(item, Chart)]
+    figures, written = {}, []
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE)
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        for number, chart in enumerate(charts, 1):
+            name = "-".join([f"{number:02}", *re.findall("[a-z0-9]+", chart.title.lower())])[:60]
+            files, inches = _render(chart)
+            for ending, data in files.items():
+                folder.write_bytes(f"{_FIGURES}/{name}.{ending}", data)
+                written.append(f"{name}.{ending}")
+            image = base64.b64encode(files["png"]).decode()
+            figures[id(chart)] = {"number": number, "name": name, "image": image, "inches": inches}
+    for stale in set(folder.read_json(_FIGURE_LIST) or ()) - set(written):
+        folder.remove(f"{_FIGURES}/{Path(stale).name}")
+    folder.write_json(_FIGURE_LIST, written)
+
+    template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(
+        Path(__file__).with_name("page.html").read_text(encoding="utf-8")
+    )
+    page = template.render(
+        name=folder.name,
+        task=task,
+        counts=tables.cells.status.value_counts().to_dict(),
+        sections=sections,
+        figure_of=lambda item: figures.get(id(item)),
+        is_listing=lambda item: isinstance(item, Listing),
+    )
+    folder.write_bytes(PAGE, page.encode())
+    return f"{folder}/{PAGE}"
