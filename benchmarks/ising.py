@@ -13,11 +13,12 @@ import pyarrow.parquet as pq
 from dwave.samplers import SimulatedAnnealingSampler
 
 from common import CONFIGS, sweep_run
-from sweep.plan import make_plan
-from sweep_tasks.ising.ambient import Ambient, ambient_input
+from sweep.plan import Plan
 from sweep_tasks.ising.mean_field import largest_eigenvalue
-from sweep_tasks.ising.metropolis import Lattice, simulate
+from sweep_tasks.ising.metropolis import Lattice
+from sweep_tasks.ising.node_values import NodeValues, node_input
 from sweep_tasks.ising.population import Blocks, Lane
+from sweep_tasks.ising.runs import simulate
 
 CONFIG = CONFIGS / "ising-figure-4.toml"
 BURN_IN, STEPS, BUDGET, G = 600_000, 10_000, 2500, 4
@@ -26,12 +27,14 @@ REPLICATES, WORKERS = 150, 2
 
 class Bratislava:
     def __init__(self) -> None:
-        plan = make_plan(CONFIG)
-        network = plan.graphs[0].network
+        plan = Plan(CONFIG)
+        network = plan.networks[0]
         self.graph = network.edges.graph()
         self.blocks = Blocks.numbered(network.partition(network.block_rule)["of_node"])
         self.lattice = Lattice.of(self.graph, self.blocks)
-        self.ambient = ambient_input(network, Ambient(**plan.config.params["ambient"])).value
+        self.ambient = node_input(
+            network, NodeValues(**plan.config.params["ambient"]), "ambient", 1
+        ).value
         self.beta = 8 / largest_eigenvalue(self.graph)
 
     def peer(self) -> Callable[[], tuple[float, float]]:

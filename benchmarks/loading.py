@@ -15,7 +15,7 @@ import pyarrow.csv
 import sweep
 from common import median_seconds
 from sweep.folder import ResultsFolder
-from sweep.plan import make_plan
+from sweep.plan import Plan
 
 CONFIG = """task = "cascade.spread"
 graphs.g = { path = "edges.txt", directed = false }
@@ -40,7 +40,7 @@ def main() -> None:
 
         first = median_seconds(lambda: sweep.read_graph(path, directed=False))
         sweep.run(config, out, workers=0)
-        again = median_seconds(lambda: make_plan(config, ResultsFolder(out).open_parsed_files()))
+        again = median_seconds(lambda: Plan(config, ResultsFolder(out).open_parsed_files()))
         began = time.perf_counter()
         graph = networkx.read_edgelist(path)
         peer = time.perf_counter() - began

@@ -6,9 +6,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from sweep import runner
 from sweep.config import GraphSpec, config_from
 from sweep.errors import UserError, suggestion
@@ -17,6 +14,7 @@ from sweep.inputs.load import load_network
 from sweep.network import Network
 from sweep.progress import console
 from sweep.settings import validate
+from sweep.table_files import datasets
 
 PathLike = str | os.PathLike[str]
 
@@ -25,34 +23,31 @@ class Results(Mapping[str, Any]):
     """The tables of a results folder as DataFrames: `results.markup` or `results["markup"]`."""
 
     def __init__(self, path: PathLike) -> None:
-        self.path = Path(path).absolute()
-        folder = ResultsFolder(self.path)
-        # Read now, or a later run in the same folder would change what this object shows.
-        self._files = {
-            name: folder.table_path(name).read_bytes() for name in folder.readable_tables()
-        }
+        folder = ResultsFolder(path)
+        self.path = Path(path).absolute() if folder.root.is_local else str(folder)
+        self._tables = datasets(folder, fixed=True)
 
     def __getitem__(self, name: str) -> Any:
-        if name not in self._files:
-            raise KeyError(f"there is no table {name!r}. {suggestion(name, self._files)}")
-        return pq.ParquetFile(pa.BufferReader(self._files[name])).read().to_pandas()
+        if name not in self._tables:
+            raise KeyError(f"there is no table {name!r}. {suggestion(name, self._tables)}")
+        return self._tables[name].to_table().to_pandas()
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name not in self._files:
+        if name.startswith("_") or name not in self._tables:
             raise AttributeError(f"there is no table {name!r}")
         return self[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._files)
+        return iter(self._tables)
 
     def __len__(self) -> int:
-        return len(self._files)
+        return len(self._tables)
 
     def __dir__(self) -> list[str]:
-        return ["path", *self._files]
+        return ["path", *self._tables]
 
     def __repr__(self) -> str:
-        return f"<Results in {self.path}: {', '.join(self._files)}>"
+        return f"<Results in {self.path}: {', '.join(self._tables)}>"
 
 
 def load(path: PathLike) -> Results:
@@ -74,7 +69,7 @@ def run(
     Raises UserError for a mistake in the config. Cells that fail are in the table `failures`.
     """
     source = config_from(config if isinstance(config, Mapping) else Path(config))
-    folder = source.default_out if out is None else Path(out)
+    folder = source.default_out if out is None else out
     runner.run(source, folder, workers, address)
     return Results(folder)
 

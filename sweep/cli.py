@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
+Folder = Annotated[str, typer.Argument(metavar="DIR", help="A results folder, or s3://...")]
 
 
 class Format(StrEnum):
@@ -32,14 +32,15 @@ class Format(StrEnum):
 def run(
     config: Annotated[Path, typer.Argument(metavar="CONFIG", help="A TOML config.")],
     out: Annotated[
-        Path | None, typer.Option(help="The results folder. Default: results/<config name>.")
+        str | None, typer.Option(help="A folder, or s3://... Default: results/<config name>.")
     ] = None,
     workers: Annotated[
         int | None,
         typer.Option(min=0, help="Default: every usable CPU. 0 runs in this process, without Ray."),
     ] = None,
     address: Annotated[
-        str | None, typer.Option(help="A running Ray cluster. Default: start a private local Ray.")
+        str | None,
+        typer.Option(help="A running Ray cluster. Default: RAY_ADDRESS, else a local one."),
     ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show what is stored and what would run.")

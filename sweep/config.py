@@ -156,6 +156,11 @@ class Sample(Settings):
     ranges: Annotated[dict[str, Any], Field(min_length=1)]
 
 
+class CellLimits(Settings):
+    seconds: Annotated[Number, Field(gt=0, le=1e8)] | None = None
+    memory_gb: Annotated[Number, Field(gt=0, le=1e6)] | None = None
+
+
 class Config(Settings):
     task: str
     random_seed: Seed = 0
@@ -165,6 +170,7 @@ class Config(Settings):
     grid: dict[str, Any] = Field(default_factory=dict)
     zip: Annotated[list[dict[str, Any]], BeforeValidator(_as_list)] = Field(default_factory=list)
     sample: Sample | None = None
+    cell_limits: CellLimits = Field(default_factory=CellLimits)
 
     @model_validator(mode="before")
     @classmethod

@@ -1,21 +1,22 @@
 """The layout of a results folder, and who may write to it."""
 
+import io
 import json
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
-import filelock
+import msgpack
 
-from sweep import atomic, codec
 from sweep.errors import UserError
-from sweep.store import Store
+from sweep.storage import locks
+from sweep.storage.checkpoints import Checkpoints
+from sweep.storage.directory import UNFINISHED, Directory, Location
+from sweep.storage.store import Store
 
 FORMAT_VERSION = 1
 _MANIFEST = "sweep.json"
-_LOCK = ".sweep-lock"
 
 
 class Manifest(TypedDict):
@@ -24,98 +25,73 @@ class Manifest(TypedDict):
     tables: list[str]  # Every table that a run has written here and not yet removed.
     tables_current: bool  # False from the start of a run until it has written its tables.
     failed_cells: int
+    cells: NotRequired[int]  # If more than the planned keys have, the run has not got that far.
 
 
 class PlannedKeys(TypedDict):
-    """The last config that was run, for `status` and `prune` to use without its files."""
+    """A window of the last config that was run, for `status` and `prune` to use without it."""
 
     cells: list[list[bytes]]  # The steps that return each cell's rows.
     steps: list[bytes]
     parsed_files: list[bytes]
 
 
-class ResultsFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._store = path / "store"
-        self._parsed = self._store / "graphs"
-        self._lock = filelock.FileLock(path / _LOCK)
+def read_json(directory: Directory, name: str) -> Any:
+    data = directory.read(name)
+    return data and json.loads(data)
 
-    def table_path(self, name: str) -> Path:
-        return self.path / f"{name}.parquet"
+
+def write_json(directory: Directory, name: str, value: Any) -> None:
+    directory.write(name, f"{json.dumps(value, indent=2, default=str)}\n".encode())
+
+
+class ResultsFolder:
+    def __init__(self, location: Location) -> None:
+        self.root = Directory.at(location)
+        self._store = self.root / "store"
+        self._parsed, self._checkpoints = self._store / "graphs", self._store / "checkpoints"
+        self.pieces = self._store / "pieces"  # Of the tables of a run that has not ended.
 
     def __str__(self) -> str:
-        return str(self.path)
+        return str(self.root)
 
     @property
     def name(self) -> str:
-        return self.path.resolve().name
-
-    def dataset(self, name: str) -> Any:
-        import pyarrow.dataset
-
-        return pyarrow.dataset.dataset(self.table_path(name))
-
-    def read_table(self, name: str, where: Any = None) -> Any:
-        return self.dataset(name).to_table(filter=where)
-
-    def write_bytes(self, name: str, data: bytes) -> None:
-        (self.path / name).parent.mkdir(exist_ok=True)
-        atomic.write_bytes(self.path / name, data)
-
-    def remove(self, name: str) -> None:
-        (self.path / name).unlink(missing_ok=True)
-
-    def read_json(self, name: str) -> Any:
-        path = self.path / name
-        return json.loads(path.read_bytes()) if path.exists() else None
+        return Path(self.root.path).resolve().name
 
     def manifest(self) -> Manifest:
+        if (data := self.root.read(_MANIFEST)) is None:
+            raise UserError(f"{self} is not a results folder: no {_MANIFEST}.")
         try:
-            manifest = json.loads((self.path / _MANIFEST).read_bytes())
+            manifest = json.loads(data)
             version = int(manifest["format_version"])
-        except (FileNotFoundError, NotADirectoryError):
-            raise UserError(f"{self.path} is not a results folder: no {_MANIFEST}.") from None
         except (ValueError, KeyError, TypeError):
-            raise UserError(f"{self.path / _MANIFEST} is damaged, or is not ours.") from None
+            raise UserError(f"{self.root / _MANIFEST} is damaged, or is not ours.") from None
         if version > FORMAT_VERSION:
             raise UserError(
-                f"{self.path} has format version {version}, and this release reads up to "
+                f"{self} has format version {version}, and this release reads up to "
                 f"{FORMAT_VERSION}. Upgrade influence-sweep."
             )
         return manifest
 
-    def write_json(self, name: str, value: Any) -> None:
-        atomic.write_bytes(
-            self.path / name, f"{json.dumps(value, indent=2, default=str)}\n".encode()
-        )
-
     def update_manifest(self, **changes: Any) -> None:
-        self.write_json(_MANIFEST, self.manifest() | changes)
+        write_json(self.root, _MANIFEST, self.manifest() | changes)
 
     def check_usable(self) -> None:
         """Refuse a path that holds anything but results that this release can add to."""
-        if (self.path / _MANIFEST).exists():
+        if (self.root / _MANIFEST).is_file():
             self.manifest()
-        elif self.path.is_file() or any(
-            not (entry.name == _LOCK or entry.name.endswith(atomic.UNFINISHED))
-            for entry in self.path.glob("*")
+        elif self.root.is_file() or any(
+            not (name == locks.LOCK or name.endswith(UNFINISHED)) for name in self.root.sizes()
         ):
-            raise UserError(
-                f"{self.path} holds other files. Choose a new or empty folder with --out."
-            )
+            raise UserError(f"{self} holds other files. Choose a new or empty folder with --out.")
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Create the folder if need be, and keep other writers out. A dead one holds no lock."""
+    def writing(self) -> Iterator[locks.Check]:
+        """Create the folder if need be, and keep other writers out."""
         self.check_usable()
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            self._lock.acquire(blocking=False)
-        except filelock.Timeout:
-            raise UserError(f"another run is writing to {self.path}. Wait for it.") from None
-        try:
-            if not (self.path / _MANIFEST).exists():
+        with locks.lock(self.root) as check:
+            if not (self.root / _MANIFEST).is_file():
                 empty = Manifest(
                     format_version=FORMAT_VERSION,
                     task="",
@@ -123,14 +99,10 @@ class ResultsFolder:
                     tables_current=False,
                     failed_cells=0,
                 )
-                self.write_json(_MANIFEST, empty)
-            self._parsed.mkdir(parents=True, exist_ok=True)
-            for folder in (self.path, self._store, self._parsed):
-                for draft in folder.glob(f".*{atomic.UNFINISHED}"):
-                    draft.unlink()
-            yield
-        finally:
-            self._lock.release()
+                write_json(self.root, _MANIFEST, empty)
+            for directory in (self.root, self._store, self._parsed, self._checkpoints):
+                directory.remove_drafts()
+            yield check
 
     def open_store(self) -> Store:
         return Store(self._store)
@@ -138,20 +110,21 @@ class ResultsFolder:
     def open_parsed_files(self) -> Store:
         return Store(self._parsed)
 
-    def readable_tables(self) -> list[str]:
-        manifest = self.manifest()
-        names = [name for name in manifest["tables"] if self.table_path(name).exists()]
-        if not names:
-            raise UserError(f"{self.path} has no tables yet: a run writes them when it ends.")
-        if not manifest["tables_current"]:
-            print("The last run has not ended: these tables are an earlier run's.", file=sys.stderr)
-        return names
+    def open_checkpoints(self) -> Checkpoints:
+        """Only for the writer."""
+        return Checkpoints(self._checkpoints)
 
-    def write_planned_keys(self, keys: PlannedKeys) -> None:
-        atomic.write_bytes(self._store / "plan", codec.encode(keys))
+    def write_planned_keys(self, encoded: Iterable[bytes]) -> None:
+        with self._store.replacing("plan") as file:
+            for window in encoded:
+                file.write(window)
 
-    def planned_keys(self) -> PlannedKeys:
+    def planned_keys(self) -> Iterator[PlannedKeys]:
         try:
-            return codec.decode((self._store / "plan").read_bytes())
-        except (FileNotFoundError, ValueError):
-            raise UserError(f"{self.path} has no record of its cells. Run its config.") from None
+            windows = msgpack.Unpacker(
+                io.BytesIO(self._store.read("plan") or b""), max_buffer_size=0
+            )
+            yield windows.unpack()
+            yield from windows
+        except (msgpack.UnpackException, ValueError):
+            raise UserError(f"{self} has no record of its cells. Run its config.") from None

@@ -16,7 +16,9 @@ from sweep.graph_axes import graph_parameters, is_graph_parameter
 from sweep.limits import MAX_RUNS, check_memory
 from sweep.settings import Integer, Number, Settings, SettingsType, validate
 
-_BYTES_PER_RUN = 2000  # In the driver, at the least.
+_BYTES_PER_RUN = 200  # In the driver, at the least.
+
+Axis = dict[str, list[Any]]  # Parameters that vary together, and their values.
 
 
 class Interval(Settings):
@@ -118,7 +120,7 @@ def naming_the_table(config: Config) -> Iterator[None]:
         raise SettingError(f"{_tables(config).get(name, 'params')}.{error.key}", problem) from None
 
 
-def axes(config: Config) -> list[dict[str, list[Any]]]:
+def axes(config: Config) -> list[Axis]:
     """Those of [grid], then of [zip], then of [sample]. The names on one axis vary together."""
     _tables(config)
     given = [{name: _axis(f"grid.{name}", axis)} for name, axis in config.grid.items()]
@@ -142,46 +144,47 @@ def axes(config: Config) -> list[dict[str, list[Any]]]:
     return written_out + ([_sampled(config.sample, config.random_seed)] if config.sample else [])
 
 
-def _points(
-    config: Config,
-    axes: list[dict[str, list[Any]]],
-    fixed: dict[str, Any],
-    model: type[SettingsType],
-) -> Iterator[SettingsType]:
-    steps = [
-        [[*zip(axis, values, strict=True)] for values in zip(*axis.values(), strict=True)]
-        for axis in axes
-    ]
-    with naming_the_table(config):
-        for point in itertools.product(*steps):
-            yield validate(model, fixed | dict(itertools.chain(*point)))
+def _combinations(axes: list[Axis], fixed: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The last axis varies fastest."""
+    names = [name for axis in axes for name in axis]
+    rows = itertools.product(*(zip(*axis.values(), strict=True) for axis in axes))
+    return (fixed | dict(zip(names, sum(row, ()), strict=True)) for row in rows)
 
 
-def graph_parameter_names(config: Config, model: type[Settings]) -> list[str]:
-    """A task's own parameter of the same name goes first."""
-    names = [n for n in _tables(config) if is_graph_parameter(n) and n not in model.model_fields]
-    if names and not any(spec.sbm for spec in config.graphs.values()):
-        with naming_the_table(config):
+class Grid:
+    """Its points are not checked yet. The axes that change the graph vary slowest."""
+
+    def __init__(self, config: Config) -> None:
+        self._config, self.axes = config, axes(config)
+
+    def values(self) -> Axis:
+        """All that each parameter takes."""
+        fixed = {name: [value] for name, value in self._config.params.items()}
+        return fixed | {name: axis[name] for axis in self.axes for name in axis}
+
+    def graph_parameters(self, model: type[Settings]) -> list[str]:
+        """A task's own parameter of the same name goes first."""
+        given = _tables(self._config)
+        return [
+            name for name in given if is_graph_parameter(name) and name not in model.model_fields
+        ]
+
+    def variants(self, model: type[Settings]) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+        """For each graph to draw: its checked parameters, and those of the task that are fixed."""
+        names = self.graph_parameters(model)
+        if not names:
+            return [({}, self._config.params)]
+        if not any(spec.sbm for spec in self._config.graphs.values()):
             raise SettingError(names[0], "changes a generated graph, and no graph has `sbm`.")
-    return names
-
-
-def grid_points(
-    config: Config, model: type[SettingsType]
-) -> Iterator[tuple[dict[str, Any], SettingsType]]:
-    """Every combination, checked: the graph's parameters, and the task's.
-
-    The axes that change the graph vary slowest, and the last of the others fastest.
-    """
-    names = graph_parameter_names(config, model)
-    of_graph, every = graph_parameters(names), axes(config)
-    outer = [axis for axis in every if axis.keys() & names]
-    inner = [axis for axis in every if not axis.keys() & names]
-    for rows in itertools.product(*(zip(*axis.values(), strict=True) for axis in outer)):
-        fixed = config.params | dict(
-            zip(itertools.chain(*outer), itertools.chain(*rows), strict=True)
+        outer, checked = (
+            [axis for axis in self.axes if axis.keys() & names],
+            graph_parameters(names),
         )
-        with naming_the_table(config):
-            variant = dict(validate(of_graph, {name: fixed.pop(name) for name in names}))
-        for point in _points(config, inner, fixed, model):
-            yield variant, point
+        return [
+            (dict(validate(checked, {name: fixed.pop(name) for name in names})), fixed)
+            for fixed in _combinations(outer, self._config.params)
+        ]
+
+    def points(self, model: type[Settings], fixed: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        names = self.graph_parameters(model)
+        return _combinations([axis for axis in self.axes if not axis.keys() & names], fixed)

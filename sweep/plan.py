@@ -1,29 +1,41 @@
-"""From a config to the graph of steps that answers it. Planning computes and writes nothing."""
+"""From a config to the graph of steps that answers it. Planning computes and writes nothing.
 
+A large plan is made a *window* of cells at a time, so that the driver never holds all of it.
+"""
+
+import itertools
 import json
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from array import array
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sweep import codec
 from sweep.config import Config, ConfigSource, config_from
 from sweep.errors import SettingError, UserError, blaming
-from sweep.grid import axes, grid_points, naming_the_table, varying
+from sweep.grid import Grid, naming_the_table, varying
 from sweep.inputs.load import ParsedFiles, load_network
 from sweep.network import Network
 from sweep.registry import find_task
-from sweep.settings import validate
-from sweep.steps import Step
-from sweep.store import Store
-from sweep.task import Cell, FunctionLoader, Task
+from sweep.settings import Settings, validate
+from sweep.steps import Step, upstream
+from sweep.storage.store import Store
+from sweep.task import Cell, Task
 from sweep.user_code import LoadedFunction, load_function, names_a_function
 from sweep.user_task import user_task
 
+# A window ends at this many steps, once it has enough cells to fill the lanes of a call.
+WINDOW_STEPS, WINDOW_CELLS = 40_000, 256
+_MOST_WINDOW_STEPS = 400_000
+# Past the first window, one cell in this many is planned early, for its errors. It is a prime, so
+# that these cells meet every value of a short axis.
+_TRIAL_STRIDE = 101
+_IDENTITY = json.JSONEncoder(sort_keys=True, default=str).encode
 
-@dataclass(frozen=True, slots=True)
-class Goal:
+
+class Goal(NamedTuple):
     """A cell, or a graph's own tables, with the steps that return its rows."""
 
     network: Network
@@ -32,110 +44,150 @@ class Goal:
     steps: Sequence[Step]
 
 
-@dataclass(frozen=True)
-class Plan:
-    name: str
-    config: Config
-    task: Task[Any]
-    graphs: Sequence[Goal]
-    cells: Sequence[Goal]
-    parsed: ParsedFiles
-    code_hashes: dict[str, str]  # Of the users' functions that it calls.
+@dataclass(frozen=True, eq=False)
+class Window:
+    number: int
+    goals: Sequence[Goal]
+    steps: Sequence[Step]  # All that the goals need.
+    end: int  # The position of the next window's first grid point.
 
     @property
-    def goals(self) -> list[Goal]:
-        return [*self.graphs, *self.cells]
+    def cells(self) -> list[Goal]:
+        return [goal for goal in self.goals if goal.cell_id]
 
-    def steps(self, skip: Callable[[Step], bool] = lambda _: False) -> list[Step]:
-        return upstream((step for goal in self.goals for step in goal.steps), skip)
+    def ends(self) -> Iterator[Step]:
+        return (step for goal in self.goals for step in goal.steps)
 
-    def label(self, goal: Goal) -> str:
+
+class Plan:
+    """Making one raises UserError, naming the file and the key, for a mistake in them."""
+
+    def __init__(self, source: ConfigSource | Path, parsed_files: Store | None = None) -> None:
+        self._source = source = config_from(source) if isinstance(source, Path) else source
+        self.name, self.parsed = Path(source.name).name, ParsedFiles(parsed_files)
+        self.functions: dict[str, LoadedFunction] = {}
+        with self._naming_the_file():
+            self.config = validate(Config, source.content)
+            self.task, self.grid = self._task_and_grid()
+            with naming_the_table(self.config):
+                self._blocks = [*self._networks_and_fixed_values()]
+                self.networks = [*dict.fromkeys(network for network, _ in self._blocks)]
+                self._ids = self._identify_cells()  # By grid point; 0 for a repeat.
+        self.cell_count = len(self._ids) - self._ids.count(0)
+        self._first: Window | None = next(self._windows_from(0, 0))
+        self.is_one_window = len(self._first.cells) == self.cell_count
+        self.packages = {step.kind.__module__.partition(".")[0] for step in self._first.steps}
+
+    @contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except SettingError as error:
+            raise UserError(f"{self._source.name}: {error}") from None
+
+    def _load(self, reference: str) -> LoadedFunction:
+        if reference not in self.functions:
+            self.functions[reference] = load_function(reference, self._source.folder)
+        return self.functions[reference]
+
+    def _task_and_grid(self) -> tuple[Task[Any], Grid]:
+        name = self.config.task
+        if not names_a_function(name):
+            return find_task(name), Grid(self.config)
+        grid = Grid(self.config)
+        with blaming("task"):
+            return user_task(name, self._load(name), grid.values()), grid
+
+    def _networks_and_fixed_values(self) -> Iterator[tuple[Network, dict[str, Any]]]:
+        """With each, the parameters that stay fixed while the grid's inner axes vary."""
+        variants = self.grid.variants(self.task.parameters)
+        folder, seed = self._source.folder, self.config.random_seed
+        # So that most mistakes show before a large graph is read.
+        validate(self.task.parameters, next(self.grid.points(self.task.parameters, variants[0][1])))
+        for name, spec in self.config.graphs.items():
+            loaded: dict[tuple[Any, ...], Network] = {}
+            for variant, fixed in variants:
+                own = variant if spec.sbm else {}
+                if (key := tuple(own.values())) not in loaded:
+                    loaded[key] = load_network(name, spec, folder, seed, self.parsed, own)
+                if loaded[key].summary and not self.task.takes_summaries:
+                    problem = f"{self.config.task} needs a network's edges."
+                    raise SettingError(f"graphs.{name}.summary", problem)
+                yield loaded[key], fixed
+
+    def _points(self) -> Iterator[tuple[Network, dict[str, Any]]]:
+        for network, fixed in self._blocks:
+            yield from zip(itertools.repeat(network), self.grid.points(self.task.parameters, fixed))
+
+    def _resolved(self, network: Network, point: dict[str, Any]) -> Settings:
+        return self.task.resolve(validate(self.task.parameters, point), network)
+
+    def _steps(self, network: Network, parameters: Settings) -> Sequence[Step]:
+        config = self.config
+        return self.task.plan(
+            Cell(network, parameters, config.random_seed, config.replicates, self._load)
+        )
+
+    def _identify_cells(self) -> "array[int]":
+        ids, seen = array("Q"), set()
+        for position, (network, point) in enumerate(self._points()):
+            parameters = self._resolved(network, point)
+            # Nulls are left out, so that a task can gain a parameter without renaming its cells.
+            identity: list[Any] = [
+                self.config.task,
+                network.name,
+                parameters.model_dump(exclude_none=True),
+            ]
+            if network.variant:
+                identity.append(network.variant)
+            number = int.from_bytes(codec.digest(_IDENTITY(identity).encode())[:8])
+            ids.append(0 if number in seen else number)
+            seen.add(number)
+            if position > WINDOW_CELLS and not position % _TRIAL_STRIDE:
+                self._steps(network, parameters)
+        return ids
+
+    def _windows_from(self, number: int, start: int) -> Iterator[Window]:
+        goals, steps, seen = list[Goal](), list[Step](), set[bytes]()
+        points = itertools.islice(enumerate(self._points()), start, None)
+        begun = {
+            network
+            for network, _ in self._blocks[: -(-start * len(self._blocks) // len(self._ids))]
+        }
+
+        def add(goal: Goal) -> None:
+            goals.append(goal)
+            steps.extend(upstream(goal.steps, seen=seen))
+
+        with self._naming_the_file(), naming_the_table(self.config):
+            for position, (network, point) in points:
+                if not self._ids[position]:
+                    continue
+                enough = len(steps) >= WINDOW_STEPS and len(goals) >= WINDOW_CELLS
+                if enough or len(steps) >= _MOST_WINDOW_STEPS:
+                    yield Window(number, goals, steps, position)
+                    number, goals, steps, seen = number + 1, [], [], set()
+                if network not in begun:
+                    begun.add(network)
+                    add(Goal(network, None, {}, self.task.plan_graph(network)))
+                parameters = self._resolved(network, point)
+                cell_id = f"{self._ids[position]:016x}"
+                add(Goal(network, cell_id, vars(parameters), self._steps(network, parameters)))
+        if goals:
+            yield Window(number, goals, steps, len(self._ids))
+
+    def windows(self, number: int = 0, start: int = 0) -> Iterator[Window]:
+        """All of them; or from the one of that `number`, which has that `start`."""
+        if self._first and not number:
+            number, start = 1, self._first.end
+            held, self._first = [self._first], None
+            yield held.pop()  # So that nothing here keeps it alive.
+        if start < len(self._ids):
+            yield from self._windows_from(number, start)
+
+    def label(self, network: Network, parameters: dict[str, Any]) -> str:
         """What sets a goal apart from the others."""
-        given = {**goal.network.variant, **goal.parameters}
+        given = {**network.variant, **parameters}
         values = {name: given.get(name) for name in varying(self.config)}
         shown = [f"{name}={value}" for name, value in values.items() if value is not None]
-        return " ".join([goal.network.name, *shown])
-
-
-def upstream(ends: Iterable[Step], skip: Callable[[Step], bool] = lambda _: False) -> list[Step]:
-    """These steps and all that they need, once each and needs first, stopping at skipped ones."""
-    seen: set[bytes] = set()
-    ordered = []
-    # A stack, not recursion: a pipeline of epochs can be thousands of steps deep.
-    stack: list[tuple[Step | None, Any]] = [(None, iter(ends))]
-    while stack:
-        for need in stack[-1][1]:
-            if need.key not in seen:
-                seen.add(need.key)
-                if isinstance(need, Step) and not skip(need):
-                    stack.append((need, iter(need.needs)))
-                    break
-        else:
-            if done := stack.pop()[0]:
-                ordered.append(done)
-    return ordered
-
-
-def _cells(
-    config: Config, task: Task[Any], network: Network, points: Sequence[Any], load: FunctionLoader
-) -> list[Goal]:
-    cells: dict[str, Goal] = {}
-    for point in points:
-        parameters = task.resolve(point, network)
-        # Nulls are left out, so that a task can gain a parameter without renaming its cells.
-        identity: list[Any] = [config.task, network.name, parameters.model_dump(exclude_none=True)]
-        identity += [network.variant] if network.variant else []
-        cell_id = codec.digest(json.dumps(identity, sort_keys=True, default=str).encode())[:8].hex()
-        if cell_id not in cells:
-            steps = task.plan(
-                Cell(network, parameters, config.random_seed, config.replicates, load)
-            )
-            cells[cell_id] = Goal(network, cell_id, dict(parameters), steps)
-    return list(cells.values())
-
-
-def _task(config: Config, load: FunctionLoader) -> Task[Any]:
-    if not names_a_function(config.task):
-        return find_task(config.task)
-    given = {name: [value] for name, value in config.params.items()}
-    for axis in axes(config):
-        given |= axis
-    with blaming("task"):
-        return user_task(config.task, load(config.task), given)
-
-
-def make_plan(source: ConfigSource | Path, parsed_files: Store | None = None) -> Plan:
-    """Raises UserError, naming the file and the key, for any mistake in the config or its data."""
-    source = config_from(source) if isinstance(source, Path) else source
-    parsed = ParsedFiles(parsed_files)
-    functions: dict[str, LoadedFunction] = {}
-
-    def load(reference: str) -> LoadedFunction:
-        if reference not in functions:
-            functions[reference] = load_function(reference, source.folder)
-        return functions[reference]
-
-    try:
-        config = validate(Config, source.content)
-        task = _task(config, load)
-        points = [*grid_points(config, task.parameters)]
-        graphs, cells = [], []
-        for name, spec in config.graphs.items():
-            by_variant = defaultdict(list)
-            for variant, point in points:
-                by_variant[tuple(variant.items()) if spec.sbm else ()].append(point)
-            for items, own_points in by_variant.items():
-                with naming_the_table(config):
-                    network = load_network(
-                        name, spec, source.folder, config.random_seed, parsed, dict(items)
-                    )
-                    if network.summary and not task.takes_summaries:
-                        raise SettingError(
-                            f"graphs.{name}.summary", f"{config.task} needs a network's edges."
-                        )
-                    cells += _cells(config, task, network, own_points, load)
-                graphs.append(Goal(network, None, {}, task.plan_graph(network)))
-    except SettingError as error:
-        raise UserError(f"{source.name}: {error}") from None
-    hashes = {reference: loaded.input.key.hex() for reference, loaded in functions.items()}
-    return Plan(Path(source.name).name, config, task, graphs, cells, parsed, hashes)
+        return " ".join([network.name, *shown])

@@ -1,7 +1,6 @@
 """What a run shows while it works, all on stderr."""
 
 import time
-from collections import defaultdict
 from datetime import timedelta
 from typing import Self
 
@@ -9,8 +8,6 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from sweep.execution.batch import Failure
-from sweep.plan import Goal, Plan
-from sweep.steps import Step
 
 # Names and errors come from users' files, so nothing in them is markup.
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -20,16 +17,10 @@ _LOG_SECONDS = 10.0
 
 
 class RunProgress:
-    """A bar on a terminal, and a line now and then in a log. It also keeps the failures."""
+    """A bar on a terminal, and a line now and then in a log."""
 
-    def __init__(self, plan: Plan, steps: int) -> None:
-        self.failures: dict[bytes, Failure] = {}
-        self._plan, self._steps = plan, steps
-        self._goals_of: dict[bytes, list[Goal]] = defaultdict(list)
-        for goal in plan.goals:
-            for step in goal.steps:
-                self._goals_of[step.key].append(goal)
-        self._failed_goals: set[int] = set()
+    def __init__(self) -> None:
+        self.failures = 0
         self._logged_at = time.monotonic()
         self._bar = Progress(
             BarColumn(),
@@ -43,7 +34,7 @@ class RunProgress:
             redirect_stdout=False,
             disable=not console.is_terminal,
         )
-        self._row = self._bar.add_task("starting", total=steps)
+        self._row = self._bar.add_task("starting", total=None)
 
     def __enter__(self) -> Self:
         self._bar.start()
@@ -53,21 +44,20 @@ class RunProgress:
         if console.is_terminal:
             self._bar.stop()
 
-    def advanced(self, steps_left: int, seconds_left: float | None) -> None:
-        done = self._steps - steps_left
-        eta = f"ETA {'unknown' if seconds_left is None else timedelta(seconds=round(seconds_left))}"
-        self._bar.update(self._row, completed=done, description=eta)
+    def advanced(self, steps: int, left: int, seconds_left: float | None, share: float) -> None:
+        """The figures are for the `share` of the cells that is planned so far."""
+        done, total = steps - left, round(steps / share)
+        eta = "ETA unknown"
+        if seconds_left is not None:
+            eta = f"ETA {timedelta(seconds=round(seconds_left * (total - done) / max(left, 1)))}"
+        self._bar.update(self._row, completed=done, total=total, description=eta)
         if not console.is_terminal and time.monotonic() > self._logged_at + _LOG_SECONDS:
             self._logged_at = time.monotonic()
-            console.print(f"{done:,} of {self._steps:,} steps, {eta}")
+            console.print(f"{done:,} of {'about ' * (share < 1)}{total:,} steps, {eta}")
 
-    def failed(self, step: Step, failure: Failure) -> None:
-        for goal in self._goals_of.get(step.key, ()):
-            self.failures[step.key] = failure
-            if id(goal) in self._failed_goals:
-                continue
-            self._failed_goals.add(id(goal))
-            if len(self._failed_goals) <= _FAILURES_SHOWN:
-                console.print(f"Failed: {self._plan.label(goal)}: {failure.error}", style="red")
-            elif len(self._failed_goals) == _FAILURES_SHOWN + 1:
-                console.print("More cells are failing. The `failures` table will list all.")
+    def failed(self, label: str, failure: Failure) -> None:
+        self.failures += 1
+        if self.failures <= _FAILURES_SHOWN:
+            console.print(f"Failed: {label}: {failure.error}", style="red")
+        elif self.failures == _FAILURES_SHOWN + 1:
+            console.print("More cells are failing. The `failures` table will list all.")

@@ -7,7 +7,7 @@ from importlib import metadata
 from typing import Any
 
 from sweep.folder import FORMAT_VERSION
-from sweep.grid import axes, varying
+from sweep.grid import varying
 from sweep.plan import Plan
 
 _DISTRIBUTION = "influence-sweep"
@@ -22,7 +22,7 @@ def _package_versions() -> dict[str, str]:
 def provenance(plan: Plan) -> dict[str, Any]:
     config = plan.config.model_dump(exclude_defaults=True, exclude={"grid", "zip", "sample"})
     config |= {"random_seed": plan.config.random_seed, "replicates": plan.config.replicates}
-    written_out, singles = axes(plan.config), len(plan.config.grid)
+    written_out, singles = plan.grid.axes, len(plan.config.grid)
     config["grid"] = {name: axis[name] for axis in written_out[:singles] for name in axis}
     config["zip"] = written_out[singles:]
     defaults = {
@@ -38,14 +38,14 @@ def provenance(plan: Plan) -> dict[str, Any]:
         "config_file": plan.name,
         "config": config,
         "inputs": {
-            plan.label(goal): {
-                "sha256": goal.network.file_hashes,
-                "structure": goal.network.graph.key.hex(),
-                "notes": goal.network.notes,
+            plan.label(network, {}): {
+                "sha256": network.file_hashes,
+                "structure": network.graph.key.hex(),
+                "notes": network.notes,
             }
-            for goal in plan.graphs
+            for network in plan.networks
         },
-        "functions": plan.code_hashes,
+        "functions": {name: loaded.input.key.hex() for name, loaded in plan.functions.items()},
         "python": platform.python_version(),
         "machine": f"{platform.system()} {platform.machine()}",
         "packages": _package_versions(),

@@ -12,6 +12,7 @@ import duckdb
 from sweep import spreadsheets
 from sweep.errors import UserError
 from sweep.folder import ResultsFolder
+from sweep.table_files import datasets
 
 
 def _print_csv(result: duckdb.DuckDBPyRelation) -> None:
@@ -46,17 +47,17 @@ _PRINTERS = {"table": _print_table, "csv": _print_csv, "json": _print_json}
 
 
 def query(folder: ResultsFolder, sql: str, output_format: str) -> None:
-    names = folder.readable_tables()
+    tables = datasets(folder)
     settings: dict[str, Any] = {
         "autoinstall_known_extensions": False,  # That would go to the network.
         "python_enable_replacements": False,
     }
     with duckdb.connect(config=settings) as connection:
         try:
-            for name in names:
+            for name, dataset in tables.items():
                 # Through Arrow, because DuckDB would read a path with [ or * as a pattern.
-                connection.register(name, folder.dataset(name))
+                connection.register(name, dataset)
             if (result := connection.sql(sql)) is not None:
                 _PRINTERS[output_format](result)
         except (duckdb.Error, ValueError) as error:
-            raise UserError(f"{error}\nTables: {', '.join(names)}") from None
+            raise UserError(f"{error}\nTables: {', '.join(tables)}") from None

@@ -3,22 +3,23 @@
 import itertools
 import shlex
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from sweep.config import ConfigSource
 from sweep.errors import UserError
-from sweep.execution.batch import Failure
-from sweep.execution.scheduler import Scheduler
 from sweep.execution.session import open_backend
-from sweep.folder import PlannedKeys, ResultsFolder
-from sweep.plan import Goal, Plan, make_plan
+from sweep.folder import ResultsFolder
+from sweep.plan import Goal, Plan, Window
 from sweep.progress import RunProgress, console
-from sweep.provenance import provenance
-from sweep.steps import Step
-from sweep.store import Record, Store
-from sweep.tables import write_tables
+from sweep.run_state import RunState
+from sweep.steps import Step, upstream
+from sweep.storage.directory import Location
+from sweep.storage.store import Store
+from sweep.table_files import read_table
 
 _CELLS_SHOWN = 20
 
@@ -27,113 +28,108 @@ def _is_stored(goal: Goal, store: Store) -> bool:
     return all(step.key in store for step in goal.steps)
 
 
-def _missing_steps(plan: Plan, store: Store) -> list[Step]:
-    return plan.steps(skip=lambda step: step.key in store)
+def missing_steps(window: Window, store: Store) -> list[Step]:
+    return upstream(window.ends(), lambda step: step.key in store)
 
 
-def _overview(plan: Plan, store: Store, missing: Sequence[Step]) -> list[str]:
-    stored = sum(_is_stored(cell, store) for cell in plan.cells)
-    networks = [goal.network for goal in plan.graphs]
-    graphs = [[*same] for _, same in itertools.groupby(networks, lambda network: network.name)]
+def _overview(plan: Plan, counts: tuple[int, int] | None) -> list[str]:
+    """`counts` are of the stored cells and the missing steps."""
+    lines = []
+    for _, same in itertools.groupby(plan.networks, lambda network: network.name):
+        first, *others = same
+        lines.append(f"Graph {first}" + f"; and {len(others):,} more like it" * bool(others))
+    cells, state = plan.cell_count, "planned as the run goes"
+    if counts:
+        state = f"{counts[0]:,} cells stored, {cells - counts[0]:,} to run in {counts[1]:,} steps"
     return [
-        *(
-            f"Graph {each[0]}" + f"; the first of {len(each):,}" * (len(each) > 1)
-            for each in graphs
-        ),
-        f"{plan.config.task}: {len(plan.cells):,} cells x {plan.config.replicates:,} replicates; "
-        f"{stored:,} cells stored, {len(plan.cells) - stored:,} to run in {len(missing):,} steps",
+        *lines,
+        f"{plan.config.task}: {cells:,} cells x {plan.config.replicates:,} replicates; {state}",
     ]
 
 
-def _prepare(config: ConfigSource | Path, out: Path) -> tuple[Plan, ResultsFolder]:
+def _prepare(config: ConfigSource | Path, out: Location) -> tuple[Plan, ResultsFolder]:
     folder = ResultsFolder(out)
     folder.check_usable()
-    return make_plan(config, folder.open_parsed_files()), folder
+    return Plan(config, folder.open_parsed_files()), folder
 
 
-def dry_run(config: ConfigSource | Path, out: Path) -> list[str]:
+def dry_run(config: ConfigSource | Path, out: Location) -> list[str]:
     """What a run would do. Nothing is written."""
     plan, folder = _prepare(config, out)
-    store = folder.open_store()
-    missing = _missing_steps(plan, store)
-    lines = _overview(plan, store, missing)
-    for cell in plan.cells[:_CELLS_SHOWN]:
-        state = "stored" if _is_stored(cell, store) else "to run"
-        lines.append(f"  {cell.cell_id}  {state}  {plan.label(cell)}")
-    if len(plan.cells) > _CELLS_SHOWN:
-        lines.append(f"  and {len(plan.cells) - _CELLS_SHOWN:,} more cells")
-    to_run = Counter(step.kind.name for step in missing)
-    stored = Counter(step.kind.name for step in plan.steps() if step.key in store)
+    store, lines, stored_cells = folder.open_store(), list[str](), 0
+    stored, to_run, counted = Counter[str](), Counter[str](), set[int]()
+
+    def names(steps: Iterable[Step]) -> Iterable[str]:
+        """Of those that no earlier window had."""
+        new = {hash(step.key): step.kind.name for step in steps if hash(step.key) not in counted}
+        counted.update(new)
+        return new.values()
+
+    for window in plan.windows():
+        to_run.update(names(missing := missing_steps(window, store)))
+        left_out = {step.key for step in missing}
+        stored.update(names(s for s in window.steps if s.key not in left_out and s.key in store))
+        for cell in window.cells:
+            stored_cells += (done := not any(step.key in left_out for step in cell.steps))
+            if len(lines) < _CELLS_SHOWN:
+                label = plan.label(cell.network, cell.parameters)
+                lines.append(f"  {cell.cell_id}  {'stored' if done else 'to run'}  {label}")
+    if plan.cell_count > _CELLS_SHOWN:
+        lines.append(f"  and {plan.cell_count - _CELLS_SHOWN:,} more cells")
     lines.append(f"{'Steps':<32}{'stored':>10}{'to run':>10}")
     lines += [f"  {name:<30}{stored[name]:>10,}{to_run[name]:>10,}" for name in stored | to_run]
-    return lines
+    return _overview(plan, (stored_cells, to_run.total())) + lines
 
 
-def _begin(plan: Plan, folder: ResultsFolder) -> None:
-    tables = sorted({*folder.manifest()["tables"], *plan.task.all_tables})
-    folder.update_manifest(task=plan.config.task, tables=tables, tables_current=False)
-    cells = [[step.key for step in cell.steps] for cell in plan.cells]
-    steps = [step.key for step in plan.steps()]
-    folder.write_planned_keys(PlannedKeys(cells=cells, steps=steps, parsed_files=plan.parsed.used))
-    if new := plan.parsed.new:
-        folder.open_parsed_files().add([Record(key, 0, each.encode()) for key, each in new.items()])
+def _begin(plan: Plan, store: Store, state: RunState) -> None:
+    window, counts = state.open_window(), None
+    if window and plan.is_one_window:
+        stored = sum(_is_stored(cell, store) for cell in window.cells)
+        counts = stored, len(missing_steps(window, store))
+    console.print("\n".join(_overview(plan, counts)))
+    state.begin()
 
 
-def _finish(
-    plan: Plan, store: Store, failures: Mapping[bytes, Failure], folder: ResultsFolder
-) -> int:
-    """Write the tables. Returns the number of cells that failed."""
-    write_tables(plan, store, failures, folder)
-    tables = list(plan.task.all_tables)
-    for name in set(folder.manifest()["tables"]) - set(tables):
-        folder.table_path(Path(name).name).unlink(missing_ok=True)
-    folder.write_json("provenance.json", provenance(plan))
-    failed = sum(any(step.key in failures for step in cell.steps) for cell in plan.cells)
-    folder.update_manifest(tables=tables, tables_current=True, failed_cells=failed)
-    store.compact()
-    return failed
-
-
-def run(config: ConfigSource | Path, out: Path, workers: int | None, address: str | None) -> bool:
+def run(
+    config: ConfigSource | Path, out: Location, workers: int | None, address: str | None
+) -> bool:
     """Compute what the config asks for and `out` lacks. Returns whether nothing failed."""
     if workers is not None and workers < 0:
         raise UserError(f"workers should be 0 or more, not {workers}.")
     if address and workers == 0:
         raise UserError("0 workers means no Ray, so it cannot be used with an address.")
     plan, folder = _prepare(config, out)
-    with folder.writing():
+    progress = RunProgress()
+    with folder.writing() as check_lock:
         store = folder.open_store()
-        missing = _missing_steps(plan, store)
-        console.print("\n".join(_overview(plan, store, missing)))
-        _begin(plan, folder)
-        progress = RunProgress(plan, len(missing))
-        packages = {step.kind.__module__.partition(".")[0] for step in missing}
-        with (
-            ThreadPoolExecutor(1) as writer,
-            progress,
-            open_backend(workers if missing else 0, address, packages) as backend,
-        ):
+        state = RunState(plan, folder, store, progress, check_lock)
+        _begin(plan, store, state)
+        with ThreadPoolExecutor(1) as writer, progress, ExitStack() as ray:
             try:
-                Scheduler(missing, store, backend, progress).run()
+                state.compute(
+                    lambda: ray.enter_context(open_backend(workers, address, plan.packages))
+                )
             except KeyboardInterrupt:
                 console.print("Stopping. Finished work is stored: run the same command to resume.")
                 raise
             finally:
                 # In a thread, because Ray takes half a second to stop.
-                finished = writer.submit(_finish, plan, store, progress.failures, folder)
-        failed = finished.result()
-        summary = plan.task.summarise(folder.read_table)
+                finished = writer.submit(state.finish)
+        finished.result()
+        summary = plan.task.summarise(partial(read_table, folder))
 
-    query = f"sweep query {shlex.quote(str(out))}"
+    shown = shlex.quote(str(folder))
     console.print("", *summary, sep="\n")
-    console.print(f"Tables in {out}: {', '.join(plan.task.all_tables)}")
+    console.print(f"Tables in {folder}: {', '.join(plan.task.all_tables)}")
     if progress.failures:
         console.print(
-            f"{failed:,} of {len(plan.cells):,} cells failed, and the next run tries them again. "
-            f'See: {query} "select * from failures"',
+            f"{state.failed_cells:,} of {plan.cell_count:,} cells failed, and the next run tries "
+            f'them again. See: sweep query {shown} "select * from failures"',
             style="red",
         )
     else:
-        console.print(f"Report: sweep report {shlex.quote(str(out))}")
-        console.print(f'Try: {query} "select * from {next(iter(plan.task.all_tables))} limit 5"')
+        console.print(f"Report: sweep report {shown}")
+        console.print(
+            f'Try: sweep query {shown} "select * from {next(iter(plan.task.all_tables))} limit 5"'
+        )
     return not progress.failures

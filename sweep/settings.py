@@ -1,5 +1,6 @@
 """The base of every table in a config, and plain messages for the mistakes in one."""
 
+from functools import lru_cache
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -23,18 +24,23 @@ Integer = Annotated[int, BeforeValidator(_whole)]
 Number = Annotated[float, AfterValidator(lambda value: value + 0.0)]
 
 
+@lru_cache(maxsize=256)
+def _known_keys(model: type[BaseModel]) -> dict[str, None]:
+    return dict.fromkeys(field.alias or name for name, field in model.model_fields.items())
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(strict=True, frozen=True, allow_inf_nan=False, defer_build=True)
 
     @classmethod
-    def known_keys(cls) -> list[str]:
-        return [field.alias or name for name, field in cls.model_fields.items()]
+    def known_keys(cls) -> dict[str, None]:
+        return _known_keys(cls)
 
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
         if isinstance(given, dict):
-            known = cls.known_keys()
+            known = _known_keys(cls)
             for key in given:
                 if key not in known:
                     raise SettingError(key, f"unknown key. {suggestion(key, known)}")

@@ -1,20 +1,41 @@
 """Steps: pure function calls, each named by a hash of all that decides its result."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgpack
 
 from sweep import codec
+from sweep.graph import Edges
 
 _REFERENCE = 2
+
+
+class GraphSize(NamedTuple):
+    """Of the largest graph that a step depends on."""
+
+    arcs: int
+    nodes: int
+
+
+class Demand(NamedTuple):
+    """What a call's memory may depend on."""
+
+    arcs: int
+    nodes: int
+    lanes: int
+    arguments: Mapping[str, Any]  # Of its first step. Those that are other steps' results are None.
+
+
+_NO_GRAPH = GraphSize(0, 0)
 
 
 class Step:
     """A planned call. Passed as an argument of another, it stands for its result."""
 
-    __slots__ = ("arguments", "key", "kind", "needs", "shared")
+    __slots__ = ("arguments", "key", "kind", "needs", "shared", "size")
 
     def __init__(self, kind: "StepKind", arguments: dict[str, Any]) -> None:
         needs: dict[bytes, Step | Input] = {}
@@ -39,21 +60,50 @@ class Step:
         )
         self.arguments: bytes = pack(dict(sorted(arguments.items())))
         self.needs = tuple(needs.values())
+        self.size = _NO_GRAPH
+        for need in self.needs:
+            if need.size > self.size:
+                self.size = need.size
         self.key = codec.digest(kind.identity + self.shared + self.arguments)
 
 
 class Input:
     """Data that the driver holds, named by its content."""
 
-    __slots__ = ("key", "value")
+    __slots__ = ("key", "size", "value")
 
     def __init__(self, value: Any, content: object = None) -> None:
         """`content` identifies a value that `sweep.codec` cannot encode as it is."""
-        self.value = value
+        self.value, self.size = value, _NO_GRAPH
+        if isinstance(value, Edges):
+            self.size = GraphSize(len(value.codes) * (1 if value.directed else 2), value.nodes)
         self.key = codec.digest(codec.encode(value if content is None else content))
 
 
 Source = Step | Input
+
+
+def upstream(
+    ends: Iterable[Step], skip: Callable[[Step], bool] | None = None, seen: set[bytes] | None = None
+) -> list[Step]:
+    """These steps and all that they need, once each and needs first, stopping at skipped ones.
+
+    Keys that are `seen` are passed over, and the others are added to it.
+    """
+    seen, ordered = set() if seen is None else seen, []
+    # A stack, not recursion: a pipeline of epochs can be thousands of steps deep.
+    stack: list[tuple[Step | None, Any]] = [(None, iter(ends))]
+    while stack:
+        for need in stack[-1][1]:
+            if need.key not in seen:
+                seen.add(need.key)
+                if isinstance(need, Step) and not (skip and skip(need)):
+                    stack.append((need, iter(need.needs)))
+                    break
+        else:
+            if done := stack.pop()[0]:
+                ordered.append(done)
+    return ordered
 
 
 def unpack_arguments(packed: bytes, values: Mapping[bytes, Any]) -> dict[str, Any]:
@@ -71,18 +121,32 @@ class StepKind:
     stored: bool
     shared: Sequence[str]
     lanes: int | None
+    memory: Callable[[Demand], float] | None
+    pauses: bool = field(init=False)
     identity: bytes = field(init=False)
     defaults: dict[str, Any] = field(init=False)
 
     def __post_init__(self) -> None:
         self.identity = codec.encode([self.name, self.version])
         self.defaults = self.function.__kwdefaults__ or {}
+        self.pauses = "resume" in self.defaults
         if self.lanes:
             self.defaults = {n: v for n, v in self.defaults.items() if n in self.shared}
         self.__module__ = self.function.__module__
 
     def __call__(self, **arguments: Any) -> Step:
         return Step(self, arguments)
+
+    def bytes_for(self, calls: Sequence[Sequence[Step]]) -> float:
+        """The working memory of a batch of calls, each of which is a list of lanes."""
+        if not self.memory:
+            return 0
+        lanes = max(calls, key=lambda lanes: (lanes[0].size, len(lanes)))
+        step, unknown = lanes[0], defaultdict[bytes, None](lambda: None)
+        arguments = unpack_arguments(step.shared, unknown) | unpack_arguments(
+            step.arguments, unknown
+        )
+        return self.memory(Demand(*step.size, len(lanes), self.defaults | arguments))
 
     def __reduce__(self) -> str:
         return self.function.__name__
@@ -95,10 +159,12 @@ def step(
     stored: bool = True,
     shared: Sequence[str] = (),
     lanes: int | None = None,
+    memory: Callable[[Demand], float] | None = None,
 ) -> Callable[[Callable[..., Any]], StepKind]:
     """Make a module-level function of keyword arguments a kind of step.
 
     An argument at its default is no part of the key, so a step can gain one and keep its results.
+    A long step can pause: see `sweep.pausing`.
 
     Args:
         name: Part of every key, so unique among all kinds.
@@ -108,7 +174,9 @@ def step(
         shared, lanes: With `lanes`, up to that many steps whose `shared` arguments are equal make
             one call. Every other argument then arrives as a list with an item per step, and the
             function returns a list. No step's result may depend on which others share its call.
+        memory: The bytes that a call works in, besides its arguments. Ray runs only as many calls
+            on a node as fit.
     """
     if lanes and not stored:
         raise ValueError(f"{name}: a step with lanes must be stored")
-    return lambda function: StepKind(function, name, version, stored, tuple(shared), lanes)
+    return lambda function: StepKind(function, name, version, stored, tuple(shared), lanes, memory)

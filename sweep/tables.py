@@ -1,29 +1,26 @@
-"""Stored rows to Parquet tables. Each run writes them afresh, for the cells of its config."""
+"""Stored rows to tables. Each run writes them afresh, for the cells of its config."""
 
 import itertools
 import types
 import typing
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from sweep import atomic, codec
+from sweep import codec
 from sweep.execution.batch import Failure
-from sweep.folder import ResultsFolder
 from sweep.graph_axes import graph_parameters
-from sweep.grid import graph_parameter_names
-from sweep.plan import Goal, Plan, upstream
+from sweep.plan import Goal, Plan, Window
 from sweep.steps import Step
-from sweep.store import Store
-from sweep.task import PARAMETERS, NodeId, Rows, Seconds, Table
+from sweep.storage.store import Store
+from sweep.task import PARAMETERS, NodeId, Reader, Seconds, Table
 
 _ARROW_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), Seconds: pa.float64()}
 _ROW_GROUP = 1_000_000
+_DECODED_BYTES = 64_000_000  # Of stored rows, at a time.
 _IDS_PER_ROW = 4  # In memory, about as large as a row.
 
 Columns = dict[str, Any]
@@ -86,7 +83,8 @@ def _row_groups(
             gathered.clear()
         return table
 
-    rows = 0
+    rows, listed = 0, list[NodeId]
+    kinds = [(name, kind is NodeId, kind == listed) for name, kind in spec.columns.items()]
     for owner, piece in pieces:
         if rows >= _ROW_GROUP:
             yield flush()
@@ -95,48 +93,17 @@ def _row_groups(
         owners.append(owner)
         counts.append(count)
         rows += count
-        for name, annotation in spec.columns.items():
+        for name, is_id, is_id_list in kinds:
             values: Any = columns[name] if name in columns else [None] * count
-            if annotation is NodeId:
+            if is_id:
                 values = goals[owner].network.ids.take(pa.array(values, pa.int64()))
-            elif annotation == list[NodeId]:
+            elif is_id_list:
                 values = _id_lists(goals[owner].network.ids, values)
                 rows += len(values.values) // _IDS_PER_ROW
             elif isinstance(values, dict):
                 values = pa.array(values["labels"]).take(values["positions"])
             chunks[name].append(values)
     yield flush()
-
-
-def _cost(steps: Sequence[Step], store: Store) -> float:
-    return sum(store.seconds.get(step.key, 0.0) for step in upstream(steps))
-
-
-def _goal_rows(
-    goal: Goal,
-    store: Store,
-    stored: Mapping[bytes, bytes],
-    failures: Mapping[bytes, Failure],
-    timed: Sequence[tuple[str, str]],
-) -> tuple[dict[str, Any], list[Rows]]:
-    """A goal's parameter columns, and its rows. An unfinished goal has none of the task's."""
-    parameters, results = dict(goal.parameters), []
-    for step in goal.steps:
-        if step.key in stored:
-            rows: Rows = codec.decode(stored[step.key])
-            parameters |= rows.pop(PARAMETERS, {})
-            for table, column in timed:
-                if table in rows:
-                    count, rows[table] = _as_sequences(rows[table])
-                    rows[table][column] = [_cost([step], store)] * count
-            results.append(rows)
-    if len(results) == len(goal.steps):
-        status: Columns = {"status": "done", "seconds": _cost(goal.steps, store)}
-    elif failure := next((failures[s.key] for s in goal.steps if s.key in failures), None):
-        results, status = [{"failures": failure._asdict()}], {"status": "failed"}
-    else:
-        results, status = [], {"status": "pending"}
-    return parameters, [*results, {"cells": status}] if goal.cell_id else results
 
 
 def _with_more_columns(spec: Table, pieces: Sequence[tuple[int, Columns]]) -> Table:
@@ -153,55 +120,104 @@ def _with_more_columns(spec: Table, pieces: Sequence[tuple[int, Columns]]) -> Ta
     return replace(spec, columns=columns)
 
 
-def _write(path: Path, groups: Iterator[pa.Table]) -> None:
-    first = next(groups)
-    with atomic.replacing(path) as file, pq.ParquetWriter(file, first.schema) as writer:
-        for group in itertools.chain([first], groups):
-            writer.write_table(group)
+def _heads(plan: Plan, goals: Sequence[Goal], parameters: Sequence[Columns]) -> pa.Table:
+    """The columns that lead each goal's rows."""
+    model, networks = plan.task.parameters, [goal.network for goal in goals]
+    columns = {
+        "cell_id": pa.array([goal.cell_id for goal in goals], pa.string()),
+        "graph": pa.array([network.name for network in networks], pa.string()),
+    }
+    of_graph = graph_parameters(plan.grid.graph_parameters(model)), [n.variant for n in networks]
+    for settings, rows in (of_graph, (model, parameters)):
+        for name, field in settings.model_fields.items():
+            kind, values = _arrow_type(field.annotation), [row.get(name) for row in rows]
+            if kind == pa.string():  # A structured value appears as its label.
+                values = [None if value is None else str(value) for value in values]
+            columns[name] = pa.array(values, kind)
+    return pa.table(columns)
 
 
-def write_tables(
-    plan: Plan, store: Store, failures: Mapping[bytes, Failure], folder: ResultsFolder
-) -> None:
-    specs, goals = plan.task.all_tables, plan.goals
-    stored = store.read(step.key for goal in goals for step in goal.steps)
-    timed = [
-        (t, c) for t, spec in specs.items() for c, kind in spec.columns.items() if kind is Seconds
-    ]
+def _cost(steps: Iterable[Step], seconds: Mapping[bytes, float]) -> float:
+    found, unvisited = {}, [*steps]
+    while unvisited:
+        step = unvisited.pop()
+        if step.key not in found and step.key in seconds:  # Inputs are not there.
+            found[step.key] = seconds[step.key]
+            unvisited += step.needs  # type: ignore[arg-type]
+    return sum(found.values())
+
+
+def _groups(
+    plan: Plan,
+    goals: Sequence[Goal],
+    stored: Mapping[bytes, bytes],
+    seconds: Mapping[bytes, float],
+    failures: Mapping[bytes, Failure],
+) -> Iterator[tuple[str, pa.Table]]:
+    """An unfinished goal has none of the task's rows."""
+    specs = plan.task.all_tables
+    timed = {
+        t: c for t, spec in specs.items() for c, kind in spec.columns.items() if kind is Seconds
+    }
     pieces: dict[str, list[tuple[int, Columns]]] = {name: [] for name in specs}
-
-    def gather(position: int, rows: Rows) -> None:
-        for name, columns in rows.items():
-            pieces[name].append((position, columns))
-
-    head_rows = []
+    parameters, statuses, costs = [], [], []
     for position, goal in enumerate(goals):
-        parameters, results = _goal_rows(goal, store, stored, failures, timed)
-        of_graph = {"graph": goal.network.name, **goal.network.variant}
-        head_rows.append({"cell_id": goal.cell_id, **of_graph, **parameters})
-        for rows in results:
-            gather(position, rows)
-    graph_names = graph_parameter_names(plan.config, plan.task.parameters)
-    fields = graph_parameters(graph_names).model_fields | plan.task.parameters.model_fields
-    head_types = {"cell_id": pa.string(), "graph": pa.string()}
-    head_types |= {name: _arrow_type(field.annotation) for name, field in fields.items()}
-    for name in [name for name in fields if head_types[name] == pa.string()]:
-        for row in head_rows:  # A structured value appears as its label.
-            row[name] = None if row.get(name) is None else str(row[name])
-    heads = pa.Table.from_pylist(head_rows, pa.schema(head_types))
+        parameters.append(goal.parameters)
+        results = [(s, codec.decode(stored[s.key])) for s in goal.steps if s.key in stored]
+        done = len(results) == len(goal.steps)
+        for step, rows in results:
+            if PARAMETERS in rows:
+                parameters[-1] = parameters[-1] | rows.pop(PARAMETERS)
+            for name, columns in rows.items() if done else ():
+                if name in timed:
+                    count, columns = _as_sequences(columns)
+                    columns[timed[name]] = [_cost([step], seconds)] * count
+                pieces[name].append((position, columns))
+        failure = (
+            None if done else next((failures[s.key] for s in goal.steps if s.key in failures), None)
+        )
+        if failure:
+            pieces["failures"].append((position, failure._asdict()))
+        statuses.append("done" if done else "failed" if failure else "pending")
+        costs.append(_cost(goal.steps, seconds) if done else None)
 
-    def write(comparing: bool) -> None:
+    heads = _heads(plan, goals, parameters)
+    of_graphs = heads.select(["graph", *plan.grid.graph_parameters(plan.task.parameters)])
+    for name, spec in specs.items():
+        if spec.takes_more_columns:
+            spec = _with_more_columns(spec, pieces[name])
+        if name != "cells":
+            for group in _row_groups(
+                spec, pieces.pop(name), goals, of_graphs if spec.per_graph else heads
+            ):
+                yield name, group
+    cells = heads.append_column("status", pa.array(statuses, pa.string()))
+    cells = cells.append_column("seconds", pa.array(costs, pa.float64()))
+    yield "cells", cells.take(np.flatnonzero([bool(goal.cell_id) for goal in goals]))
+
+
+def window_rows(
+    plan: Plan, window: Window, store: Store, failures: Mapping[bytes, Failure]
+) -> Iterator[tuple[str, pa.Table]]:
+    """Row groups, each with its table's name. Every table has one at least."""
+    seconds = {step.key: store.seconds_of(step.key) for step in window.steps}
+    # Columns that are typed by their values must be seen whole.
+    whole = any(spec.takes_more_columns for spec in plan.task.tables.values())
+    goals, size = [], 0
+    for goal in window.goals:
+        goals.append(goal)
+        size += 0 if whole else sum(store.size_of(step.key) for step in goal.steps)
+        if size >= _DECODED_BYTES or goal is window.goals[-1]:
+            stored = store.read({step.key for each in goals for step in each.steps})
+            yield from _groups(plan, goals, stored, seconds, failures)
+            goals, size = [], 0
+
+
+def compared_rows(plan: Plan, read: Reader) -> Iterator[tuple[str, Iterator[pa.Table]]]:
+    """The row groups of each table that compares cells."""
+    if specs := {name: spec for name, spec in plan.task.tables.items() if spec.compares_cells}:
+        compared, heads = plan.task.compare(read), read("cells").drop_columns(["status", "seconds"])
+        rows = [compared.get(cell_id, {}) for cell_id in heads["cell_id"].to_pylist()]
         for name, spec in specs.items():
-            if spec.compares_cells == comparing:
-                if spec.takes_more_columns:
-                    spec = _with_more_columns(spec, pieces[name])
-                own_heads = heads.select(["graph", *graph_names]) if spec.per_graph else heads
-                _write(
-                    folder.table_path(name), _row_groups(spec, pieces.pop(name), goals, own_heads)
-                )
-
-    write(comparing=False)
-    compared = plan.task.compare(folder.read_table)
-    for position, goal in enumerate(goals):
-        gather(position, compared.get(goal.cell_id or "", {}))
-    write(comparing=True)
+            pieces = [(position, own[name]) for position, own in enumerate(rows) if name in own]
+            yield name, _row_groups(spec, pieces, (), heads)

@@ -15,9 +15,10 @@ from sweep.graph_axes import is_graph_parameter
 from sweep.labelled_graph import LabelledGraph, plan_labelled_graph
 from sweep.limits import check_memory
 from sweep.network import Network, Partition
+from sweep.pausing import Paused, should_pause
 from sweep.plug_ins import FunctionOptions, PlugIn, choice_or_function, plug_in
 from sweep.settings import Integer, Number, Settings, SettingsType, validate
-from sweep.steps import Input, Source, Step, step
+from sweep.steps import Demand, Input, Source, Step, step
 from sweep.user_code import LoadedFunction, UserFunction
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "PARAMETERS",
     "BlockSummary",
     "Cell",
+    "Demand",
     "Edges",
     "FunctionOptions",
     "Graph",
@@ -35,6 +37,7 @@ __all__ = [
     "NodeId",
     "Number",
     "Partition",
+    "Paused",
     "PlugIn",
     "Reader",
     "Rows",
@@ -54,6 +57,7 @@ __all__ = [
     "graph_columns",
     "lazily",
     "plan_labelled_graph",
+    "should_pause",
     "stand_in_sizes",
     "step",
     "suggestion",
@@ -115,7 +119,7 @@ _ENGINE_TABLES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Cell(Generic[SettingsType]):
     network: Network
     parameters: SettingsType

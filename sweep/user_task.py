@@ -50,7 +50,7 @@ def _call(
 
 
 def _plan(function: Input, cell: Cell[Settings]) -> list[Step]:
-    graph, keywords = plan_labelled_graph(cell.network), dict(cell.parameters)
+    graph, keywords = plan_labelled_graph(cell.network), vars(cell.parameters)
     return [
         _call(
             function=function,

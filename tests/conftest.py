@@ -7,9 +7,9 @@ pytest.register_assert_rewrite("support")
 
 from support import PLUGIN, Study, kill_with_children, wait_until  # noqa: E402
 from sweep.config import GraphSpec  # noqa: E402
+from sweep.folder import ResultsFolder  # noqa: E402
 from sweep.inputs.load import load_network  # noqa: E402
 from sweep.settings import validate  # noqa: E402
-from sweep.store import Store  # noqa: E402
 
 
 @pytest.fixture
@@ -50,14 +50,14 @@ def disturbed_runs(study):
 
         steps = len(study.store().keys())
         process = study.start_run("--workers", 2, out=killed)
-        wait_until(lambda: len(Store(killed / "store").keys()) > steps // 8, process)
+        wait_until(lambda: len(ResultsFolder(killed).open_store().keys()) > steps // 8, process)
         kill_with_children(process)
         assert not (killed / "cells.parquet").exists()
-        kept = Store(killed / "store").seconds
+        kept = ResultsFolder(killed).open_store()
         assert study.command_run("--workers", 2, out=killed).returncode == 0
         # A step that ran again would have another timing.
-        resumed = Store(killed / "store")
-        assert all(resumed.seconds[key] == kept[key] for key in kept if key in resumed)
+        resumed = ResultsFolder(killed).open_store()
+        assert all(resumed.seconds_of(key) == kept.seconds_of(key) for key in sorted(kept.keys()))
         return outs
 
     return run_all

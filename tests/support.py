@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from sweep import runner
 from sweep.folder import ResultsFolder
 from sweep.graph import Edges
-from sweep.plan import make_plan
+from sweep.plan import Plan
 
 ROOT = Path(__file__).parent.parent
 PLUGIN = ROOT / "tests" / "plugin"
@@ -91,7 +91,9 @@ class Study:
     def missing(self):
         """How many steps of each kind a run would compute."""
         store = self.store()
-        steps = make_plan(self.config).steps(skip=lambda step: step.key in store)
+        steps = [
+            s for each in Plan(self.config).windows() for s in runner.missing_steps(each, store)
+        ]
         return Counter(step.kind.name for step in steps)
 
     def start(self, *arguments, **environment):

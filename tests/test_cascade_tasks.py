@@ -6,7 +6,7 @@ from scipy.stats import mannwhitneyu
 
 from support import assert_same_tables
 from sweep.errors import UserError
-from sweep.plan import make_plan
+from sweep.plan import Plan
 from sweep_tasks.cascade.methods import METHODS
 from sweep_tasks.centrality import CENTRALITIES
 
@@ -50,7 +50,7 @@ def test_spread_with_a_probability_per_edge_one_p_or_weighted(study):
 )
 def test_bad_spread_input(study, rest, edges, message):
     with pytest.raises(UserError, match=message):
-        make_plan(study.write(SPREAD.format(rest=rest), edges_csv=edges).config)
+        Plan(study.write(SPREAD.format(rest=rest), edges_csv=edges).config)
 
 
 def test_every_method_is_scored_on_the_same_fresh_cascades(study):
@@ -116,7 +116,7 @@ def test_an_exported_graph_is_the_one_that_the_table_describes(study):
     sql = "select source, target from downscaled_edges"
     exported = study.command("query", study.out, sql, "--format", "csv").stdout
     study.write('task = "cascade.front"\ngraphs.small.path = "small.csv"', small_csv=exported)
-    assert len(make_plan(study.config).graphs[0].network.edges.codes) == described.edges
+    assert len(Plan(study.config).networks[0].edges.codes) == described.edges
     assert described.nodes == pytest.approx(800 / 2.5, abs=int(described.original_communities))
 
 
@@ -139,7 +139,7 @@ def test_directed_graphs_with_edge_probabilities_go_through_every_stage(study):
 
 def test_too_large_a_scale_is_explained(study):
     with pytest.raises(UserError, match=r"params.scale: 21 is too large .* at most 20"):
-        make_plan(front(study, "method = 'nsga2'\nscale = 21").config)
+        Plan(front(study, "method = 'nsga2'\nscale = 21").config)
     assert not front(study, "method = 'nsga2'\nscale = 400\nmax_seed_fraction = 1").run()
     assert "largest community" in study.table("failures").error.item()
 

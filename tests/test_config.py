@@ -4,7 +4,7 @@ from sweep import overrides
 from sweep.config import Config
 from sweep.errors import UserError
 from sweep.grid import Range, axes
-from sweep.plan import make_plan
+from sweep.plan import Plan
 from sweep.settings import validate
 
 GOOD = """task = "ising.control"
@@ -86,7 +86,7 @@ def test_a_mistake_gets_the_file_the_key_and_the_fix(study, old, new, key, fix):
         nodes_csv="id,team,bias\n1,x,0\n2,x,1\n3,y,2\n",
     )
     with pytest.raises(UserError) as caught:
-        make_plan(study.config)
+        Plan(study.config)
     message = str(caught.value)
     assert message.startswith(f"{study.config}: ")
     assert key in message
@@ -115,7 +115,7 @@ def test_zipped_axes_vary_together_and_multiply_with_the_grid(study):
         grid.start = ["positive", "negative"]
         zip = { beta = [0.1, 0.2], budget = { from = 1, to = 2, count = 2 } }"""
     )
-    cells = [cell.parameters for cell in make_plan(study.config).cells]
+    cells = [cell.parameters for cell in next(Plan(study.config).windows()).cells]
     assert [(cell["beta"], cell["budget"]) for cell in cells] == [(0.1, 1), (0.2, 2)] * 2
 
 
@@ -166,4 +166,4 @@ def test_set_moves_a_parameter_to_where_it_belongs():
 def test_what_cannot_fit_in_memory_is_refused(study, monkeypatch, text, key):
     monkeypatch.setattr("sweep.limits.memory_bytes", lambda: 10**9)
     with pytest.raises(UserError, match=f"{key}: .* this machine has 1 GB"):
-        make_plan(study.write(f'task = "cascade.front"\n{text}').config)
+        Plan(study.write(f'task = "cascade.front"\n{text}').config)

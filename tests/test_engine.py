@@ -12,7 +12,9 @@ from support import assert_same_tables, tables_in
 from sweep import codec, upkeep
 from sweep.errors import UserError
 from sweep.folder import ResultsFolder
-from sweep.store import Record, Store
+from sweep.storage.directory import Directory
+from sweep.storage.parts import Record
+from sweep.storage.store import Store
 
 TOY = """task = "toy"
 graphs.path.path = "edges.txt"
@@ -140,18 +142,21 @@ def test_a_damaged_part_is_computed_again(study):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_merging_parts_keeps_every_record(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr("sweep.store._PART_BYTES", 2000)
-    rng, store, expected = np.random.default_rng(seed), Store(tmp_path), {}
+    monkeypatch.setattr("sweep.storage.store._PART_BYTES", 2000)
+    monkeypatch.setattr("sweep.storage.index.RECENT_ENTRIES", 7)
+    rng, store, expected = np.random.default_rng(seed), Store(Directory.at(tmp_path)), {}
     for _ in range(60):
         values = {rng.bytes(16): rng.bytes(rng.integers(1, 300)) for _ in range(rng.integers(4))}
-        store.add([Record(key, 1.0, value) for key, value in values.items()])
+        for key, value in values.items():
+            store.add(Record(key, 1.0, value))
+        store.flush()
         expected |= values
         if rng.random() < 0.2:
-            store.compact()
+            store.compact(3)
         elif rng.random() < 0.1:
             expected = {key: value for key, value in expected.items() if rng.random() < 0.9}
             store.prune(keep=expected)
-    for each in (store, Store(tmp_path)):
+    for each in (store, Store(Directory.at(tmp_path))):
         assert each.read(each.keys()) == expected
 
 

@@ -9,9 +9,10 @@ from scipy import stats
 
 from reference_simulator import run_chain
 from support import ROOT, adjacency, assert_within_errors, graph_of, random_graph, with_weights
-from sweep_tasks.ising.metropolis import Chains, Lattice, Stream, simulate
+from sweep_tasks.ising.metropolis import Chains, Lattice, Stream
 from sweep_tasks.ising.metropolis_kernel import CHUNK
 from sweep_tasks.ising.population import Blocks, Lane
+from sweep_tasks.ising.runs import simulate
 
 SMALL_GRAPHS = {
     "ring with a chord": graph_of(7, [(i, (i + 1) % 7) for i in range(7)] + [(0, 3)]),

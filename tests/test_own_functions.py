@@ -6,7 +6,7 @@ import pytest
 
 from support import assert_same_tables
 from sweep.errors import UserError
-from sweep.plan import make_plan
+from sweep.plan import Plan
 
 GRAPH = 'graphs.g = { path = "edges.txt", nodes = "nodes.csv" }\n'
 FILES = {"edges_txt": "a b\nb c\nb d\nd e\n", "nodes_csv": "id,age\na,1\nb,2\nc,3\nd,4\ne,5\n"}
@@ -89,7 +89,7 @@ def test_a_failure_points_into_the_user_s_file(study):
 )
 def test_mistakes_in_a_function_are_found_before_the_run(study, model, message):
     with pytest.raises(UserError, match=message):
-        make_plan(own_task(study, model).config)
+        Plan(own_task(study, model).config)
 
 
 STRATEGY = """
@@ -118,7 +118,7 @@ def test_a_function_is_a_strategy(study):
     assert study.write(f"{config}{names[:2]}\ngrid.options = [{{ power = 0 }}]").run()
     assert study.table("markup").markup.tolist() == [0, 0]
     with pytest.raises(UserError, match=r"grid.options.pwer: .*'power'"):
-        make_plan(study.write(f"{config}{names[:2]}\ngrid.options = [{{ pwer = 0 }}]").config)
+        Plan(study.write(f"{config}{names[:2]}\ngrid.options = [{{ pwer = 0 }}]").config)
 
 
 METHOD = """

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sweep_tasks.ising.metropolis import TRACE_POINTS
+from sweep_tasks.ising.runs import TRACE_POINTS
 from sweep_tasks.ising.settling import judge
 
 

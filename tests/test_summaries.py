@@ -7,7 +7,7 @@ import pytest
 import sweep
 from support import ROOT, assert_same_tables
 from sweep.errors import UserError
-from sweep.plan import make_plan
+from sweep.plan import Plan
 from sweep_tasks.ising.coarse import draw_graph
 from sweep_tasks.ising.mean_field import Coupling
 from sweep_tasks.ising.population import Blocks
@@ -82,7 +82,7 @@ def test_a_file_gives_what_the_config_does(study, text):
 )
 def test_mistakes_in_a_file(study, old, new, message):
     with pytest.raises(UserError, match=message):
-        make_plan(from_file(study, CSV.replace(old, new)).config)
+        Plan(from_file(study, CSV.replace(old, new)).config)
 
 
 @pytest.mark.parametrize(
@@ -99,12 +99,12 @@ def test_mistakes_in_a_file(study, old, new, message):
 )
 def test_mistakes_in_a_config(study, old, new, message):
     with pytest.raises(UserError, match=message):
-        make_plan(study.write(CONFIG.format(summary=INLINE).replace(old, new)).config)
+        Plan(study.write(CONFIG.format(summary=INLINE).replace(old, new)).config)
 
 
 def test_cascades_refuse_a_summary(study):
     with pytest.raises(UserError, match="needs a network's edges"):
-        make_plan(study.write(f'task = "cascade.front"\ngraphs.g.summary = {INLINE}').config)
+        Plan(study.write(f'task = "cascade.front"\ngraphs.g.summary = {INLINE}').config)
 
 
 @pytest.mark.parametrize("degrees", [None, [{"2": 3, "34": 1}, {"6": 1}]])
@@ -170,4 +170,4 @@ def test_draws_and_couplings_are_axes(study):
 )
 def test_mistakes_in_graph_axes(study, axis, message):
     with pytest.raises(UserError, match=f"grid.sbm_.*{message}"):
-        make_plan(study.write(f"{ENSEMBLE}grid = {{ {axis} }}", edges_txt="1 2\n2 3\n").config)
+        Plan(study.write(f"{ENSEMBLE}grid = {{ {axis} }}", edges_txt="1 2\n2 3\n").config)

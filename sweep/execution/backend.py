@@ -1,10 +1,25 @@
 """Where batches run."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from enum import Enum, auto
+from typing import Any, NamedTuple, Protocol
 
-from sweep.execution.batch import Batch, Failure, Report, run_batch
+from sweep.execution.batch import Batch, Report, run_batch
 from sweep.graph import Edges
+
+
+class Cause(Enum):
+    WORKER_DIED = auto()  # Perhaps because of one of the batch's steps.
+    NODE_DIED = auto()
+    VALUE_LOST = auto()  # One that the batch needs went with its node.
+
+
+class Mishap(NamedTuple):
+    """Why a batch gave no reports."""
+
+    cause: Cause
+    summary: str
+    details: str
 
 
 class Backend(Protocol):
@@ -21,11 +36,11 @@ class Backend(Protocol):
 
     def has_room(self, in_flight: int) -> bool: ...
 
-    def submit(self, batch: Batch, handles: Sequence[Any]) -> tuple[Any, Any]:
+    def submit(self, batch: Batch, handles: Sequence[Any], memory: float) -> tuple[Any, Any]:
         """A ticket for the batch's reports, and a handle on the value of an unstored step."""
 
-    def collect(self, tickets: Sequence[Any]) -> dict[Any, list[Report] | Failure]:
-        """What has finished, after a short wait at most. A Failure means that the worker died."""
+    def collect(self, tickets: Sequence[Any]) -> dict[Any, list[Report] | Mishap]:
+        """What has finished, after a short wait at most."""
 
 
 class InlineBackend:
@@ -45,9 +60,9 @@ class InlineBackend:
     def has_room(self, in_flight: int) -> bool:
         return not in_flight
 
-    def submit(self, batch: Batch, handles: Sequence[Any]) -> tuple[Any, Any]:
-        self._reports, value = run_batch(batch, *handles)
+    def submit(self, batch: Batch, handles: Sequence[Any], memory: float) -> tuple[Any, Any]:
+        self._reports, value = run_batch(batch, handles, expendable=False)
         return object(), value
 
-    def collect(self, tickets: Sequence[Any]) -> dict[Any, list[Report] | Failure]:
+    def collect(self, tickets: Sequence[Any]) -> dict[Any, list[Report] | Mishap]:
         return {tickets[0]: self._reports}

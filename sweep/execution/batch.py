@@ -9,11 +9,9 @@ from typing import Any, NamedTuple
 
 from threadpoolctl import ThreadpoolController
 
-from sweep import codec
+from sweep import codec, pausing
+from sweep.execution.time_limit import OutOfTime, time_limit
 from sweep.steps import StepKind, unpack_arguments
-
-# A batch that runs longer than this hands its remaining calls back.
-MAX_SECONDS = 2.0
 
 
 class Call(NamedTuple):
@@ -21,6 +19,8 @@ class Call(NamedTuple):
 
     shared: bytes
     arguments: Sequence[bytes]
+    checkpoints: Sequence[bytes | None] | None = None  # By step, if any has paused before.
+    allowed_seconds: float | None = None
 
 
 class Batch(NamedTuple):
@@ -28,6 +28,8 @@ class Batch(NamedTuple):
     calls: Sequence[Call]
     encoded: Mapping[bytes, bytes]  # Small results that the steps need, by key.
     held_keys: Sequence[bytes]  # The keys of the large ones, which travel beside the batch.
+    max_seconds: float  # After this long, it hands its remaining calls back.
+    pause_seconds: float
 
 
 class Failure(NamedTuple):
@@ -35,17 +37,24 @@ class Failure(NamedTuple):
     error: str
     traceback: str
 
+    @classmethod
+    def out_of_time(cls, kind: StepKind, details: str) -> "Failure":
+        return cls(kind.name, "TimeoutError: the cell ran past cell_limits.seconds", details)
 
-class Report(NamedTuple):
-    """What one call gave: per step, its encoded result or its failure."""
 
-    seconds: float
-    results: Sequence[bytes | Failure]
+class Checkpoint(NamedTuple):
+    state: bytes
+
+
+Result = bytes | Failure | Checkpoint
+Report = tuple[float, Sequence[Result]]  # What one call took, and gave for each of its steps.
 
 
 def _evaluate(kind: StepKind, call: Call, values: Mapping[bytes, Any]) -> list[Any]:
-    shared = unpack_arguments(call.shared, values)
+    shared = unpack_arguments(call.shared, values) if kind.shared else {}
     steps = [unpack_arguments(packed, values) for packed in call.arguments]
+    for arguments, state in zip(steps, call.checkpoints or (), strict=False):
+        arguments["resume"] = state and codec.decode(state)
     if not kind.lanes:
         return [kind.function(**shared, **steps[0])]
     results = kind.function(**shared, **{name: [step[name] for step in steps] for name in steps[0]})
@@ -54,22 +63,38 @@ def _evaluate(kind: StepKind, call: Call, values: Mapping[bytes, Any]) -> list[A
     return results
 
 
-def _attempt(
-    kind: StepKind, call: Call, values: Mapping[bytes, Any]
-) -> tuple[list[bytes | Failure], Any]:
+def _encoded(result: Any) -> Result:
+    paused = isinstance(result, pausing.Paused)
+    return Checkpoint(codec.encode(result.state)) if paused else codec.encode(result)
+
+
+def _attempt(kind: StepKind, call: Call, values: Mapping[bytes, Any]) -> tuple[list[Result], Any]:
     try:
         results = _evaluate(kind, call, values)
-        if kind.stored:
-            return [codec.encode(result) for result in results], None
-        return [b""], results[0]
+        return ([*map(_encoded, results)], None) if kind.stored else ([b""], results[0])
     except (Exception, SystemExit) as error:
         if len(call.arguments) == 1:
             summary = f"{type(error).__name__}: {error}"
             return [Failure(kind.name, summary, traceback.format_exc())], None
     # One lane must not take the others with it.
     middle = len(call.arguments) // 2
-    halves = (call.arguments[:middle], call.arguments[middle:])
-    return [r for half in halves for r in _attempt(kind, Call(call.shared, half), values)[0]], None
+    halves = [
+        Call(call.shared, call.arguments[half], call.checkpoints and call.checkpoints[half])
+        for half in (slice(middle), slice(middle, None))
+    ]
+    return [result for half in halves for result in _attempt(kind, half, values)[0]], None
+
+
+def _attempt_in_time(
+    kind: StepKind, call: Call, values: Mapping[bytes, Any], expendable: bool
+) -> tuple[list[Result], Any]:
+    if call.allowed_seconds is None:
+        return _attempt(kind, call, values)
+    try:
+        with time_limit(call.allowed_seconds, expendable):
+            return _attempt(kind, call, values)
+    except OutOfTime:
+        return [Failure.out_of_time(kind, traceback.format_exc())] * len(call.arguments), None
 
 
 @lru_cache(maxsize=1)
@@ -78,18 +103,22 @@ def _thread_pools(modules_imported: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def run_batch(batch: Batch, *held: Any) -> tuple[list[Report], Any]:
-    """Reports on the calls that there was time for, and the value of a step that is not stored."""
+def run_batch(batch: Batch, held: Sequence[Any], expendable: bool) -> tuple[list[Report], Any]:
+    """Reports on the calls that there was time for, and the value of a step that is not stored.
+
+    An `expendable` process is ended if a call cannot be stopped at its time limit.
+    """
     values = {key: codec.decode(data) for key, data in batch.encoded.items()}
     values.update(zip(batch.held_keys, held, strict=True))
-    reports, value = [], None
+    reports: list[Report] = []
+    value = None
     # Sums in BLAS depend on its number of threads, and results must not.
-    with _thread_pools(len(sys.modules)).limit(limits=1):
+    with _thread_pools(len(sys.modules)).limit(limits=1), pausing.after(batch.pause_seconds):
         began = now = time.perf_counter()
         for call in batch.calls:
-            results, value = _attempt(batch.kind, call, values)
+            results, value = _attempt_in_time(batch.kind, call, values, expendable)
             before, now = now, time.perf_counter()
-            reports.append(Report(now - before, results))
-            if now - began > MAX_SECONDS:
+            reports.append((now - before, results))
+            if now - began > batch.max_seconds:
                 break
     return reports, value

@@ -6,20 +6,30 @@ from collections.abc import Iterable, Sequence
 
 from sweep.steps import Step, StepKind
 
-# Long enough to hide the cost of a Ray task, short enough to keep workers evenly loaded.
-BATCH_SECONDS = 0.2
 MAX_BATCH_STEPS = 10_000
 
 Lanes = list[Step]
 
 
+def batch_seconds(workers: int) -> float:
+    """A Ray task costs the driver about a millisecond, so more workers need longer batches. They
+    stay short enough to keep workers evenly loaded."""
+    return min(max(0.2, 0.005 * workers), 20)
+
+
 class ReadyQueue:
-    def __init__(self, steps: Sequence[Step]) -> None:
+    def __init__(self) -> None:
         self._calls: dict[StepKind, deque[Lanes]] = {}
-        self._alone: deque[Lanes] = deque()
+        self._retries: deque[list[Lanes]] = deque()
         self._gathering: dict[tuple[StepKind, bytes], Lanes] = defaultdict(list)
-        self._expected = Counter((step.kind, step.shared) for step in steps if step.kind.lanes)
+        self._expected: Counter[tuple[StepKind, bytes]] = Counter()
         self.seconds_per_step: dict[StepKind, float] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._calls or self._retries)
+
+    def expect(self, steps: Sequence[Step]) -> None:
+        self._expected.update((step.kind, step.shared) for step in steps if step.kind.lanes)
 
     def add(self, step: Step, cancelled: bool = False) -> None:
         """Take a step whose needs are met, or learn that it will never come.
@@ -28,7 +38,9 @@ class ReadyQueue:
         """
         if not step.kind.lanes:
             if not cancelled:
-                self.put_back([[step]])
+                if step.kind not in self._calls:
+                    self._calls[step.kind] = deque()
+                self._calls[step.kind].append([step])
             return
         group = (step.kind, step.shared)
         lanes = self._gathering[group]
@@ -37,6 +49,8 @@ class ReadyQueue:
         self._expected[group] -= 1
         if len(lanes) == step.kind.lanes or not self._expected[group]:
             self.put_back([self._gathering.pop(group)])
+        if not self._expected[group]:
+            del self._expected[group]
 
     def stop_gathering(self) -> None:
         """For when all else is done: the steps still expected need the ones that wait for them."""
@@ -48,9 +62,9 @@ class ReadyQueue:
             if lanes:
                 self._calls.setdefault(lanes[0].kind, deque()).append(lanes)
 
-    def isolate(self, steps: Iterable[Step]) -> None:
-        """Give each step a batch of its own."""
-        self._alone.extend([step] for step in steps)
+    def retry(self, batch: list[Lanes]) -> None:
+        """Hand this out next, as it is."""
+        self._retries.append(batch)
 
     def record_time(self, kind: StepKind, seconds_per_step: float) -> None:
         earlier = self.seconds_per_step.get(kind, seconds_per_step)
@@ -58,8 +72,8 @@ class ReadyQueue:
 
     def take_batch(self, workers: int) -> list[Lanes]:
         """Calls of one kind, or none if nothing is ready. Kinds take turns."""
-        if self._alone:
-            return [self._alone.popleft()]
+        if self._retries:
+            return self._retries.popleft()
         if not self._calls:
             return []
         # Unstored results fill the object store, so they wait until there is nothing else to do.
@@ -67,7 +81,9 @@ class ReadyQueue:
         calls = self._calls.pop(kind)
         batch = [calls.popleft()]
         if kind.stored and kind in self.seconds_per_step:
-            room = min(BATCH_SECONDS / max(self.seconds_per_step[kind], 1e-9), MAX_BATCH_STEPS)
+            room = min(
+                batch_seconds(workers) / max(self.seconds_per_step[kind], 1e-9), MAX_BATCH_STEPS
+            )
             fair_share = math.ceil((len(calls) + 1) / workers)
             steps = len(batch[0])
             while calls and len(batch) < fair_share and steps + len(calls[0]) <= room:

@@ -1,30 +1,55 @@
-"""Batches as Ray tasks, and graphs served by Ray actors. Import it inside a `ray_session`."""
+"""Batches as Ray tasks, and graphs served by Ray actors. Import it once Ray has started."""
 
+import math
+import re
 import time
 from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
 import ray
+from ray import exceptions
 
-from sweep.execution.batch import Batch, Failure, Report, run_batch
+from sweep.errors import UserError
+from sweep.execution.backend import Cause, Mishap
+from sweep.execution.batch import Batch, Report
 from sweep.execution.graph_server import GraphServer
+from sweep.execution.remote import run_remotely, versions
 from sweep.graph import Edges
 
 # One batch runs while the next waits, so that a worker never waits for the driver.
 _BATCHES_PER_WORKER = 2
-_RECOUNT_SECONDS = 5.0
+_RECOUNT_SECONDS = 2.0
 # An ensemble has hundreds of graphs, and a process for each would take longer than its cells.
 _WORKERS_PER_SERVER = 16
+_NEGLIGIBLE_BYTES = 2**27
+
+
+def _mishap(error: Exception) -> Mishap:
+    """Raises UserError if no batch is likely to fare better."""
+    cause = error.cause if isinstance(error, exceptions.RayTaskError) else error
+    if isinstance(cause, UserError):
+        raise UserError(*cause.args)
+    if absent := re.search(r"No module named '\S+'|No package metadata was found.*", str(error)):
+        raise UserError(f"a node of the cluster lacks a dependency: {absent[0]}.")
+    if isinstance(cause, exceptions.RuntimeEnvSetupError | exceptions.LocalRayletDiedError):
+        raise UserError(f"the cluster cannot run steps: {cause}")
+    kind = Cause.WORKER_DIED
+    if isinstance(cause, exceptions.NodeDiedError):
+        kind = Cause.NODE_DIED
+    elif isinstance(cause, exceptions.ObjectLostError | exceptions.RayActorError):
+        kind = Cause.VALUE_LOST
+    summary = f"{type(cause).__name__}: the worker died, or could not start the step"
+    return Mishap(kind, summary, str(error))
 
 
 class RayBackend:
-    def __init__(self, max_workers: int | None) -> None:
-        self._max_workers = max_workers
-        self._counted_at = -_RECOUNT_SECONDS
-        self._cpus = 1
+    def __init__(self, max_workers: int | None, check_versions: bool) -> None:
+        self._max_workers, self._versions = max_workers, versions() if check_versions else {}
+        self._counted_at = -math.inf
+        self._cpus, self._largest_memory = 1, 0.0
         self._servers: deque[Any] = deque()
-        self._run_batch: Any = ray.remote(num_cpus=1, num_returns=2, max_retries=3)(run_batch)
+        self._by_memory: dict[float, Any] = {}
         self._graph_server: Any = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(
             GraphServer
         )
@@ -32,7 +57,10 @@ class RayBackend:
     @property
     def workers(self) -> int:
         if time.monotonic() > self._counted_at + _RECOUNT_SECONDS:
-            self._cpus = max(1, int(ray.cluster_resources().get("CPU", 0)))
+            nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+            nodes = [resources for resources in nodes if resources.get("CPU")]
+            self._cpus = max(1, int(sum(node["CPU"] for node in nodes)))
+            self._largest_memory = max((node.get("memory", 0) for node in nodes), default=0)
             self._counted_at = time.monotonic()
         return min(self._cpus, self._max_workers or self._cpus)
 
@@ -51,17 +79,22 @@ class RayBackend:
         workers = self.workers
         return in_flight < workers * (_BATCHES_PER_WORKER if workers == self._cpus else 1)
 
-    def submit(self, batch: Batch, handles: Sequence[Any]) -> tuple[Any, Any]:
-        return self._run_batch.remote(batch, *handles)
+    def submit(self, batch: Batch, handles: Sequence[Any], memory: float) -> tuple[Any, Any]:
+        # Ray reuses a worker only for the same amount. More than any node has would wait forever.
+        rounded = 2 ** (math.ceil(4 * math.log2(memory)) / 4) if memory > _NEGLIGIBLE_BYTES else 0
+        if (memory := int(min(rounded, self._largest_memory))) not in self._by_memory:
+            # The scheduler retries, because it can tell a lost node from a step that crashes.
+            options: dict[str, Any] = {"num_returns": 2, "max_retries": 0, "memory": memory or None}
+            self._by_memory[memory] = ray.remote(**options)(run_remotely)
+        return self._by_memory[memory].remote(self._versions, batch, *handles)
 
-    def collect(self, tickets: Sequence[Any]) -> dict[Any, list[Report] | Failure]:
-        ray.wait(list(tickets), timeout=0.5)
+    def collect(self, tickets: Sequence[Any]) -> dict[Any, list[Report] | Mishap]:
+        ray.wait(list(tickets), timeout=0.2)
         finished, _ = ray.wait(list(tickets), num_returns=len(tickets), timeout=0)
-        outcomes: dict[Any, list[Report] | Failure] = {}
+        outcomes: dict[Any, list[Report] | Mishap] = {}
         for ticket in finished:
             try:
                 outcomes[ticket] = ray.get(ticket)
-            except ray.exceptions.RayError as error:
-                summary = f"{type(error).__name__}: the worker died, or could not start the step"
-                outcomes[ticket] = Failure("", summary, str(error))
+            except exceptions.RayError as error:
+                outcomes[ticket] = _mishap(error)
         return outcomes

@@ -1,159 +1,234 @@
 """Runs steps in the order that their needs allow, and stores each result as it arrives."""
 
+import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from sweep import codec
-from sweep.execution.backend import Backend
-from sweep.execution.batch import Batch, Call, Failure, Report
-from sweep.execution.queue import Lanes, ReadyQueue
-from sweep.graph import Edges
-from sweep.steps import Input, Source, Step
-from sweep.store import Record, Store
+from sweep.config import CellLimits
+from sweep.execution.backend import Backend, Cause, Mishap
+from sweep.execution.batch import Batch, Call, Checkpoint, Failure, Report
+from sweep.execution.queue import Lanes, ReadyQueue, batch_seconds
+from sweep.execution.time_limit import GRACE_SECONDS
+from sweep.execution.values import Values
+from sweep.steps import Step, StepKind, upstream
+from sweep.storage.checkpoints import Checkpoints
+from sweep.storage.parts import Record
+from sweep.storage.store import Store
 
-# Larger results go to the object store once, instead of travelling with each batch.
-_INLINE_BYTES = 32_000
+PAUSE_SECONDS = 30.0
+# A step fails once it has lost this many workers, or this many nodes or values.
+_MOST_CRASHES, _MOST_LOSSES = 3, 20
 
 
-class Observer(Protocol):
-    def advanced(self, steps_left: int, seconds_left: float | None) -> None: ...
-
-    def failed(self, step: Step, failure: Failure) -> None:
-        """Called for a step that failed, and for each step that needed it."""
+class _Flight(NamedTuple):
+    calls: list[Lanes]
+    needed: dict[bytes, Any]  # Handles.
+    value: Any  # A handle on the result of an unstored step.
+    began: float
 
 
 class Scheduler:
     def __init__(
-        self, steps: Sequence[Step], store: Store, backend: Backend, observer: Observer
+        self,
+        store: Store,
+        checkpoints: Checkpoints,
+        limits: CellLimits,
+        open_backend: Callable[[], Backend],
+        on_failure: Callable[[Step, Failure], None],
     ) -> None:
-        """Whatever `steps` need must be among them, in the store, or an input."""
-        self._store, self._backend, self._observer = store, backend, observer
-        self._queue = ReadyQueue(steps)
-        self._left = Counter(step.kind for step in steps)
-        self._in_flight: dict[Any, tuple[list[Lanes], Any]] = {}
+        """`on_failure` is called for a step that failed, and for each step that needed it."""
+        self._store, self._checkpoints, self._limits = store, checkpoints, limits
+        self._open_backend, self._on_failure = open_backend, on_failure
+        self._queue, self._values = ReadyQueue(), Values(store)
+        self.unmet_needs: dict[bytes, int] = {}  # Of each unfinished step.
+        self._dependents: dict[bytes, dict[Step, None]] = defaultdict(dict)  # Ordered sets.
+        self._left: Counter[StepKind] = Counter()
+        self._in_flight: dict[Any, _Flight] = {}
+        self._crashes, self._losses = Counter[bytes](), Counter[bytes]()
+        self._paused_seconds: dict[bytes, float] = {}  # Spent in this run, with all before it.
+        self.admitted = 0
 
-        self._dependents: dict[bytes, list[Step]] = defaultdict(list)
+    @cached_property
+    def backend(self) -> Backend:
+        """Opened when first needed, so that a finished sweep starts no Ray."""
+        return self._open_backend()
+
+    def admit(self, ends: Iterable[Step]) -> None:
+        """Take on these steps, and whatever they need that is not there."""
+        unfinished, values = self.unmet_needs, self._values
+        steps = upstream(ends, lambda step: step.key in unfinished or values.has(step))
+        self.admitted += len(steps)
+        self._left.update(step.kind for step in steps)
         for step in steps:
+            values.claim(step)
+        self._await_needs(steps)
+
+    def _await_needs(self, steps: Sequence[Step]) -> None:
+        """`steps` come after any of them that they need."""
+        self._queue.expect(steps)
+        unfinished = self.unmet_needs
+        for step in steps:
+            unmet = 0
             for need in step.needs:
-                self._dependents[need.key].append(step)
-        self._uses_left = {key: len(users) for key, users in self._dependents.items()}
-        self._unmet_needs = {step.key: 0 for step in steps}
-        for step in steps:
-            for dependent in self._dependents.get(step.key, ()):
-                self._unmet_needs[dependent.key] += 1
-
-        # A value is in one of these two for as long as an unfinished step needs it.
-        self._encoded = store.read(self._dependents.keys() - self._unmet_needs.keys())
-        self._handles: dict[bytes, Any] = {}
-        for step in steps:
-            if not self._unmet_needs[step.key]:
+                if need.key in unfinished:
+                    self._dependents[need.key][step] = None
+                    unmet += 1
+            unfinished[step.key] = unmet
+            if not unmet:
                 self._queue.add(step)
 
-    def run(self) -> None:
-        while self._unmet_needs:
+    def is_starved(self) -> bool:
+        """Whether workers could take more than is ready."""
+        return not self._queue and self.backend.has_room(len(self._in_flight))
+
+    def advance(self) -> None:
+        """Hand out what is ready, and take in what has finished."""
+        self._submit_ready()
+        if not self._in_flight:
+            self._queue.stop_gathering()
+            return
+        for ticket, outcome in self.backend.collect(list(self._in_flight)).items():
+            flight = self._in_flight.pop(ticket)
+            if isinstance(outcome, Mishap):
+                self._recover(flight, outcome)
+            else:
+                self._receive(flight, outcome)
+        if self.backend.workers > 1:  # Then workers need not wait for the disk.
             self._submit_ready()
-            if not self._in_flight:
-                self._queue.stop_gathering()
-                continue
-            records: list[Record] = []
-            try:
-                for ticket, outcome in self._backend.collect(list(self._in_flight)).items():
-                    records += self._receive(*self._in_flight.pop(ticket), outcome)
-                if self._backend.workers > 1:  # Then workers need not wait for the disk.
-                    self._submit_ready()
-            finally:
-                self._store.add(records)
-            self._observer.advanced(self._left.total(), self._seconds_left())
 
     def _submit_ready(self) -> None:
-        while self._backend.has_room(len(self._in_flight)):
-            calls = self._queue.take_batch(self._backend.workers)
-            if not calls:
+        while self.backend.has_room(len(self._in_flight)):
+            if not (calls := self._queue.take_batch(self.backend.workers)):
                 return
+            kind = calls[0][0].kind
             needs = {need.key: need for lanes in calls for step in lanes for need in step.needs}
-            held = [key for key, need in needs.items() if self._hold_if_large(need)]
+            unstored = (n for n in needs.values() if isinstance(n, Step) and not n.kind.stored)
+            if lost := [need for need in unstored if not self._values.has(need)]:
+                self.admit(lost)
+                self._await_needs([step for lanes in calls for step in lanes])
+                continue
+            encoded, handles = self._values.for_batch(needs.values(), self.backend)
+            seconds = min(5 * batch_seconds(self.backend.workers), PAUSE_SECONDS)
             batch = Batch(
-                calls[0][0].kind,
-                [Call(lanes[0].shared, [step.arguments for step in lanes]) for lanes in calls],
-                {key: self._encoded[key] for key in needs.keys() - held},
-                held,
+                kind, [*map(self._call, calls)], encoded, [*handles], seconds, PAUSE_SECONDS
             )
-            ticket, handle = self._backend.submit(batch, [self._handles[key] for key in held])
-            self._in_flight[ticket] = (calls, handle)
+            memory = max(kind.bytes_for(calls), 1e9 * (self._limits.memory_gb or 0))
+            ticket, value = self.backend.submit(batch, [*handles.values()], memory)
+            self._in_flight[ticket] = _Flight(calls, handles, value, time.monotonic())
 
-    def _hold_if_large(self, need: Source) -> bool:
-        if need.key in self._handles:
-            return True
-        if isinstance(need, Input):
-            hold = self._backend.hold_graph if isinstance(need.value, Edges) else self._backend.hold
-            self._handles[need.key] = hold(need.value)
-        elif len(self._encoded[need.key]) > _INLINE_BYTES:
-            self._handles[need.key] = self._backend.hold(codec.decode(self._encoded.pop(need.key)))
-        return need.key in self._handles
+    def _seconds_behind(self, lanes: Lanes) -> float:
+        """Towards the time limit, which counts steps that must run one after another."""
+        if not self._limits.seconds:
+            return 0.0
+        behind = self._values.seconds_behind
+        paths = [behind.get(need.key, 0.0) for step in lanes for need in step.needs]
+        return max(paths + [self._paused_seconds.get(step.key, 0.0) for step in lanes])
 
-    def _receive(
-        self, calls: list[Lanes], handle: Any, outcome: list[Report] | Failure
-    ) -> list[Record]:
-        kind = calls[0][0].kind
-        if isinstance(outcome, Failure):
-            steps = [step for lanes in calls for step in lanes]
-            if len(steps) > 1:
-                self._queue.isolate(steps)
-            else:
-                self._fail(steps[0], outcome._replace(step=kind.name))
-            return []
+    def _call(self, lanes: Lanes) -> Call:
+        states, limit = None, self._limits.seconds
+        if lanes[0].kind.pauses and any(step.key in self._checkpoints for step in lanes):
+            states = self._checkpoints.read([step.key for step in lanes])
+        allowed = limit and limit - self._seconds_behind(lanes)
+        return Call(lanes[0].shared, [step.arguments for step in lanes], states, allowed)
 
-        self._queue.put_back(calls[len(outcome) :])
-        records = []
-        for lanes, report in zip(calls, outcome, strict=False):
-            for step, result in zip(lanes, report.results, strict=True):
-                if isinstance(result, Failure):
-                    self._fail(step, result)
+    def _receive(self, flight: _Flight, reports: list[Report]) -> None:
+        kind = flight.calls[0][0].kind
+        self._queue.put_back(flight.calls[len(reports) :])
+        resumed = []
+        for lanes, (seconds, results) in zip(flight.calls, reports, strict=False):
+            behind, paused = self._seconds_behind(lanes) + seconds, {}
+            for step, result in zip(lanes, results, strict=True):
+                cost = seconds / len(lanes)
+                if kind.pauses and step.key in self._checkpoints:
+                    cost += self._checkpoints.seconds_of(step.key)
+                    resumed += [step.key] * isinstance(result, bytes)
+                if isinstance(result, bytes):
+                    self._store.add(Record(step.key, cost, result))
+                    self._values.keep(step, result, flight.value, behind)
+                    self._succeed(step)
+                elif isinstance(result, Checkpoint):
+                    paused[step] = Record(step.key, cost, result.state)
                 else:
-                    records.append(Record(step.key, report.seconds / len(lanes), result))
-                    self._succeed(step, result, handle)
-        step_count = sum(len(report.results) for report in outcome)
-        self._queue.record_time(kind, sum(report.seconds for report in outcome) / step_count)
-        return records
+                    self._fail(step, result)
+            if paused:
+                self._pause(paused, behind)
+        if resumed:
+            self._store.flush()
+            self._checkpoints.discard(resumed)
+        step_count = sum(len(results) for _, results in reports)
+        self._queue.record_time(kind, sum(seconds for seconds, _ in reports) / step_count)
 
-    def _succeed(self, step: Step, encoded: bytes, handle: Any) -> None:
+    def _pause(self, paused: dict[Step, Record], seconds_behind: float) -> None:
+        self._checkpoints.save([*paused.values()])
+        for step in paused:
+            self._paused_seconds[step.key] = seconds_behind
+            del self._crashes[step.key], self._losses[step.key]
+        self._queue.retry([[*paused]])
+
+    def _recover(self, flight: _Flight, mishap: Mishap) -> None:
+        """Try once more as it was, in case of bad luck, and then by halves."""
+        calls = flight.calls
+        steps = [step for lanes in calls for step in lanes]
+        first, failure = steps[0], Failure(steps[0].kind.name, mishap.summary, mishap.details)
+        if mishap.cause is not Cause.WORKER_DIED:
+            if mishap.cause is Cause.VALUE_LOST:
+                self._values.forget(flight.needed)
+            self._losses[first.key] += 1
+            if self._losses[first.key] < _MOST_LOSSES:
+                return self._queue.retry(calls)
+        elif len(steps) > 1:
+            if not self._crashes[first.key]:
+                self._crashes.update(step.key for step in steps)
+                return self._queue.retry(calls)
+            if len(calls) == 1:
+                calls = [steps[: len(steps) // 2], steps[len(steps) // 2 :]]
+            self._queue.retry(calls[: len(calls) // 2])
+            self._queue.retry(calls[len(calls) // 2 :])
+            return None
+        else:
+            allowed, took = self._call(steps).allowed_seconds, time.monotonic() - flight.began
+            self._crashes[first.key] += 1
+            if allowed is not None and took > allowed + GRACE_SECONDS:
+                failure = Failure.out_of_time(first.kind, mishap.details)
+            elif self._crashes[first.key] < _MOST_CRASHES:
+                return self._queue.retry(calls)
+        for step in steps:
+            self._fail(step, failure)
+        return None
+
+    def _succeed(self, step: Step) -> None:
         self._retire(step)
-        if self._uses_left.get(step.key):
-            if step.kind.stored:
-                self._encoded[step.key] = encoded
-            else:
-                self._handles[step.key] = handle
+        unfinished = self.unmet_needs
         for dependent in self._dependents.pop(step.key, ()):
-            if dependent.key in self._unmet_needs:  # Or another of its needs has failed.
-                self._unmet_needs[dependent.key] -= 1
-                if not self._unmet_needs[dependent.key]:
-                    self._queue.add(dependent)
+            unfinished[dependent.key] -= 1
+            if not unfinished[dependent.key]:
+                self._queue.add(dependent)
 
     def _fail(self, cause: Step, failure: Failure) -> None:
         doomed = [cause]
         while doomed:
             step = doomed.pop()
-            if step.key in self._unmet_needs:
+            if step.key in self.unmet_needs:
                 self._retire(step)
                 if step is not cause:
                     self._queue.add(step, cancelled=True)
-                self._observer.failed(step, failure)
+                    # A later window may admit it again, and it must not be counted twice then.
+                    for need in step.needs:
+                        self._dependents.get(need.key, {}).pop(step, None)
+                self._on_failure(step, failure)
                 doomed += self._dependents.pop(step.key, ())
 
     def _retire(self, step: Step) -> None:
-        del self._unmet_needs[step.key]
+        del self.unmet_needs[step.key]
         self._left[step.kind] -= 1
-        for need in step.needs:
-            self._uses_left[need.key] -= 1
-            if not self._uses_left[need.key]:
-                self._encoded.pop(need.key, None)
-                self._handles.pop(need.key, None)
+        self._values.release(step)
 
-    def _seconds_left(self) -> float | None:
+    def seconds_left(self) -> float | None:
         """From each kind's recent cost. None while most of what is left has no measured cost."""
         costs = self._queue.seconds_per_step
         measured = {kind: count for kind, count in self._left.items() if kind in costs}
         if 2 * sum(measured.values()) <= self._left.total():
             return None
-        return sum(costs[kind] * count for kind, count in measured.items()) / self._backend.workers
+        return sum(costs[kind] * count for kind, count in measured.items()) / self.backend.workers

@@ -121,7 +121,7 @@ def open_backend(
         if "ray" in sys.modules and sys.modules["ray"].is_initialized():
             if address:
                 raise UserError("this program already runs Ray, so leave out `address`.")
-        elif address:
+        elif (address := address or os.environ.get("RAY_ADDRESS")) and address != "local":
             _join_cluster(stack, address, packages)
         else:
             _start_local(stack, workers)
@@ -129,4 +129,4 @@ def open_backend(
             signal.signal(signal.SIGTERM, on_terminate)  # Ray's own prints a C++ stack trace.
         from sweep.execution.ray_backend import RayBackend
 
-        yield RayBackend(workers)
+        yield RayBackend(workers, check_versions=bool(address))

@@ -18,7 +18,8 @@ from sweep.inputs.selection import binned, select_nodes
 from sweep.inputs.structure import Structure, cache_key, from_object, read_graph_file, simplify
 from sweep.inputs.summary_spec import SummarySpec
 from sweep.network import Network
-from sweep.store import Store
+from sweep.storage.parts import Record
+from sweep.storage.store import Store
 
 
 class ParsedFiles:
@@ -27,15 +28,21 @@ class ParsedFiles:
     def __init__(self, stored: Store | None = None) -> None:
         self._stored = stored
         self.used: list[bytes] = []
-        self.new: dict[bytes, Structure] = {}
+        self._new: dict[bytes, Structure] = {}
 
     def read(self, path: Path, sha256: str, spec: GraphSpec, key: str) -> Structure:
         self.used.append(name := cache_key(path, sha256, spec))
         if self._stored and (data := self._stored.read([name]).get(name)):
             return Structure.decode(data)
-        if name not in self.new:
-            self.new[name] = simplify(read_graph_file(path, spec), spec, key)
-        return self.new[name]
+        if name not in self._new:
+            self._new[name] = simplify(read_graph_file(path, spec), spec, key)
+        return self._new[name]
+
+    def store_new(self) -> None:
+        while self._stored and self._new:
+            name, structure = self._new.popitem()
+            self._stored.add(Record(name, 0, structure.encode()))
+            self._stored.flush()
 
 
 def _with_columns(table: pa.Table, more: pa.Table) -> pa.Table:

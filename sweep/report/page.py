@@ -11,15 +11,14 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from sweep.folder import ResultsFolder
+from sweep.folder import ResultsFolder, read_json, write_json
 from sweep.registry import find_task, task_names
 from sweep.report import default, record
 from sweep.report.content import Chart, Listing, Section
 from sweep.report.reader import Tables
 
 PAGE = "report.html"
-_FIGURES = "figures"
-_FIGURE_LIST = f"{_FIGURES}/.written.json"
+_FIGURE_LIST = ".written.json"
 _DOTS_PER_INCH = 150
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # Names from users' files may hold "$".
@@ -62,11 +61,11 @@ def write_report(folder: ResultsFolder) -> str:
     task, tables = folder.manifest()["task"], Tables(folder)
     sections = [
         *_sections(task, tables),
-        record.provenance(tables, folder.read_json("provenance.json")),
+        record.provenance(tables, read_json(folder.root, "provenance.json")),
         record.failures(tables),
     ]
     charts = [item for section in sections for item in section.items if isinstance(item, Chart)]
-    figures, written = {}, []
+    figures, written, directory = {}, [], folder.root / "figures"
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
@@ -75,13 +74,13 @@ def write_report(folder: ResultsFolder) -> str:
             name = "-".join([f"{number:02}", *re.findall("[a-z0-9]+", chart.title.lower())])[:60]
             files, inches = _render(chart)
             for ending, data in files.items():
-                folder.write_bytes(f"{_FIGURES}/{name}.{ending}", data)
+                directory.write(f"{name}.{ending}", data)
                 written.append(f"{name}.{ending}")
             image = base64.b64encode(files["png"]).decode()
             figures[id(chart)] = {"number": number, "name": name, "image": image, "inches": inches}
-    for stale in set(folder.read_json(_FIGURE_LIST) or ()) - set(written):
-        folder.remove(f"{_FIGURES}/{Path(stale).name}")
-    folder.write_json(_FIGURE_LIST, written)
+    for stale in set(read_json(directory, _FIGURE_LIST) or ()) - set(written):
+        directory.remove(Path(stale).name)
+    write_json(directory, _FIGURE_LIST, written)
 
     template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(
         Path(__file__).with_name("page.html").read_text(encoding="utf-8")
@@ -94,5 +93,5 @@ def write_report(folder: ResultsFolder) -> str:
         figure_of=lambda item: figures.get(id(item)),
         is_listing=lambda item: isinstance(item, Listing),
     )
-    folder.write_bytes(PAGE, page.encode())
+    folder.root.write(PAGE, page.encode())
     return f"{folder}/{PAGE}"

@@ -8,13 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sweep.folder import ResultsFolder
+from sweep.table_files import datasets
 
 Frame = Any  # A pandas DataFrame.
 
 
 class Tables:
     def __init__(self, folder: ResultsFolder) -> None:
-        self._datasets = {name: folder.dataset(name) for name in folder.readable_tables()}
+        self._datasets = datasets(folder)
         self.cells: Frame = self.read("cells")
         # The columns that say which cell a row is about: the graph's, then the task's.
         self.parameters: list[str] = [*self.cells.columns[1 : self.cells.columns.get_loc("status")]]

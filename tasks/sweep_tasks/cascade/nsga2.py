@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol, TypedDict
 import moocore
 import numpy as np
 
+from sweep.task import should_pause
 from sweep_tasks.arrays import Floats, Integers, Nodes
 from sweep_tasks.cascade import fronts
 from sweep_tasks.cascade.fronts import SeedSets
@@ -118,7 +119,8 @@ class Island:
         chosen = np.unique(((np.arange(migrants) + 0.5) * len(sizes) / migrants).astype(int))
         self._select(sets[chosen], sizes[chosen], spreads[chosen])
 
-    def evolve_to(self, generation: int) -> None:
+    def evolve_to(self, generation: int) -> bool:
+        """Returns False if it has stopped short, to pause."""
         settings = self._settings
         rates = (settings.tournament, settings.crossover, settings.mutation)
         marks = np.zeros(self._nodes, np.uint8)
@@ -127,6 +129,9 @@ class Island:
             rng = generator([len(self._hypervolumes), *self._seed])
             breed_kernel()(rng, self._sets, self._sizes, *rates, marks, children, sizes)
             self._end_generation(children, sizes, rng)
+            if should_pause():
+                return len(self._hypervolumes) > generation
+        return True
 
     def state(self) -> IslandState:
         sizes = np.array(sorted(self._best_sets))

@@ -36,7 +36,7 @@ class ModelParameters(Settings):
         return {"p": None}
 
 
-@step("cascade.model", stored=False)
+@step("cascade.model", stored=False, memory=lambda size: 30 * size.arcs)
 def cascade(*, graph: Graph, model: Model, p: float | Floats | None) -> Cascade:
     return Cascade.of(graph, model, p)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sweep.task import Demand
 from sweep_tasks.arrays import Floats, Integers, Nodes
 from sweep_tasks.cascade.model import Cascade, Model
 from sweep_tasks.cascade.sampling_kernel import components_kernel, invert_kernel, reverse_kernel
@@ -49,6 +50,11 @@ def default_samples(model: Model, directed: bool, nodes: float) -> int:
     if model == "ic" and directed:  # Reverse sets, which cost far more than components.
         least = 256
     return min(max(least, round(total / nodes)), 20_000)
+
+
+def sample_memory(demand: Demand) -> float:
+    """For a step with the argument `samples`, if a cascade lists about ten nodes."""
+    return 16 * min(10 * demand.arguments["samples"] * demand.nodes, MAX_MEMBERS) + 16 * demand.arcs
 
 
 def _mean_gaps(probabilities: Any) -> Any:

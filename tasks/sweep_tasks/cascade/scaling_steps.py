@@ -15,7 +15,7 @@ from sweep_tasks.cascade.search_steps import Found
 from sweep_tasks.partitions import leiden
 
 
-@step("cascade.downscale")
+@step("cascade.downscale", memory=lambda size: 50 * size.arcs)
 def downscale(
     *,
     graph: Graph,

@@ -10,7 +10,7 @@ from sweep_tasks.cascade import fronts
 from sweep_tasks.cascade.model import Cascade
 from sweep_tasks.cascade.sampling import generator
 from sweep_tasks.cascade.search_steps import Found
-from sweep_tasks.cascade.spread import Simulator
+from sweep_tasks.cascade.spread import Simulator, simulator_memory
 from sweep_tasks.estimates import mean_and_error
 
 
@@ -22,7 +22,7 @@ class Scored(TypedDict):
     nodes: int
 
 
-@step("cascade.score")
+@step("cascade.score", memory=simulator_memory)
 def score(
     *,
     cascade: Cascade,

@@ -4,14 +4,14 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
-from sweep.task import Graph, UserError, step
+from sweep.task import Graph, Paused, UserError, step
 from sweep_tasks import centrality
 from sweep_tasks.arrays import Floats, Integers
 from sweep_tasks.cascade import baselines, coverage, fronts, nsga2
 from sweep_tasks.cascade.coverage import SampledFitness, ScoringIndex
 from sweep_tasks.cascade.fronts import SeedSets
 from sweep_tasks.cascade.model import Cascade
-from sweep_tasks.cascade.sampling import draw_sample, generator
+from sweep_tasks.cascade.sampling import draw_sample, generator, sample_memory
 from sweep_tasks.cascade.spread import FreshFitness
 
 
@@ -29,7 +29,7 @@ class Found(TypedDict):
     islands: NotRequired[list[History]]
 
 
-@step("cascade.greedy")
+@step("cascade.greedy", memory=sample_memory)
 def greedy(
     *, cascade: Cascade, count: int, samples: int, confidence: float, seed: list[int]
 ) -> Found:
@@ -37,7 +37,7 @@ def greedy(
     return Found(sets=fronts.prefixes(order), bounds=bounds)
 
 
-@step("cascade.celf")
+@step("cascade.celf", memory=sample_memory)
 def celf(*, cascade: Cascade, count: int, samples: int, fresh: bool, seed: list[int]) -> Found:
     rng = generator(seed)
     if not fresh:
@@ -68,7 +68,7 @@ def random(*, nodes: int, count: int, seed: list[int]) -> Found:
     return Found(sets=fronts.prefixes(generator(seed).choice(nodes, count, replace=False)))
 
 
-@step("cascade.fitness_sample", stored=False)
+@step("cascade.fitness_sample", stored=False, memory=sample_memory)
 def fitness_sample(*, cascade: Cascade, samples: int, seed: list[int]) -> ScoringIndex:
     return ScoringIndex.of(draw_sample(cascade, samples, generator(seed)))
 
@@ -84,7 +84,8 @@ def epoch(
     neighbour: nsga2.IslandState | None,
     migrants: int | None,
     until: int,
-) -> nsga2.IslandState:
+    resume: nsga2.IslandState | None = None,
+) -> nsga2.IslandState | Paused:
     """One island, up to a generation. `fitness` is a sample, or a number of fresh simulations."""
     settings, nodes = nsga2.Evolution(*settings), cascade.graph.nodes
     if not fronts.max_seeds(nodes, settings.max_seed_fraction):
@@ -94,14 +95,13 @@ def epoch(
         )
     rate = FreshFitness(cascade, fitness) if isinstance(fitness, int) else SampledFitness(fitness)
     island = nsga2.Island(rate, nodes, settings, seed)
-    if state is None:
-        island.start(cascade.reach())
+    if begun := resume or state:
+        island.resume(begun)
     else:
-        island.resume(state)
-    if neighbour and migrants:
+        island.start(cascade.reach())
+    if neighbour and migrants and not resume:
         island.welcome(neighbour, migrants)
-    island.evolve_to(until)
-    return island.state()
+    return island.state() if island.evolve_to(until) else Paused(island.state())
 
 
 @step("cascade.merge_islands")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sweep.task import Demand
 from sweep_tasks.arrays import Nodes
 from sweep_tasks.cascade.model import Cascade
 from sweep_tasks.cascade.spread_kernel import (
@@ -20,6 +21,11 @@ from sweep_tasks.cascade.spread_kernel import (
 from sweep_tasks.simd import aligned_zeros
 
 _ALL = np.uint64(2**64 - 1)
+
+
+def simulator_memory(demand: Demand) -> float:
+    """Three masks for each node, and the copies that undo a cascade."""
+    return 6 * 8 * WORDS * demand.nodes
 
 
 class _Branch(NamedTuple):

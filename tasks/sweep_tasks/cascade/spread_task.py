@@ -23,7 +23,7 @@ from sweep.task import (
 from sweep_tasks.cascade.model import Cascade, Model
 from sweep_tasks.cascade.problem import ModelParameters, plan_problem
 from sweep_tasks.cascade.sampling import generator
-from sweep_tasks.cascade.spread import Simulator
+from sweep_tasks.cascade.spread import Simulator, simulator_memory
 from sweep_tasks.estimates import mean_and_error
 from sweep_tasks.labels import label
 
@@ -60,7 +60,7 @@ def _spread(
     return {name: float(value) for name, value in mean_and_error("spread", sizes).items()}
 
 
-@step("cascade.spread_rows")
+@step("cascade.spread_rows", memory=simulator_memory)
 def spread_rows(
     *, cascade: Cascade, seeds: list[int], simulations: int, replicate: int, random_seed: int
 ) -> Rows:

@@ -38,7 +38,7 @@ def uniform(*, population: Population) -> Control:
     return _in_proportion(np.ones(len(population.labels)), population.blocks)
 
 
-@step("ising.gradient", shared=("links", "population"), lanes=16)
+@step("ising.gradient", shared=("links", "population"), lanes=16, memory=mean_field.memory)
 def gradient(
     *, links: Graph | Coupling, population: Population, condition: list[Condition]
 ) -> list[Control]:
@@ -52,7 +52,7 @@ def gradient(
     return controls
 
 
-@step("ising.ascent")
+@step("ising.ascent", memory=mean_field.memory)
 def ascent(
     *, links: Graph | Coupling, population: Population, condition: Condition, budget: float
 ) -> Control:

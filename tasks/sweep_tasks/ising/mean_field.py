@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, cg, eigsh
 
-from sweep.task import BlockSummary, Graph
+from sweep.task import BlockSummary, Demand, Graph
 from sweep_tasks.arrays import Floats
 from sweep_tasks.ising.mean_field_kernel import WIDTHS, iterate_kernel, multiply_kernel
 from sweep_tasks.ising.population import Blocks, Lane, first_magnetisations
@@ -17,6 +17,7 @@ from sweep_tasks.simd import aligned_zeros
 
 TOLERANCE = 1e-6
 MAX_SWEEPS = 20_000
+BYTES_PER_NODE = 700  # For sixteen lanes.
 # Random spins average to 0, which may be an unstable fixed point: a tilt leads away from it.
 _TILT = 1e-3
 
@@ -87,6 +88,10 @@ class Susceptibility(NamedTuple):
 
     def relative(self) -> Floats:
         return np.exp(self.log_gains - self.log_gains.max())
+
+
+def memory(demand: Demand) -> float:
+    return BYTES_PER_NODE * demand.nodes
 
 
 def _operator(size: int, multiply: Callable[[Floats], Floats]) -> LinearOperator:

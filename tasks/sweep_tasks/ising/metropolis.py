@@ -1,9 +1,9 @@
 """Random-site Metropolis (Supplement 2.3) or Glauber chains, many at once."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple, NotRequired, TypedDict
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,6 @@ from sweep_tasks.ising.population import Blocks, Lane, first_magnetisations
 from sweep_tasks.simd import aligned_zeros
 
 Dynamics = Literal["metropolis", "glauber"]
-TRACE_POINTS = 17
 _LANES_PER_CACHE_LINE = 16
 
 
@@ -63,13 +62,6 @@ class Lattice:
         return cls(
             blocks, neighbours, NodeLists.padded(blocks.sizes, by_block, graph.nodes), weights
         )
-
-
-class Chain(TypedDict):
-    magnetisation: float  # Averaged over every step after burn-in.
-    blocks: Floats  # The same, by block.
-    trace: Floats  # At TRACE_POINTS even times over the second half of burn-in.
-    history: NotRequired[Floats]  # At `history_times`.
 
 
 class Stream:
@@ -129,10 +121,18 @@ class _Bundle:
             elif abs(first_values) == 1:
                 all_up[index] = first_values > 0
                 continue
-            up = stream.start_levels < first_values
-            self._spins[:nodes, index // 8] |= up.view(np.uint8) << index % 8
+            self.set_spins(index, (stream.start_levels < first_values).view(np.uint8))
         self._spins[:nodes] |= np.packbits(all_up, bitorder="little")
         self._tallies = aligned_zeros((2, len(blocks.sizes), width), np.int32)
+
+    def set_spins(self, lane: int, up: NDArray[np.uint8]) -> None:
+        column = self._spins[:-1, lane // 8]
+        column &= 255 ^ 1 << lane % 8
+        column |= up << lane % 8
+
+    def packed_spins(self) -> list[NDArray[np.uint8]]:
+        columns = np.ascontiguousarray(self._spins[:-1].T)
+        return [np.packbits(columns[lane // 8] >> lane % 8 & 1) for lane in range(self._count)]
 
     def block_sums(self) -> Integers:
         sums = np.empty_like(self._tallies[0])
@@ -173,7 +173,7 @@ class Chains:
         dynamics: Dynamics = "metropolis",
     ) -> None:
         self._stream = Stream(seed, len(lattice.blocks.of_node), dynamics)
-        self._time = 0
+        self._time, self._nodes = 0, len(lattice.blocks.of_node)
         # Lanes with fields by node go together: the other bundles then read a few cached rows.
         order = np.argsort([lattice.blocks.is_by_node(lane.field) for lane in lanes], kind="stable")
         self._position = np.argsort(order)
@@ -208,50 +208,13 @@ class Chains:
         self._time = time
         return total
 
-    def observe(
-        self, burn_in: int, steps: int, times: Integers, look: Callable[[Integers], Floats]
-    ) -> tuple[Floats, Floats]:
-        """Run whole chains. Returns `block_sums` averaged over the steps after burn-in, shaped
-        (lanes, blocks), and what `look` makes of them at `times`, shaped (lanes, times, ...)."""
-        stops, positions = np.unique([*times, burn_in, burn_in + steps], return_inverse=True)
-        total, seen = np.zeros(()), []
-        for stop in stops.tolist():
-            if stop <= burn_in:
-                self.advance_to(stop)
-            else:
-                total = total + self.total_until(stop)
-            seen.append(look(np.ascontiguousarray(self.block_sums().T)))
-        return np.ascontiguousarray(total.T / steps), np.stack(seen, axis=1)[:, positions[:-2]]
+    def spins(self) -> list[NDArray[np.uint8]]:
+        """Each lane's, a bit per node."""
+        by_bundle = [spins for bundle in self._bundles for spins in bundle.packed_spins()]
+        return [by_bundle[position] for position in self._position]
 
-
-def history_times(length: int, points: int) -> Integers:
-    return np.unique(np.linspace(0, length, points).round().astype(np.int64))
-
-
-def simulate(
-    lattice: Lattice,
-    lanes: Sequence[Lane],
-    *,
-    burn_in: int,
-    steps: int,
-    seed: Sequence[int],
-    dynamics: Dynamics = "metropolis",
-    trace_points: int | None = None,
-) -> list[Chain]:
-    """One chain per lane. A step is one attempted flip, at a random site."""
-    blocks = lattice.blocks
-    times = np.linspace(burn_in // 2, burn_in, TRACE_POINTS).round().astype(np.int64)
-    times = np.append(times, history_times(burn_in + steps, trace_points or 0))
-    mean_sums, seen = Chains(lattice, lanes, seed, dynamics).observe(
-        burn_in, steps, times, blocks.overall
-    )
-    chains = [
-        Chain(magnetisation=magnetisation, blocks=by_block, trace=trace[:TRACE_POINTS])
-        for magnetisation, by_block, trace in zip(
-            blocks.overall(mean_sums).tolist(), mean_sums / blocks.sizes, seen, strict=True
-        )
-    ]
-    if trace_points:
-        for chain, trace in zip(chains, seen, strict=True):
-            chain["history"] = trace[TRACE_POINTS:]
-    return chains
+    def restore(self, time: int, spins: Sequence[NDArray[np.uint8]]) -> None:
+        self._time = time
+        for position, packed in zip(self._position.tolist(), spins, strict=True):
+            bundle, lane = divmod(position, WIDTHS[-1])
+            self._bundles[bundle].set_spins(lane, np.unpackbits(packed)[: self._nodes])

@@ -3,13 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import TypedDict, TypeVar
 
-from sweep.task import Graph, step
+import numpy as np
+
+from sweep.task import Graph, Paused, step
 from sweep_tasks.arrays import Integers
 from sweep_tasks.ising import mean_field
 from sweep_tasks.ising.controls import Control
 from sweep_tasks.ising.level import Level
-from sweep_tasks.ising.metropolis import Chain, Chains, Dynamics, Lattice, simulate
+from sweep_tasks.ising.metropolis import Dynamics, Lattice
 from sweep_tasks.ising.population import Condition, Lane, Population
+from sweep_tasks.ising.runs import Chain, Resumed, Schedule, chain_memory, observe, simulate
 
 Result = TypeVar("Result")
 _SHARED = ("lattice", "population", "burn_in")
@@ -36,7 +39,12 @@ def _where_defined(
     return [None if control["share"] is None else next(results) for control in controls]
 
 
-@step("ising.chain", shared=(*_SHARED, "steps", "seed", "dynamics", "trace_points"), lanes=256)
+@step(
+    "ising.chain",
+    shared=(*_SHARED, "steps", "seed", "dynamics", "trace_points"),
+    lanes=256,
+    memory=chain_memory,
+)
 def chain(
     *,
     lattice: Lattice,
@@ -49,8 +57,12 @@ def chain(
     budget: list[float],
     dynamics: Dynamics = "metropolis",
     trace_points: int | None = None,
-) -> list[Chain | None]:
-    def compute(lanes: list[Lane]) -> list[Chain]:
+    resume: Resumed = None,
+) -> list[Chain | Paused | None]:
+    def compute(lanes: list[Lane]) -> list[Chain | Paused]:
+        states = resume and [
+            s for s, c in zip(resume, control, strict=True) if c["share"] is not None
+        ]
         return simulate(
             lattice,
             lanes,
@@ -59,12 +71,13 @@ def chain(
             seed=seed,
             dynamics=dynamics,
             trace_points=trace_points,
+            resume=states,
         )
 
     return _where_defined(compute, population, condition, control, budget)
 
 
-@step("ising.survey", shared=(*_SHARED, "seed", "dynamics"), lanes=256)
+@step("ising.survey", shared=(*_SHARED, "seed", "dynamics"), lanes=256, memory=chain_memory)
 def uncontrolled_block_sums(
     *,
     lattice: Lattice,
@@ -73,14 +86,25 @@ def uncontrolled_block_sums(
     seed: list[int],
     condition: list[Condition],
     dynamics: Dynamics = "metropolis",
-) -> list[Integers]:
+    resume: Resumed = None,
+) -> list[Integers | Paused]:
     """The state that a survey meets: each block's sum of spins at the end of burn-in."""
-    chains = Chains(lattice, [population.lane(each) for each in condition], seed, dynamics)
-    chains.advance_to(burn_in)
-    return list(chains.block_sums().T)
+    lanes, schedule = (
+        [*map(population.lane, condition)],
+        Schedule(burn_in, 0, np.array([burn_in]), np.asarray),
+    )
+    return observe(
+        lattice,
+        lanes,
+        schedule,
+        lambda _, __, seen: seen[0],
+        seed=seed,
+        dynamics=dynamics,
+        resume=resume,
+    )
 
 
-@step("ising.mean_field", shared=("graph", "population"), lanes=16)
+@step("ising.mean_field", shared=("graph", "population"), lanes=16, memory=mean_field.memory)
 def predicted(
     *,
     graph: Graph | mean_field.Coupling,

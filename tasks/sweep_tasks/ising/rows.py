@@ -8,9 +8,9 @@ from sweep.task import NodeId, Rows, Table, step
 from sweep_tasks.arrays import Floats
 from sweep_tasks.estimates import mean_and_error
 from sweep_tasks.ising.controls import Control, survey
-from sweep_tasks.ising.metropolis import Chain, history_times
 from sweep_tasks.ising.population import Population
 from sweep_tasks.ising.responses import MeanField
+from sweep_tasks.ising.runs import Chain, history_times
 from sweep_tasks.ising.settling import judge
 
 TABLES = {

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sweep_tasks.ising.metropolis import Chain
+from sweep_tasks.ising.runs import Chain
 
 # A change in M smaller than this is ignored, however many replicates make it significant.
 NEGLIGIBLE = 0.01

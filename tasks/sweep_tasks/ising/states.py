@@ -1,18 +1,20 @@
 """The steps that find metastable states from many starts (Supplement 4)."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, TypedDict
 
 import numpy as np
 
-from sweep.task import Graph, Rows, step
+from sweep.task import Graph, Paused, Rows, step
 from sweep_tasks.arrays import Floats, Integers
 from sweep_tasks.estimates import mean_and_error
 from sweep_tasks.ising import mean_field
 from sweep_tasks.ising.level import Level
 from sweep_tasks.ising.mean_field import Coupling
-from sweep_tasks.ising.metropolis import Chains, Dynamics, Lattice
-from sweep_tasks.ising.population import Blocks, Condition, Population
+from sweep_tasks.ising.metropolis import Dynamics, Lattice
+from sweep_tasks.ising.population import Blocks, Condition, Lane, Population
+from sweep_tasks.ising.runs import Resumed, Schedule, chain_memory, observe
 
 # Of a chain's states, for its fluctuations. They start halfway through burn-in, because a short
 # measurement would miss the slow ones.
@@ -89,7 +91,7 @@ def _rows(
     }
 
 
-@step("ising.fixed_points")
+@step("ising.fixed_points", memory=mean_field.memory)
 def fixed_points(
     *,
     links: Graph | Coupling,
@@ -131,14 +133,15 @@ class Sampled(TypedDict):
     gains: Floats  # Susceptibilities, from the covariance with the total magnetisation.
 
 
-def _sampled(beta: float, mean_sums: Floats, sums: Floats, blocks: Blocks) -> Sampled:
+def _sampled(blocks: Blocks, lane: Lane, mean_sums: Floats, sums: Integers) -> Sampled:
     values, quarter = sums / blocks.sizes, len(sums) // 4
     centred = values - values.mean(axis=0)
     return Sampled(
         means=mean_sums / blocks.sizes,
         deviations=values.std(axis=0),
         shifts=values[-quarter:].mean(axis=0) - values[:quarter].mean(axis=0),
-        gains=beta * np.mean(centred * np.sum(centred * blocks.sizes, axis=1)[:, None], axis=0),
+        gains=lane.beta
+        * np.mean(centred * np.sum(centred * blocks.sizes, axis=1)[:, None], axis=0),
     )
 
 
@@ -146,6 +149,7 @@ def _sampled(beta: float, mean_sums: Floats, sums: Floats, blocks: Blocks) -> Sa
     "ising.sampled_chain",
     shared=("lattice", "population", "burn_in", "steps", "seed", "dynamics", "start", "start_seed"),
     lanes=256,
+    memory=chain_memory,
 )
 def sampled_chain(
     *,
@@ -158,16 +162,18 @@ def sampled_chain(
     start: int,
     start_seed: list[int],
     condition: list[Condition],
-) -> list[Sampled]:
+    resume: Resumed = None,
+) -> list[Sampled | Paused]:
     first = block_start(start, len(population.labels), start_seed)
     lanes = [population.lane((beta, g, first)) for beta, g, _ in condition]
     times = np.linspace(burn_in // 2, burn_in + steps, _SAMPLES).round().astype(np.int64)
-    chains = Chains(lattice, lanes, [start, *seed], dynamics)
-    means, seen = chains.observe(burn_in, steps, times, lambda sums: sums.astype(np.float64))
-    return [
-        _sampled(lane.beta, mean_sums, sums, population.blocks)
-        for lane, mean_sums, sums in zip(lanes, means, seen, strict=True)
-    ]
+    schedule, conclude = (
+        Schedule(burn_in, steps, times, np.asarray),
+        partial(_sampled, population.blocks),
+    )
+    return observe(
+        lattice, lanes, schedule, conclude, seed=[start, *seed], dynamics=dynamics, resume=resume
+    )
 
 
 @step("ising.sampled_states")

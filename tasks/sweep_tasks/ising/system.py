@@ -35,7 +35,7 @@ class Purpose(IntEnum):
     SCORING, SURVEYED, SURVEY_SAMPLE, OWN, DRAWN_GRAPH, STARTS = range(1, 7)
 
 
-@step("ising.lambda_max")
+@step("ising.lambda_max", memory=lambda size: 250 * size.nodes)
 def lambda_max(*, graph: Graph) -> float:
     return mean_field.largest_eigenvalue(graph)
 
@@ -59,12 +59,12 @@ def population(
     return Population(blocks, partition["labels"], field)
 
 
-@step("ising.lattice", stored=False)
+@step("ising.lattice", stored=False, memory=lambda size: 25 * size.arcs)
 def lattice(*, graph: Graph, partition: Partition, people: Integers | None = None) -> Lattice:
     return Lattice.of(graph, Blocks.numbered(partition["of_node"], people))
 
 
-@step("ising.block_coupling", stored=False)
+@step("ising.block_coupling", stored=False, memory=lambda size: 25 * size.arcs)
 def block_coupling(*, graph: Graph, partition: Partition) -> Coupling:
     return Coupling.of_blocks(graph, Blocks.numbered(partition["of_node"]))
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from sweep.task import Integer, Network, Number, SettingError, Settings, blaming, check_memory
+from sweep_tasks.ising.mean_field import BYTES_PER_NODE
 from sweep_tasks.ising.metropolis import Dynamics
 from sweep_tasks.ising.node_values import LARGEST_VALUE, NodeValues
 
@@ -13,7 +14,6 @@ from sweep_tasks.ising.node_values import LARGEST_VALUE, NodeValues
 BURN_IN_SWEEPS = 2000
 MEASURED_SWEEPS = 200
 MAX_STEPS = 10**13
-_BYTES_PER_NODE = 600  # Sixteen lanes of mean field.
 
 _Coldness = Annotated[Number, Field(gt=0, le=LARGEST_VALUE)]
 
@@ -91,7 +91,7 @@ def _check_network(network: Network) -> None:
             f"{key}.weight", f"couplings should lie in [0, {LARGEST_VALUE:g}], and not all be 0."
         )
     with blaming(key):
-        check_memory(_BYTES_PER_NODE * len(network.ids), "one worker", "Use a smaller graph.")
+        check_memory(BYTES_PER_NODE * len(network.ids), "one worker", "Use a smaller graph.")
 
 
 def require_blocks(network: Network, who: str) -> None:

@@ -1,0 +1,80 @@
+"""The results that unfinished steps still need."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from sweep import codec
+from sweep.execution.backend import Backend
+from sweep.graph import Edges
+from sweep.steps import Input, Source, Step
+from sweep.storage.store import Store
+
+# Larger results go to the object store once, instead of travelling with each batch.
+_INLINE_BYTES = 32_000
+
+
+class Values:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._uses: dict[bytes, int] = {}
+        self._encoded: dict[bytes, bytes] = {}
+        self._handles: dict[bytes, Any] = {}
+        self.seconds_behind: dict[bytes, float] = {}  # On the longest path to each, in this run.
+
+    def has(self, step: Step) -> bool:
+        if not step.kind.stored:
+            return step.key in self._handles
+        return step.key in self._encoded or step.key in self._store
+
+    def claim(self, step: Step) -> None:
+        """Keep what `step` needs until it is released."""
+        uses = self._uses
+        for need in step.needs:
+            uses[need.key] = uses.get(need.key, 0) + 1
+
+    def release(self, step: Step) -> None:
+        uses = self._uses
+        for need in step.needs:
+            uses[need.key] -= 1
+            if not uses[need.key]:
+                for kept in (uses, self._encoded, self._handles, self.seconds_behind):
+                    kept.pop(need.key, None)
+
+    def keep(self, step: Step, encoded: bytes, handle: Any, seconds_behind: float) -> None:
+        if step.key in self._uses:
+            self.seconds_behind[step.key] = seconds_behind
+            if step.kind.stored:
+                self._encoded[step.key] = encoded
+            else:
+                self._handles[step.key] = handle
+
+    def forget(self, handles: Mapping[bytes, Any]) -> None:
+        """These may be lost. Any that has been made anew since is kept."""
+        for key, handle in handles.items():
+            if self._handles.get(key) is handle:
+                del self._handles[key]
+
+    def for_batch(
+        self, needs: Iterable[Source], backend: Backend
+    ) -> tuple[dict[bytes, bytes], dict[bytes, Any]]:
+        """The small values encoded, and handles on the others."""
+        needs = [*needs]
+        at_hand = (self._encoded, self._handles)
+        unread = [
+            need.key for need in needs if need.key not in at_hand[0] and need.key not in at_hand[1]
+        ]
+        self._encoded |= self._store.read(unread)
+        encoded, handles = {}, {}
+        for need in needs:
+            key = need.key
+            if key not in self._handles:
+                if isinstance(need, Input):
+                    hold = backend.hold_graph if isinstance(need.value, Edges) else backend.hold
+                    self._handles[key] = hold(need.value)
+                elif len(self._encoded[key]) > _INLINE_BYTES:
+                    self._handles[key] = backend.hold(codec.decode(self._encoded.pop(key)))
+                else:
+                    encoded[key] = self._encoded[key]
+                    continue
+            handles[key] = self._handles[key]
+        return encoded, handles

@@ -1,0 +1,1 @@
+"""Finished work on a disk or in S3."""

@@ -1,0 +1,119 @@
+"""A folder on a disk or in S3, whose files are whole or absent whenever the process dies."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import pyarrow as pa
+from pyarrow import fs
+
+from sweep.errors import UserError
+
+UNFINISHED = ".sweep-unfinished"
+Location = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Directory:
+    system: Any
+    path: str
+    shown: str  # For messages, so without any password.
+
+    @classmethod
+    def at(cls, location: Location) -> Self:
+        text = os.fspath(location)
+        if not re.match(r"\w+://", text):
+            return cls(fs.LocalFileSystem(), str(Path(text).absolute()), str(Path(text)))
+        shown = re.sub(r"//.*@", "//", text.partition("?")[0]).rstrip("/")
+        if not text.startswith("s3://"):
+            raise UserError(f"{shown}: results go to a folder, or to s3://bucket/prefix.")
+        try:
+            system, path = fs.FileSystem.from_uri(text)
+        except (pa.ArrowException, OSError) as error:
+            raise UserError(f"cannot use {shown}: {str(error).replace(text, shown)}") from None
+        return cls(system, path.rstrip("/"), shown)
+
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.system, fs.LocalFileSystem)
+
+    def __truediv__(self, name: str) -> Self:
+        return replace(self, path=f"{self.path}/{name}", shown=f"{self.shown}/{name}")
+
+    def __str__(self) -> str:
+        return self.shown
+
+    def is_file(self) -> bool:
+        return bool(self.system.get_file_info(self.path).is_file)
+
+    def sizes(self) -> dict[str, int]:
+        """Of each entry, by name. A folder that does not exist has none."""
+        entries = self.system.get_file_info(fs.FileSelector(self.path, allow_not_found=True))
+        return dict(sorted((entry.base_name, entry.size or 0) for entry in entries))
+
+    def open(self, name: str) -> Any:
+        return self.system.open_input_file(f"{self.path}/{name}")
+
+    def read(self, name: str, start: int = 0, length: int | None = None) -> bytes | None:
+        try:
+            with self.open(name) as file:
+                return file.read() if length is None else file.read_at(length, start)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    @contextlib.contextmanager
+    def _explaining_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise UserError(
+                f"cannot write to {self}: {error.strerror or error}. What is stored is intact: "
+                "fix that, and run the same command again."
+            ) from None
+
+    @contextlib.contextmanager
+    def replacing(self, name: str) -> Iterator[Any]:
+        draft = f".{name}{UNFINISHED}"
+        with self._explaining_errors():
+            try:
+                if self.is_local:
+                    Path(self.path).mkdir(parents=True, exist_ok=True)
+                    with Path(self.path, draft).open("wb") as file:
+                        yield file
+                        file.flush()
+                        os.fsync(file.fileno())
+                else:
+                    with self.system.open_output_stream(f"{self.path}/{draft}", None) as file:
+                        yield file
+                self.move(draft, self, name)
+            except BaseException:
+                self.remove(draft)
+                raise
+
+    def write(self, name: str, data: bytes) -> None:
+        # S3 shows an object only once it is whole, so one write needs no draft.
+        with (
+            self._explaining_errors(),
+            (
+                self.replacing(name)
+                if self.is_local
+                else self.system.open_output_stream(f"{self.path}/{name}", None)
+            ) as file,
+        ):
+            file.write(data)
+
+    def move(self, name: str, other: "Directory", new_name: str) -> None:
+        self.system.move(f"{self.path}/{name}", f"{other.path}/{new_name}")
+
+    def remove(self, name: str) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            self.system.delete_file(f"{self.path}/{name}")
+
+    def remove_drafts(self) -> None:
+        for name in self.sizes():
+            if name.endswith(UNFINISHED):
+                self.remove(name)

@@ -1,0 +1,124 @@
+"""The results of finished steps, by key."""
+
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Sequence
+
+from sweep.errors import UserError
+from sweep.storage.directory import Directory
+from sweep.storage.index import Index
+from sweep.storage.parts import Record, part_sizes, read_part, records_in, write_part
+
+_PART_BYTES = 32_000_000
+_SMALL_BYTES = 8_000_000  # Rewriting larger parts would cost more than it saves.
+_RECORD_BYTES = 32  # Besides its value.
+_SKIPPED_BYTES = 100_000  # Two values that lie closer together are read at once.
+
+
+class Store:
+    def __init__(self, directory: Directory) -> None:
+        self._directory = directory
+        self._unwritten: dict[bytes, Record] = {}
+        self.unwritten_bytes = 0
+        self._open()
+
+    def _open(self) -> None:
+        self._index, self._parts = Index(), list[str]()
+        self._small: list[str] = []
+        # Listed again, because a run in another process may be merging parts.
+        for _ in range(2):
+            for name in sorted(part_sizes(self._directory).keys() - set(self._parts)):
+                self._index_part(name, read_part(self._directory, name))
+
+    def _index_part(self, name: str, data: bytes | None) -> None:
+        number = len(self._parts)
+        self._parts.append(name)
+        for key, seconds, value, end in records_in(data):
+            self._index.add(key, (number, end - len(value), len(value), seconds))
+        if len(data or b"") < _SMALL_BYTES and name not in self._small:
+            self._small.append(name)
+
+    def size_of(self, key: bytes) -> int:
+        """Of the encoded result; 0 if there is none."""
+        if record := self._unwritten.get(key):
+            return len(record.value)
+        return entry[2] if (entry := self._index.get(key)) else 0
+
+    def __contains__(self, key: bytes) -> bool:
+        return self.size_of(key) > 0
+
+    def seconds_of(self, key: bytes) -> float:
+        if record := self._unwritten.get(key):
+            return record.seconds
+        return entry[3] if (entry := self._index.get(key)) else 0.0
+
+    def keys(self) -> set[bytes]:
+        """Of the results that are written."""
+        return set(self._index.keys_with_values())
+
+    def size_in_bytes(self) -> int:
+        return sum(part_sizes(self._directory).values())
+
+    def add(self, record: Record) -> None:
+        """It can be read at once, and outlasts this process after `flush`."""
+        self._unwritten[record.key] = record
+        self.unwritten_bytes += len(record.value) + _RECORD_BYTES
+
+    def flush(self) -> None:
+        if self._unwritten:
+            self._index_part(*write_part(self._directory, [*self._unwritten.values()]))
+            self._unwritten, self.unwritten_bytes = {}, 0
+
+    def read(self, keys: Iterable[bytes]) -> dict[bytes, bytes]:
+        """The encoded results of those keys that are stored."""
+        found, by_part = {}, defaultdict(list)
+        for key in keys:
+            if record := self._unwritten.get(key):
+                found[key] = record.value
+            elif entry := self._index.get(key):
+                by_part[entry[0]].append((entry[1], entry[1] + entry[2], key))
+        for part, spans in by_part.items():
+            spans.sort()
+            first = 0
+            for last, (_, end, _) in enumerate(spans):
+                if last + 1 == len(spans) or spans[last + 1][0] > end + _SKIPPED_BYTES:
+                    found |= self._read_spans(self._parts[part], spans[first : last + 1])
+                    first = last + 1
+        return {key: value for key, value in found.items() if value}
+
+    def _read_spans(self, part: str, spans: Sequence[tuple[int, int, bytes]]) -> dict[bytes, bytes]:
+        origin, length = spans[0][0], spans[-1][1] - spans[0][0]
+        data = self._directory.read(part, origin, length) or b""
+        if len(data) < length:
+            raise UserError(f"{self._directory / part} changed during the run. Run it again.")
+        return {key: data[start - origin : end - origin] for start, end, key in spans}
+
+    def compact(self, allowed: int) -> None:
+        """Merge the small parts, if there are more than `allowed`."""
+        if len(self._small) > allowed:
+            self._rewrite([*self._small], keep=lambda _: True)
+
+    def prune(self, keep: Container[bytes]) -> None:
+        self._rewrite([*part_sizes(self._directory)], keep.__contains__)
+        self._open()
+
+    def _rewrite(self, parts: Sequence[str], keep: Callable[[bytes], bool]) -> None:
+        """A part is removed only once the records that it keeps are whole in another."""
+        self.flush()
+        sources, written = [], set()
+        for part in parts:
+            for key, seconds, value, _ in records_in(read_part(self._directory, part)):
+                if keep(key):
+                    self.add(Record(key, seconds, value))
+            sources.append(part)
+            # In memory, a small record takes several times its bytes.
+            if (
+                self.unwritten_bytes + 100 * len(self._unwritten) >= _PART_BYTES
+                or part == parts[-1]
+            ):
+                if self._unwritten:
+                    self.flush()
+                    written.add(self._parts[-1])
+                for source in set(sources) - written:
+                    self._small = [name for name in self._small if name != source]
+                    self._directory.remove(source)
+                sources = []
