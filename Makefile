@@ -1,13 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint installed bench
+.PHONY: demo test system-test soak lint installed bench
 
 demo: .venv/installed
 	$(BIN)/sweep run configs/quickstart.toml
 
 test: .venv/installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=worksteal
+
+# These two need root, iproute2, strace and SeaweedFS. They run with loopback as their only network.
+ISOLATED := unshare --net sh -c 'ip link set lo up && exec "$$@"' sh
+
+system-test: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[jobs]'
+	$(ISOLATED) $(BIN)/pytest tests/system
+
+soak: .venv/installed
+	PYTHONPATH=tests $(ISOLATED) $(BIN)/python tests/system/soak.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .

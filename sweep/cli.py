@@ -150,8 +150,6 @@ def tasks(name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None) 
 
 
 def main() -> None:
-    # A plan is millions of long-lived objects without cycles: frequent collections only cost time.
-    gc.set_threshold(200_000, 20, 20)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()

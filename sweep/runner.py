@@ -1,17 +1,18 @@
 """`sweep run`: config, plan, steps, store, tables."""
 
+import gc
 import itertools
 import shlex
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
 from sweep.config import ConfigSource
 from sweep.errors import UserError
-from sweep.execution.session import open_backend
+from sweep.execution.session import job_environment, open_backend
 from sweep.folder import ResultsFolder
 from sweep.plan import Goal, Plan, Window
 from sweep.progress import RunProgress, console
@@ -22,6 +23,17 @@ from sweep.storage.store import Store
 from sweep.table_files import read_table
 
 _CELLS_SHOWN = 20
+
+
+@contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """A window is a million objects without cycles, so frequent collections only cost time."""
+    earlier = gc.get_threshold()
+    gc.set_threshold(1_000_000, *earlier[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*earlier)
 
 
 def _is_stored(goal: Goal, store: Store) -> bool:
@@ -49,10 +61,17 @@ def _overview(plan: Plan, counts: tuple[int, int] | None) -> list[str]:
 
 def _prepare(config: ConfigSource | Path, out: Location) -> tuple[Plan, ResultsFolder]:
     folder = ResultsFolder(out)
+    inside = folder.root.is_local and Path(out).resolve().is_relative_to(Path.cwd())
+    if inside and job_environment().get("working_dir"):
+        raise UserError(
+            f"{folder} is in the job's working folder, which Ray deletes. Give --out an absolute "
+            "path, or s3://bucket/prefix."
+        )
     folder.check_usable()
     return Plan(config, folder.open_parsed_files()), folder
 
 
+@_collecting_rarely()
 def dry_run(config: ConfigSource | Path, out: Location) -> list[str]:
     """What a run would do. Nothing is written."""
     plan, folder = _prepare(config, out)
@@ -90,6 +109,7 @@ def _begin(plan: Plan, store: Store, state: RunState) -> None:
     state.begin()
 
 
+@_collecting_rarely()
 def run(
     config: ConfigSource | Path, out: Location, workers: int | None, address: str | None
 ) -> bool:

@@ -119,21 +119,21 @@ class Study:
         return finish(self.start_run(*options, out=out, **environment))
 
 
-def finish(process):
+def finish(process, seconds=180):
     try:
-        stdout, stderr = process.communicate(timeout=180)
+        stdout, stderr = process.communicate(timeout=seconds)
     except subprocess.TimeoutExpired:
         kill_with_children(process)
         raise
     return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
 
-def wait_until(condition, process):
-    deadline = time.monotonic() + 120
+def wait_until(condition, process, seconds=120, pause=0.02):
+    deadline = time.monotonic() + seconds
     while not condition():
         assert process.poll() is None, process.communicate()
         assert time.monotonic() < deadline
-        time.sleep(0.02)
+        time.sleep(pause)
 
 
 def kill_with_children(process):

@@ -9,7 +9,9 @@ import sys
 import psutil
 import pytest
 
-from support import assert_same_tables, finish, kill_with_children, wait_until
+import sweep
+from support import ROOT, assert_same_tables, finish, kill_with_children, wait_until
+from sweep.folder import ResultsFolder
 
 ISING = """task = "ising.control"
 replicates = {replicates}
@@ -97,30 +99,61 @@ def test_cells_that_raise_or_kill_their_worker_spare_the_others(study):
     assert "worker died" in study.table("failures").error[1]
 
 
-CLUSTER = """
-import json, os, sys
-from sweep.execution.session import open_backend
-with open_backend(2, None, ()):
-    import ray
-    settings = {name: value for name, value in os.environ.items() if name.startswith("RAY_")}
-    print(json.dumps([ray.get_runtime_context().gcs_address, settings]), flush=True)
-    sys.stdin.readline()
-    print(len(ray.nodes()), flush=True)
-"""
+def test_a_step_that_cannot_be_interrupted_is_ended_at_its_time_limit(study):
+    model = """import signal, time
+def stuck(graph, rng, *, nap: float):
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    time.sleep(nap)
+    return {}"""
+    config = """task = "model.py:stuck"
+    graphs.g.sbm = { sizes = [9], coupling = [[3]] }
+    cell_limits.seconds = 1
+    grid.nap = [600, 0]"""
+    assert study.write(config, model_py=model).command_run("--workers", 2).returncode == 1
+    assert study.table("cells").status.tolist() == ["failed", "done"]
+    assert "cell_limits.seconds" in study.table("failures").error.item()
 
 
-def test_a_cluster_is_sent_the_task_s_code_and_is_left_running(study):
-    study.write(TOY.format(pause=0))
-    cluster = subprocess.Popen(
-        [sys.executable, "-c", CLUSTER], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    )
+def test_faults_on_a_cluster_change_no_table(study):
+    config = TOY.replace("[1, 2, 3, 4]", str([*range(15)]))
+    assert study.write(config.format(pause=0)).run()
+    study.write(config.format(pause=0.15))
+    remote = ResultsFolder(study.folder / "remote")
+    script = [sys.executable, ROOT / "tests" / "loopback_cluster.py"]
+    cluster = psutil.Popen(script, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+    def add_node():
+        print(file=cluster.stdin, flush=True)
+        return psutil.Process(
+            int(next(line for line in cluster.stdout if line.strip().isdecimal()))
+        )
+
+    def titled(title):
+        return [each for each in cluster.children(recursive=True) if each.name().startswith(title)]
+
+    def after(steps):
+        wait_until(lambda: len(remote.open_store().keys()) > steps and titled("ray::run_"), run)
+
     try:
         address, settings = json.loads(cluster.stdout.readline())
-        result = study.command_run("--address", address, out=study.folder / "remote", **settings)
+        first = add_node()
+        run = study.start_run(out=remote, RAY_ADDRESS=address, **settings)
+        after(35)
+        for victim in titled("ray::run_") + titled("ray::GraphS"):
+            victim.kill()
+        after(50)
+        second = add_node()
+        first.kill()
+        after(80)
+        add_node()
+        for cut_off in [second, *second.children(recursive=True)]:
+            cut_off.suspend()
+        result = finish(run)
         assert result.returncode == 0, result.stderr
-        assert cluster.communicate("\n", timeout=60)[0] == "1\n"
+        assert titled("gcs_server")
     finally:
-        if cluster.poll() is None:
-            kill_with_children(cluster)
-    assert study.run()
-    assert_same_tables(study.out, study.folder / "remote")
+        kill_with_children(cluster)
+    found = sweep.load(study.folder / "remote").islands
+    assert found.drop(columns=["cell_id", "pause"]).equals(
+        study.table("islands").drop(columns=["cell_id", "pause"])
+    )

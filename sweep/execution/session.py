@@ -1,6 +1,6 @@
 """Starting and stopping Ray."""
 
-import importlib
+import json
 import logging
 import os
 import secrets
@@ -35,6 +35,11 @@ _LOCAL_CONSTANTS: dict[str, Any] = {
 # Ray adds some 70 bytes to this folder's path for its sockets, whose limit is 103 to 107.
 _LONGEST_TEMP_FOLDER = 20
 _RAYLET_SECONDS = 3.0
+
+
+def job_environment() -> dict[str, Any]:
+    """The runtime environment that `ray job submit` gave this process, if it did."""
+    return json.loads(os.environ.get("RAY_JOB_CONFIG_JSON_ENV_VAR", "{}")).get("runtime_env") or {}
 
 
 def _usable_cpus() -> int:
@@ -96,12 +101,10 @@ def _start_local(stack: ExitStack, workers: int | None) -> None:
 def _join_cluster(stack: ExitStack, address: str, packages: Iterable[str]) -> None:
     import ray
 
-    modules: list[Any] = [importlib.import_module(name) for name in sorted({"sweep", *packages})]
+    from sweep.execution import cluster
+
     stack.callback(ray.shutdown)
-    try:
-        ray.init(address, runtime_env={"py_modules": modules}, logging_level=logging.ERROR)
-    except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
-        raise UserError(f"cannot use the Ray cluster at {address}: {error}") from None
+    cluster.join(address, packages)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import numpy as np
 from sweep.task import Edges
 from sweep_tasks.arrays import Integers
 
-_ROUNDS = 30
+ROUNDS = 30
 # After this many rounds, a stub that wants another block accepts any such stub.
 _CHOOSY_ROUNDS = 3
 
@@ -39,7 +39,11 @@ def _pair(left: Integers, right: Integers, rng: np.random.Generator) -> tuple[In
 
 
 def connect(
-    block_of_node: Integers, out: Stubs, into: Stubs | None, rng: np.random.Generator
+    block_of_node: Integers,
+    out: Stubs,
+    into: Stubs | None,
+    rng: np.random.Generator,
+    rounds: int = ROUNDS,
 ) -> Edges:
     """Join stubs at random. Without `into` the graph is undirected, and `out` holds every stub.
 
@@ -51,7 +55,7 @@ def connect(
     stubs = out if into is None else Stubs(*map(np.concatenate, zip(out, into, strict=True)))
     leaving = np.arange(len(stubs.nodes)) < len(out.nodes)
     codes = np.empty(0, np.int64)
-    for attempt in range(_ROUNDS):
+    for attempt in range(rounds):
         if not len(stubs.nodes):
             break
         own, choosy = block_of_node[stubs.nodes], attempt < _CHOOSY_ROUNDS

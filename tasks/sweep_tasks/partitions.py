@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from sweep.task import Graph, Input, Network, Partition, Source, Step, step
+from sweep.task import Graph, Input, Network, Partition, Source, step
+from sweep_tasks.louvain import louvain_communities
 
 # Fixed, so that communities mean the same in runs with different random seeds.
 _SEED = 0
+_MOST_LEIDEN_EDGES = 1_000_000  # It takes about a minute there.
 
 
 def as_igraph(graph: Graph) -> Any:
@@ -19,7 +21,7 @@ def as_igraph(graph: Graph) -> Any:
     return igraph.Graph(graph.nodes, edges.astype(np.int64), directed=graph.directed)
 
 
-@step("leiden")
+@step("leiden", memory=lambda size: 150 * size.arcs)
 def leiden(*, graph: Graph) -> Partition:
     """Communities by modularity, named 0, 1, ... from the largest."""
     import leidenalg
@@ -31,15 +33,24 @@ def leiden(*, graph: Graph) -> Partition:
     return Partition(labels=labels, of_node=np.array(found.membership, np.uint32))
 
 
-def plan_communities(network: Network) -> Step:
-    return leiden(graph=network.graph)
+@step("louvain", memory=lambda size: 20 * size.arcs)
+def louvain(*, graph: Graph) -> Partition:
+    of_node = louvain_communities(graph)
+    return Partition(labels=[*map(str, range(of_node.max() + 1))], of_node=of_node)
+
+
+COMMUNITIES = {"leiden": leiden, "louvain": louvain}
+
+
+def default_communities(network: Network) -> str:
+    return "leiden" if len(network.edges.codes) <= _MOST_LEIDEN_EDGES else "louvain"
 
 
 @lru_cache(maxsize=8)
 def plan_partition(network: Network) -> Source:
     """A `Partition`. Without blocks in the config, every node is in one named "all"."""
     if network.block_rule == "leiden":
-        return plan_communities(network)
+        return leiden(graph=network.graph)
     if network.block_rule:
         return Input(network.partition(network.block_rule))
     return Input(Partition(labels=["all"], of_node=np.zeros(len(network.ids), np.uint32)))

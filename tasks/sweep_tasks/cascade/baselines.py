@@ -10,9 +10,9 @@ from sweep_tasks.cascade.spread import FreshFitness
 
 
 def degree_discount(cascade: Cascade, count: int) -> Integers:
-    """Chen, Wang and Yang's rule, which assumes one p. Under WC it uses their 0.01."""
+    """Chen, Wang and Yang's rule, which assumes one p. Under WC and LT it uses their 0.01."""
     graph, degrees = cascade.graph, cascade.graph.degrees
-    p = 0.01 if cascade.model == "wc" else cascade.probabilities.mean()
+    p = cascade.probabilities.mean() if cascade.model == "ic" else 0.01
     seeded_neighbours = np.zeros(graph.nodes)
     scores: Floats = degrees.astype(np.float64)
     queue = sorted(zip((-scores).tolist(), range(graph.nodes), strict=True))

@@ -1,7 +1,7 @@
 """Each cell against NSGA-II on the original graph, and the lines that end a run."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,23 @@ from sweep_tasks.estimates import mean_and_error
 from sweep_tasks.labels import label, varying
 
 Row = dict[str, Any]
-_PROBLEM = ("model", "p", "max_seed_fraction", "simulations", "front_points")
+_PROBLEM = (
+    "model",
+    "p",
+    "max_seed_fraction",
+    "simulations",
+    "front_points",
+    "costs",
+    "max_cost",
+    "fair",
+)
 _CELLS_SHOWN = 6
 _PROBLEMS_SHOWN = 4
 
 
-def problem_columns(names: Iterable[str]) -> list[str]:
+def problem_columns(names: Sequence[str]) -> list[str]:
     """Cells that agree in these look for the same front."""
-    return [*graph_columns(names), *_PROBLEM]
+    return [*graph_columns(names), *(name for name in _PROBLEM if name in names)]
 
 
 def _grouped(rows: Sequence[Row], names: Sequence[str]) -> list[list[Row]]:

@@ -19,7 +19,7 @@ from sweep_tasks.simd import aligned_zeros
 _BOUND_CHECKPOINTS = 24
 
 
-def _first_gains(sample: Sample) -> Integers:
+def first_gains(sample: Sample) -> Integers:
     return gains_kernel()(sample.own, sample.starts, sample.members, sample.weights)
 
 
@@ -41,7 +41,7 @@ class ScoringIndex:
         counts = np.bincount(sample.weights)
         run_weights = np.flatnonzero(counts)
         run_starts = np.cumsum([0, *counts[run_weights]])
-        singles = _first_gains(sample).astype(np.float64) * sample.unit
+        singles = first_gains(sample).astype(np.float64) * sample.unit
         return cls(
             sample.own,
             *sample.by_node(order.astype(np.uint32)),
@@ -78,7 +78,7 @@ class _Cover:
     def __init__(self, sample: Sample) -> None:
         self._sample = (sample.starts, sample.members, sample.weights, *sample.by_node())
         self._reached = np.zeros(len(sample.weights), bool)
-        self.gains, self.weight = _first_gains(sample), 0
+        self.gains, self.weight = first_gains(sample), 0
 
     def add(self, seeds: Nodes, choose: bool) -> None:
         self.weight += cover_kernel()(*self._sample, self.gains, self._reached, seeds, choose)

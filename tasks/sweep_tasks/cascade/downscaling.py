@@ -6,9 +6,10 @@ import numpy as np
 
 from sweep.task import Edges, Graph, UserError
 from sweep_tasks.arrays import Floats, Integers, Nodes
-from sweep_tasks.block_model import Stubs, connect
+from sweep_tasks.block_model import ROUNDS, Stubs, connect
 
 DEGREE_SAMPLES = 100
+_QUICK_ROUNDS = 2
 Upscaling = Literal["top", "rank"]
 
 
@@ -47,8 +48,12 @@ def downscale(
     scale: float,
     probabilities: Floats | None,
     rng: np.random.Generator,
+    quick: bool = False,
 ) -> Downscaled:
-    """Communities with fewer nodes than `scale` are dropped. The others shrink by that factor."""
+    """Communities with fewer nodes than `scale` are dropped. The others shrink by that factor.
+
+    If `quick`, a community's first sample of degrees is taken, and stubs get few tries.
+    """
     community = community.astype(np.int64)
     sizes = np.bincount(community)
     kept = sizes >= scale
@@ -64,7 +69,9 @@ def downscale(
     by_community = np.split(np.argsort(community, kind="stable"), np.cumsum(sizes)[:-1])
     template = np.concatenate(
         [
-            members[closest_sample(degrees[members], round(len(members) / scale), rng)]
+            rng.permutation(members)[: round(len(members) / scale)]
+            if quick
+            else members[closest_sample(degrees[members], round(len(members) / scale), rng)]
             for members in by_community
             if len(members) >= scale
         ]
@@ -77,7 +84,9 @@ def downscale(
         nodes = np.repeat(np.arange(len(template)), degrees[template, side])
         return Stubs(nodes, community[far[_pick_within(community[near], own[nodes], rng)]])
 
-    edges = connect(own, stubs(0), stubs(1) if graph.directed else None, rng)
+    edges = connect(
+        own, stubs(0), stubs(1) if graph.directed else None, rng, _QUICK_ROUNDS if quick else ROUNDS
+    )
     if not len(edges.codes):
         raise UserError(f"scale {scale:g} is too large: the downscaled graph has no edges.")
     if probabilities is not None:

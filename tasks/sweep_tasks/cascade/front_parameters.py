@@ -16,10 +16,12 @@ from sweep.task import (
 )
 from sweep_tasks.cascade.downscaling import Upscaling
 from sweep_tasks.cascade.fronts import max_seeds
-from sweep_tasks.cascade.methods import METHODS, OWN_METHOD
+from sweep_tasks.cascade.methods import EVOLUTION, METHODS, OWN_METHOD
+from sweep_tasks.cascade.objectives import plan_budget
 from sweep_tasks.cascade.problem import ModelParameters
 from sweep_tasks.cascade.sampling import default_samples
 from sweep_tasks.centrality import CENTRALITIES
+from sweep_tasks.partitions import COMMUNITIES, default_communities
 
 _Count = Annotated[Integer, Field(ge=1, le=1_000_000)]
 _Chance = Annotated[Number, Field(ge=0, le=1)]
@@ -32,6 +34,19 @@ class FrontParameters(ModelParameters):
     options: FunctionOptions | None = Field(None, description="Keywords for your own method.")
     max_seed_fraction: Annotated[Number, Field(gt=0, le=1)] = Field(
         0.025, description="The largest seed set, as a share of the nodes."
+    )
+    costs: str | None = Field(
+        None,
+        description='Each seed\'s cost, in place of 1: a numeric node column, or "degree". '
+        "max_seed_fraction is then a share of all nodes' cost.",
+    )
+    max_cost: Annotated[Number, Field(gt=0)] | None = Field(
+        None, description="With costs: the budget itself, in place of that share."
+    )
+    fair: bool = Field(
+        False,
+        description="Make the least-reached block's share a third objective.",
+        exclude_if=lambda value: not value,  # From the cell's id.
     )
     simulations: Annotated[Integer, Field(ge=1, le=100_000)] = Field(
         1024, description="Fresh cascades that score every front, the same for all methods."
@@ -53,10 +68,19 @@ class FrontParameters(ModelParameters):
         0.99, description="For greedy: the chance that upper_bound holds, for all k at once."
     )
     scale: Annotated[Number, Field(ge=1)] | None = Field(
-        1.0, description="For nsga2: search on a synthetic graph this many times smaller."
+        1.0,
+        description="For nsga2 and multilevel: use a synthetic graph this many times smaller.",
     )
     centrality: Literal[tuple(CENTRALITIES)] | None = Field(  # type: ignore[valid-type]
-        "pagerank", description=f"What ranks nodes for upscaling: {', '.join(CENTRALITIES)}."
+        None,
+        description=f"What ranks nodes for upscaling: {', '.join(CENTRALITIES)}. "
+        "Default: pagerank; for multilevel, degree.",
+    )
+    partition: Literal[tuple(COMMUNITIES)] | None = Field(  # type: ignore[valid-type]
+        None,
+        description="Finds the communities for downscaling. Default: leiden, but the far faster "
+        "louvain for multilevel or over a million edges.",
+        exclude_if=lambda value: value == "leiden",
     )
     upscaling: Upscaling | None = Field(
         "top",
@@ -70,7 +94,10 @@ class FrontParameters(ModelParameters):
         100, description="Seed sets per island, and children per generation."
     )
     generations: Annotated[Integer, Field(ge=0, le=1_000_000)] | None = Field(
-        1000, description="The most generations."
+        None, description="The most generations of NSGA-II. Default: 1,000; for multilevel, 10."
+    )
+    refinements: Annotated[Integer, Field(ge=0, le=1_000_000)] | None = Field(
+        5, description="For multilevel: generations on the original graph."
     )
     patience: _Count | None = Field(
         None, description="Stop an island once this many generations add under 0.1% hypervolume."
@@ -90,40 +117,71 @@ class FrontParameters(ModelParameters):
 def _default_samples(given: FrontParameters, network: Network, scale: float) -> int:
     if given.fitness == "fresh" and "fitness" in METHODS.get(given.method, OWN_METHOD).parameters:
         return 100
-    return default_samples(given.model, network.edges.directed, len(network.ids) / scale)
+    nodes = len(network.ids) / (scale if given.method == "nsga2" else 1)
+    return default_samples(given.model, network.edges.directed, nodes)
+
+
+def _check_objectives(given: FrontParameters, network: Network) -> int:
+    """Returns the size of the largest seed set."""
+    for name in ("costs", "fair"):
+        if getattr(given, name) and given.method == "nsga2":
+            raise SettingError(
+                name, 'nsga2 is the paper\'s method, which lacks it. Use "multilevel".'
+            )
+    if given.max_cost and not given.costs:
+        raise SettingError("max_cost", "needs `costs`, a node column.")
+    if given.fair and not network.block_rule:
+        raise SettingError(
+            f"graphs.{network.name}.blocks", "`fair` needs blocks. Name node columns."
+        )
+    budget = plan_budget(network, given.costs, given.max_seed_fraction, given.max_cost)
+    if budget.costs and not budget.most_seeds:
+        raise SettingError(
+            "max_cost" if given.max_cost else "max_seed_fraction",
+            f"allows {budget.limit:g}, and the cheapest node costs {budget.costs.value.min():g}.",
+        )
+    return budget.most_seeds
 
 
 def resolve(given: FrontParameters, network: Network) -> FrontParameters:
-    own = METHODS.get(given.method, OWN_METHOD).parameters
+    own, multilevel = METHODS.get(given.method, OWN_METHOD).parameters, given.method == "multilevel"
     unused = {
         name for method in [*METHODS.values(), OWN_METHOD] for name in method.parameters
     } - set(own)
     scale = given.scale if "scale" in own and given.scale else 1.0
     if scale == 1:
-        unused |= {"centrality", "upscaling", "export_graph"}
+        unused |= {"centrality", "upscaling", "export_graph", "partition"}
+        unused |= set(EVOLUTION) - {"islands"} if multilevel else set()
     if given.islands == 1:
         unused |= {"migration_interval", "migrants"}
 
+    seeds = _check_objectives(given, network)
     nodes, fraction = len(network.ids), given.max_seed_fraction
-    if not max_seeds(nodes, fraction):
+    if not seeds:
         raise SettingError(
             "max_seed_fraction",
             f"{fraction:g} of the {nodes} nodes of graph {network.name!r} is under one seed. "
             "Raise it.",
         )
-    if not max_seeds(nodes / scale, fraction):
+    if scale > 1 and not max_seeds(nodes / scale, fraction):
         raise SettingError(
             "scale",
             f"{scale:g} is too large for graph {network.name!r}: it leaves {nodes / scale:.0f} "
             f"nodes, and no room for a seed. Use at most {nodes * fraction:g}.",
         )
-    seeds = max_seeds(nodes, fraction)
     needs = {  # Bytes in one worker.
         "simulations": 20 * min(seeds, given.front_points) * given.simulations + 512 * nodes,
-        "population": 20 * (given.population or 0) * seeds / scale * ("population" in own),
+        "population": 20 * (given.population or 0) * seeds / scale * ("population" not in unused),
+        "front_points": 8 * min(seeds, given.front_points) * seeds * multilevel,
     }
     for name, needed in needs.items():
         with blaming(name):
             check_memory(needed, f"graph {network.name!r}", "Lower it, or max_seed_fraction.")
-    changes: dict[str, Any] = {"samples": given.samples or _default_samples(given, network, scale)}
+    changes: dict[str, Any] = {
+        "samples": given.samples or _default_samples(given, network, scale),
+        "centrality": given.centrality or ("degree" if multilevel else "pagerank"),
+        "partition": given.partition or ("louvain" if multilevel else default_communities(network)),
+    }
+    if given.generations is None:
+        changes["generations"] = 10 if multilevel else 1000
     return given.model_copy(update=changes | given.resolved_p(network) | dict.fromkeys(unused))

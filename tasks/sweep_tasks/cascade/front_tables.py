@@ -20,7 +20,14 @@ TABLES = {
     ),
     "fronts": Table(
         "A row per non-dominated seed set, scored on the original graph.",
-        {**_POINT, "upper_bound": float, "seed_nodes": list[NodeId]},
+        {
+            **_POINT,
+            "upper_bound": float,
+            "seed_nodes": list[NodeId],
+            "cost": float,
+            "fairness": float,
+            "fairness_se": float,
+        },
     ),
     "runs": Table(
         "A row per cell and replicate.",

@@ -2,24 +2,31 @@
 
 from sweep.task import Cell, Step, Task, lazily, plan_labelled_graph
 from sweep_tasks import centrality
-from sweep_tasks.cascade import scaling_steps, scoring, search_steps
+from sweep_tasks.cascade import multilevel_steps, scaling_steps, scoring
 from sweep_tasks.cascade.comparisons import compare, summarise
 from sweep_tasks.cascade.front_parameters import FrontParameters, resolve
 from sweep_tasks.cascade.front_tables import TABLES
-from sweep_tasks.cascade.methods import DOWNSCALING, METHODS, OWN_METHOD, SCORING, Search
+from sweep_tasks.cascade.methods import METHODS, OWN_METHOD
+from sweep_tasks.cascade.objectives import plan_budget
 from sweep_tasks.cascade.own_method import OFFERED
-from sweep_tasks.cascade.problem import Problem, plan_problem
-from sweep_tasks.partitions import plan_communities
+from sweep_tasks.cascade.problem import plan_problem
+from sweep_tasks.cascade.sampling import Purpose
+from sweep_tasks.cascade.search import Scaling, Search
+from sweep_tasks.partitions import COMMUNITIES, plan_partition
 
 
 def _score(search: Search, found: Step) -> Step:
+    budget = search.budget
     return scoring.score(
         cascade=search.problem.cascade,
         found=found,
         simulations=search.given.simulations,
         fraction=search.given.max_seed_fraction,
         points=search.given.front_points,
-        seed=search._replace(replicate=0).seed(SCORING),
+        seed=search._replace(replicate=0).seed(Purpose.SCORING),
+        costs=budget.costs,
+        limit=budget.costs and budget.limit,
+        blocks=search.blocks,
     )
 
 
@@ -39,52 +46,40 @@ def _rows(search: Search, searched: Step, found: Step, downscaled: Step | None =
     )
 
 
-def _through_a_downscaled_graph(search: Search, communities: Step, scale: float) -> list[Step]:
-    given, original = search.given, search.problem
-    scaled = {"graph": original.graph, "communities": communities, "scale": scale}
-    small = scaling_steps.downscale(
-        probabilities=original.arc_probabilities, seed=search.seed(DOWNSCALING), **scaled
-    )
-    small_graph = scaling_steps.downscaled_graph(small=small)
-    small_cascade = scaling_steps.downscaled_cascade(small=small, model=given.model, p=given.p)
-    small_search = search._replace(
-        problem=Problem(small_graph, small_cascade, round(original.nodes / scale), None)
-    )
-    searched = METHODS[given.method].plan(small_search)
-    small_order = search_steps.ranking(graph=small_graph, name=given.centrality)
-    found = scaling_steps.upscale(
-        found=searched,
-        small=small,
-        small_order=small_order if given.upscaling == "rank" else None,
-        communities=communities,
-        order=search_steps.ranking(graph=original.graph, name=given.centrality),
-        scale=scale,
-        count=search.max_seeds,
-    )
-    return [
-        _rows(search, searched, found, downscaled=_score(small_search, searched)),
-        scaling_steps.downscaling_rows(
-            small=small, replicate=search.replicate, export=given.export_graph, **scaled
-        ),
-    ]
+def _replicate(search: Search) -> list[Step]:
+    given, (costs, limit, _) = search.given, search.budget
+    method = METHODS.get(given.method, OWN_METHOD)
+    if search.communities and given.method == "nsga2":
+        scaling = Scaling(search)
+        searched = method.plan(scaling.search)
+        downscaled = _score(scaling.search, searched)
+        return [_rows(search, searched, scaling.upscale(searched), downscaled), scaling.rows()]
+    found = method.plan(search)
+    if costs and given.method not in ("multilevel", "cost-greedy"):
+        found = multilevel_steps.within_budget(found=found, costs=costs, limit=limit)
+    of_small_graph = [Scaling(search, quick=True).rows()] if search.communities else []
+    return [_rows(search, found, found), *of_small_graph]
 
 
 def plan(cell: Cell[FrontParameters]) -> list[Step]:
-    given, steps = cell.parameters, []
-    problem = plan_problem(cell.network, given.model, given.p)
-    method, plug_in = METHODS.get(given.method, OWN_METHOD), None
-    if method is OWN_METHOD:
-        plug_in = cell.plug_in("method", OFFERED), plan_labelled_graph(cell.network)
-    for replicate in range(cell.replicates):
-        search = Search(problem, given, replicate, cell.random_seed, plug_in)
-        if given.scale and given.scale > 1:
-            steps += _through_a_downscaled_graph(
-                search, plan_communities(cell.network), given.scale
-            )
-        else:
-            found = method.plan(search)
-            steps.append(_rows(search, found, found))
-    return steps
+    given, network, plug_in = cell.parameters, cell.network, None
+    if given.method not in METHODS:
+        plug_in = cell.plug_in("method", OFFERED), plan_labelled_graph(network)
+    search = Search(
+        plan_problem(network, given.model, given.p),
+        given,
+        0,
+        cell.random_seed,
+        plan_budget(network, given.costs, given.max_seed_fraction, given.max_cost),
+        plan_partition(network) if given.fair else None,
+        COMMUNITIES[given.partition](graph=network.graph) if given.partition else None,
+        plug_in,
+    )
+    return [
+        step
+        for number in range(cell.replicates)
+        for step in _replicate(search._replace(replicate=number))
+    ]
 
 
 TASK = Task(

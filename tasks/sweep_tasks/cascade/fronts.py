@@ -36,16 +36,20 @@ def max_seeds(nodes: float, fraction: float) -> int:
     return int(round(nodes * fraction, 6))  # Rounded first, because 0.29 * 100 is just under 29.
 
 
-def non_dominated(sizes: Integers, spreads: Floats) -> Integers:
+def non_dominated(sizes: Integers | Floats, spreads: Floats, *others: Floats) -> Integers:
     """The positions of the points that no other beats or repeats, by size."""
-    kept = np.flatnonzero(moocore.is_nondominated(np.column_stack([sizes, -spreads])))
-    return kept[np.argsort(sizes[kept])]
+    points = np.column_stack([sizes, -spreads, *(-each for each in others)])
+    kept = np.flatnonzero(moocore.is_nondominated(points))
+    return kept[np.argsort(sizes[kept], kind="stable")]
 
 
-def hypervolume(sizes: Integers, spreads: Floats, nodes: int, fraction: float) -> float:
-    """The mean of the staircase spread(k) / N, over k / N from 0 to `fraction`."""
-    points = np.column_stack([sizes, -spreads]) / nodes
-    return float(moocore.hypervolume(points, ref=[fraction, 0])) / fraction
+def hypervolume(
+    sizes: Integers | Floats, spreads: Floats, nodes: int, fraction: float, *shares: Floats
+) -> float:
+    """The mean of the staircase spread(k) / N, over k / N from 0 to `fraction`. With `shares` as
+    further objectives, the mean of the volume that k seeds dominate in all of them."""
+    points = np.column_stack([sizes / nodes, -spreads / nodes, *(-each for each in shares)])
+    return float(moocore.hypervolume(points, ref=[fraction, 0, *[0] * len(shares)])) / fraction
 
 
 def thin(count: int, limit: int) -> Integers:

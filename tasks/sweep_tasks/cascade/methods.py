@@ -1,38 +1,17 @@
 """The methods by name. Each plans the step that finds its seed sets."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from sweep.task import PlugIn, SettingError, Step
-from sweep_tasks.cascade import fronts, nsga2, search_steps
+from sweep.task import SettingError, Step
+from sweep_tasks.cascade import multilevel_steps, nsga2, search_steps
 from sweep_tasks.cascade.own_method import own_method
-from sweep_tasks.cascade.problem import Problem
+from sweep_tasks.cascade.sampling import Purpose
+from sweep_tasks.cascade.search import Scaling, Search
 
-if TYPE_CHECKING:
-    from sweep_tasks.cascade.front_parameters import FrontParameters
-
-# Purposes of a seed. They differ, so that no front is scored on cascades that it has seen.
-SCORING, DOWNSCALING, _SAMPLING, _EVOLVING = 1, 2, 3, 4
 # A lone island is stored this often, in generations. It makes no difference to the result.
 _EPOCH = {"sampled": 200, "fresh": 10}
 MAX_EPOCHS = 100_000
-
-
-class Search(NamedTuple):
-    """One replicate's work on one graph."""
-
-    problem: Problem
-    given: "FrontParameters"
-    replicate: int
-    random_seed: int
-    plug_in: tuple[PlugIn, Step] | None = None  # A user's method, and the graph for it.
-
-    @property
-    def max_seeds(self) -> int:
-        return fronts.max_seeds(self.problem.nodes, self.given.max_seed_fraction)
-
-    def seed(self, purpose: int, island: int = 0) -> list[int]:
-        return [self.replicate, purpose, island, self.random_seed]
 
 
 class Method(NamedTuple):
@@ -43,45 +22,47 @@ class Method(NamedTuple):
 def _greedy(search: Search) -> Step:
     return search_steps.greedy(
         cascade=search.problem.cascade,
-        count=search.max_seeds,
+        count=search.budget.most_seeds,
         samples=search.given.samples,
         confidence=search.given.confidence,
-        seed=search.seed(_SAMPLING),
+        seed=search.seed(Purpose.SAMPLING),
     )
 
 
 def _celf(search: Search) -> Step:
     return search_steps.celf(
         cascade=search.problem.cascade,
-        count=search.max_seeds,
+        count=search.budget.most_seeds,
         samples=search.given.samples,
         fresh=search.given.fitness == "fresh",
-        seed=search.seed(_SAMPLING),
+        seed=search.seed(Purpose.SAMPLING),
     )
 
 
 def _top(centrality: str) -> Method:
     def plan(search: Search) -> Step:
         order = search_steps.ranking(graph=search.problem.graph, name=centrality)
-        return search_steps.top(order=order, count=search.max_seeds)
+        return search_steps.top(order=order, count=search.budget.most_seeds)
 
     return Method(plan)
 
 
 def _degree_discount(search: Search) -> Step:
-    return search_steps.degree_discount(cascade=search.problem.cascade, count=search.max_seeds)
+    return search_steps.degree_discount(
+        cascade=search.problem.cascade, count=search.budget.most_seeds
+    )
 
 
 def _random(search: Search) -> Step:
-    nodes, seed = search.problem.nodes, search.seed(_SAMPLING)
-    return search_steps.random(nodes=nodes, count=search.max_seeds, seed=seed)
+    nodes, seed = search.problem.nodes, search.seed(Purpose.SAMPLING)
+    return search_steps.random(nodes=nodes, count=search.budget.most_seeds, seed=seed)
 
 
-def _nsga2(search: Search) -> Step:
+def _islands(search: Search) -> list[Step | None]:
     given, cascade = search.given, search.problem.cascade
     fitness: Step | int | None = given.samples
     if given.fitness == "sampled":
-        seed = search.seed(_SAMPLING)
+        seed = search.seed(Purpose.SAMPLING)
         fitness = search_steps.fitness_sample(cascade=cascade, samples=given.samples, seed=seed)
     settings = [getattr(given, name) for name in nsga2.Evolution._fields]
     generations = given.generations or 0
@@ -99,7 +80,7 @@ def _nsga2(search: Search) -> Step:
                 cascade=cascade,
                 fitness=fitness,
                 settings=settings,
-                seed=search.seed(_EVOLVING, island),
+                seed=search.seed(Purpose.EVOLVING, island),
                 state=state,
                 neighbour=states[island - 1] if given.migrants else None,
                 migrants=given.migrants,
@@ -107,7 +88,49 @@ def _nsga2(search: Search) -> Step:
             )
             for island, state in enumerate(states)
         ]
-    return search_steps.merge_islands(states=states)
+    return states
+
+
+def _nsga2(search: Search) -> Step:
+    return search_steps.merge_islands(states=_islands(search))
+
+
+def _walk_index(search: Search) -> Step:
+    cascade, seed = search.problem.cascade, search.seed(Purpose.SAMPLING)
+    return multilevel_steps.walk_index(cascade=cascade, samples=search.given.samples, seed=seed)
+
+
+def _cost_greedy(search: Search) -> Step:
+    budget = search.budget
+    return multilevel_steps.cost_greedy(
+        index=_walk_index(search), costs=budget.costs, limit=budget.limit
+    )
+
+
+def _multilevel(search: Search) -> Step:
+    given, budget = search.given, search.budget
+    seeds = [search.seed(Purpose.REFINING, island) for island in range(given.islands or 1)]
+    if search.communities:
+        scaling = Scaling(search, quick=True)
+        coarse = given.model_copy(update={"fitness": "sampled"})
+        states = _islands(scaling.search._replace(given=coarse))
+        parents = [scaling.upscale(multilevel_steps.parents_of(state=state)) for state in states]
+    else:
+        sizes = {"nodes": search.problem.nodes, "count": budget.most_seeds}
+        parents = [multilevel_steps.random_parent(seed=seed, **sizes) for seed in seeds]
+    archives = [
+        multilevel_steps.refine(
+            index=_walk_index(search),
+            parents=own,
+            **budget._asdict(),
+            blocks=search.blocks,
+            points=given.front_points,
+            generations=given.refinements,
+            seed=seed,
+        )
+        for own, seed in zip(parents, seeds, strict=True)
+    ]
+    return multilevel_steps.merge_archives(archives=archives)
 
 
 def _own(search: Search) -> Step:
@@ -117,13 +140,13 @@ def _own(search: Search) -> Step:
         **plug_in._asdict(),
         graph=graph,
         cascade=search.problem.cascade,
-        count=search.max_seeds,
-        seed=search.seed(_SAMPLING),
+        count=search.budget.most_seeds,
+        seed=search.seed(Purpose.SAMPLING),
     )
 
 
 OWN_METHOD = Method(_own, ("options",))
-_SCALING = ("scale", "centrality", "upscaling", "export_graph")
+_SCALING = ("scale", "centrality", "upscaling", "export_graph", "partition")
 EVOLUTION = (
     *("fitness", "population", "generations", "patience", "tournament", "crossover", "mutation"),
     *("islands", "migration_interval", "migrants"),
@@ -131,6 +154,8 @@ EVOLUTION = (
 METHODS = {
     "greedy": Method(_greedy, ("samples", "confidence")),
     "nsga2": Method(_nsga2, ("samples", *EVOLUTION, *_SCALING)),
+    "multilevel": Method(_multilevel, ("samples", "refinements", *EVOLUTION[1:], *_SCALING)),
+    "cost-greedy": Method(_cost_greedy, ("samples",)),
     "celf": Method(_celf, ("samples", "fitness")),
     "degree": _top("degree"),
     "degree-discount": Method(_degree_discount),

@@ -14,7 +14,7 @@ DEFAULT_P = 0.05
 
 class ModelParameters(Settings):
     model: Model = Field(
-        "ic", description="ic, independent cascade; or wc, weighted cascade (1 / in-degree)."
+        "ic", description="ic, independent cascade; wc, weighted cascade; or lt, linear threshold."
     )
     p: Annotated[Number, Field(ge=0, le=1)] | None = Field(
         None,
@@ -23,8 +23,10 @@ class ModelParameters(Settings):
     )
 
     def resolved_p(self, network: Network) -> dict[str, Any]:
-        if self.model == "wc" or self.p is not None:
-            return {"p": None if self.model == "wc" else self.p}
+        if self.model == "lt" and network.weights is not None and network.weights.min() < 0:
+            raise SettingError(f"graphs.{network.name}.weight", "should not be negative.")
+        if self.model != "ic" or self.p is not None:
+            return {"p": self.p if self.model == "ic" else None}
         if network.weights is None:
             return {"p": DEFAULT_P}
         if not 0 <= network.weights.min() <= network.weights.max() <= 1:
@@ -52,6 +54,6 @@ class Problem(NamedTuple):
 
 @lru_cache(maxsize=256)
 def plan_problem(network: Network, model: Model, p: float | None) -> Problem:
-    by_arc = network.arc_weights if model == "ic" and p is None else None
+    by_arc = network.arc_weights if model != "wc" and p is None else None
     planned = cascade(graph=network.graph, model=model, p=by_arc or p)
     return Problem(network.graph, planned, len(network.ids), by_arc)

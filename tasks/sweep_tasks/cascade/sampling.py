@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,16 @@ class Sample:
         return starts, elements
 
 
+class Purpose(IntEnum):
+    """Of a seed. They differ, so that no front is scored on cascades that it has seen."""
+
+    SCORING, DOWNSCALING, SAMPLING, EVOLVING, REFINING = range(1, 6)
+
+
+def seed_of(replicate: int, purpose: Purpose, random_seed: int, island: int = 0) -> list[int]:
+    return [replicate, int(purpose), island, random_seed]
+
+
 def generator(seed: Any) -> np.random.Generator:
     return np.random.Generator(np.random.SFC64(seed))
 
@@ -46,7 +57,7 @@ def default_samples(model: Model, directed: bool, nodes: float) -> int:
 
     Under IC most nodes reach few others, so telling them apart takes more cascades than under WC.
     """
-    least, total = (32, 250_000) if model == "wc" else (512, 2_000_000)
+    least, total = (512, 2_000_000) if model == "ic" else (32, 250_000)
     if model == "ic" and directed:  # Reverse sets, which cost far more than components.
         least = 256
     return min(max(least, round(total / nodes)), 20_000)
@@ -99,7 +110,9 @@ def _arcs_by_target(cascade: Cascade) -> tuple[Integers, Nodes, Floats, Floats]:
     graph, probabilities = cascade.graph, cascade.probabilities
     largest = np.zeros(graph.nodes)
     keep = np.empty(0)
-    if cascade.varies_within_targets:
+    if cascade.model == "lt" and cascade.varies_within_targets:
+        keep = cascade.chances[: len(probabilities)] / 2**32
+    elif cascade.varies_within_targets:
         np.maximum.at(largest, graph.indices, probabilities)
         keep = probabilities / np.maximum(largest, 1e-300)[graph.indices]
     else:
@@ -122,7 +135,7 @@ def reverse_sample(
 
     def sample(roots: Nodes) -> Sample:
         def fill(done: int, *out: Any) -> tuple[int, int, int]:
-            return reverse_kernel()(rng, *arcs, roots[done:], *out)
+            return reverse_kernel(cascade.model == "lt")(rng, *arcs, roots[done:], *out)
 
         found = _collect(nodes, len(roots), fill)
         weights = np.ones_like(found.weights)

@@ -18,10 +18,10 @@ _OUTPUT = (int64[::1], uint32[::1], uint32[::1])  # own, lengths, members.
 
 
 @cache
-def reverse_kernel() -> Any:
+def reverse_kernel(threshold: bool) -> Any:
     arcs = (readonly(int64), readonly(uint32), readonly(float64), readonly(float64))
 
-    @kernel(UniTuple(int64, 3)(GENERATOR, *arcs, readonly(uint32), *_OUTPUT))
+    @kernel(UniTuple(int64, 3)(GENERATOR, *arcs, readonly(uint32), *_OUTPUT), threshold)
     def reverse_reachable_sets(
         rng: Any,
         indptr: Any,
@@ -37,6 +37,9 @@ def reverse_kernel() -> Any:
 
         Live arcs into a node are found by geometric jumps at its largest probability. Each is then
         kept with probability `keep[arc]`, unless `keep` is empty.
+
+        Under the `threshold` model one arc at most is live: the first whose `keep` is over a
+        uniform number or, if `keep` is empty, any one.
         """
         last_seen_in = np.full(len(own), -1, np.int32)
         done = elements = 0
@@ -50,12 +53,19 @@ def reverse_kernel() -> Any:
                 node = members[head]
                 head += uint64(1)
                 arc, stop = indptr[node], indptr[node + 1]
+                if threshold:
+                    drawn = rng.random()
+                    if len(keep):
+                        arc += np.searchsorted(keep[arc:stop], drawn, side="right")
+                    else:
+                        arc += int64(drawn * (stop - arc))
+                    stop = min(arc + 1, stop)
                 while arc < stop:
-                    jump = rng.standard_exponential() * mean_gaps[node]
+                    jump = 0.0 if threshold else rng.standard_exponential() * mean_gaps[node]
                     if not jump < stop - arc:
                         break
                     arc += int64(jump)
-                    if not len(keep) or rng.random() < keep[arc]:
+                    if threshold or not len(keep) or rng.random() < keep[arc]:
                         source = sources[uint64(arc)]
                         members[tail] = source
                         tail += uint64(last_seen_in[source] != done)

@@ -8,11 +8,10 @@ from sweep.task import Graph, Network, Partition, Rows, UserError, step
 from sweep_tasks.arrays import Floats, Integers
 from sweep_tasks.cascade import downscaling, fronts
 from sweep_tasks.cascade.downscaling import Downscaled, Ranking, edges_of
-from sweep_tasks.cascade.methods import DOWNSCALING
 from sweep_tasks.cascade.model import Cascade, Model
-from sweep_tasks.cascade.sampling import generator
+from sweep_tasks.cascade.sampling import Purpose, generator, seed_of
 from sweep_tasks.cascade.search_steps import Found
-from sweep_tasks.partitions import leiden
+from sweep_tasks.partitions import COMMUNITIES, default_communities
 
 
 @step("cascade.downscale", memory=lambda size: 50 * size.arcs)
@@ -23,9 +22,10 @@ def downscale(
     scale: float,
     probabilities: Floats | None,
     seed: list[int],
+    quick: bool = False,
 ) -> Downscaled:
     of_node = communities["of_node"]
-    return downscaling.downscale(graph, of_node, scale, probabilities, generator(seed))
+    return downscaling.downscale(graph, of_node, scale, probabilities, generator(seed), quick)
 
 
 def downscale_now(network: Network, scale: float, random_seed: int) -> Any:
@@ -37,10 +37,10 @@ def downscale_now(network: Network, scale: float, random_seed: int) -> Any:
     graph = network.edges.graph()
     small = downscale.function(
         graph=graph,
-        communities=leiden.function(graph=graph),
+        communities=COMMUNITIES[default_communities(network)].function(graph=graph),
         scale=scale,
         probabilities=graph.weights,
-        seed=[0, DOWNSCALING, 0, random_seed],
+        seed=seed_of(0, Purpose.DOWNSCALING, random_seed),
     )
     result = networkx.DiGraph() if graph.directed else networkx.Graph()
     result.add_nodes_from((n, {"community": c}) for n, c in enumerate(small["community"].tolist()))

@@ -4,8 +4,8 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from sweep.task import Rows, step
-from sweep_tasks.arrays import Nodes
+from sweep.task import Partition, Rows, step
+from sweep_tasks.arrays import Floats, Nodes
 from sweep_tasks.cascade import fronts
 from sweep_tasks.cascade.model import Cascade
 from sweep_tasks.cascade.sampling import generator
@@ -16,7 +16,7 @@ from sweep_tasks.estimates import mean_and_error
 
 class Scored(TypedDict):
     positions: Nodes  # Of the non-dominated sets among those found, by size.
-    points: dict[str, Any]  # Their k, spread and spread_se.
+    points: dict[str, Any]  # Their columns in the table.
     hypervolume: float
     hypervolume_se: float | None
     nodes: int
@@ -31,21 +31,38 @@ def score(
     fraction: float,
     points: int,
     seed: list[int],
+    costs: Floats | None = None,
+    limit: float | None = None,
+    blocks: Partition | None = None,
 ) -> Scored:
     nodes, sets = cascade.graph.nodes, fronts.unpack(found["sets"])
     positions = fronts.thin(len(sets), points)
-    reached = Simulator(cascade).sizes([sets[i] for i in positions], simulations, generator(seed))
-    kept = fronts.non_dominated(found["sets"]["sizes"][positions], reached.mean(axis=1))
-    positions, reached = positions[kept], reached[kept]
-    sizes = found["sets"]["sizes"][positions]
-    columns = mean_and_error("spread", reached.T)
+    simulator = Simulator(cascade, blocks["of_node"] if blocks else None)
+    reached, by_block = simulator.simulate(
+        [sets[i] for i in positions], simulations, generator(seed)
+    )
+    columns: dict[str, Any] = {"k": found["sets"]["sizes"][positions]}
+    sizes = columns["k"]
+    if costs is not None and limit:
+        columns["cost"] = np.array([costs[np.sort(sets[i])].sum() for i in positions])
+        sizes = np.minimum(columns["cost"] / limit, 1) * fraction * nodes  # On the scale of k.
+    if blocks:
+        shares = by_block / np.bincount(blocks["of_node"])[:, None]
+        poorest = shares[np.arange(len(shares)), shares.mean(axis=2).argmin(axis=1)]
+        columns |= mean_and_error("fairness", poorest.T)
+    fairness = [columns["fairness"]] if blocks else []
+    kept = fronts.non_dominated(sizes, reached.mean(axis=1), *fairness)
+    sizes, reached, fairness = sizes[kept], reached[kept], [each[kept] for each in fairness]
+    columns = {name: each[kept] for name, each in columns.items()} | mean_and_error(
+        "spread", reached.T
+    )
     # The staircase is linear in the spreads, so each simulation has an area of its own.
     widths = np.diff(sizes, append=fraction * nodes) / (fraction * nodes * nodes)
     return Scored(
-        positions=positions.astype(np.uint32),
-        points={"k": sizes, **columns},
-        hypervolume=fronts.hypervolume(sizes, columns["spread"], nodes, fraction),
-        hypervolume_se=mean_and_error("area", widths @ reached).get("area_se"),
+        positions=positions[kept].astype(np.uint32),
+        points=columns,
+        hypervolume=fronts.hypervolume(sizes, columns["spread"], nodes, fraction, *fairness),
+        hypervolume_se=None if blocks else mean_and_error("area", widths @ reached).get("area_se"),
         nodes=nodes,
     )
 

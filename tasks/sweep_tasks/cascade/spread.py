@@ -1,6 +1,6 @@
 """The spread of seed sets, by forward simulation. Spread counts the seeds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.task import Demand
-from sweep_tasks.arrays import Nodes
+from sweep_tasks.arrays import Floats, Nodes
 from sweep_tasks.cascade.model import Cascade
 from sweep_tasks.cascade.spread_kernel import (
     LANES,
     ROUND_WORDS,
     WORDS,
+    block_count_kernel,
     count_kernel,
     grow_kernel,
     rounds_kernel,
@@ -33,21 +34,26 @@ class _Branch(NamedTuple):
 
     seeds: Nodes
     halves: Sequence["_Branch"]
-    first_set: int
 
     @classmethod
     def of(cls, sets: Sequence[Nodes], first: int, stop: int) -> "_Branch":
         if stop - first == 1:
-            return cls(sets[first], (), first)
+            return cls(sets[first], ())
         middle = (first + stop) // 2
         left, right = cls.of(sets, first, middle), cls.of(sets, middle, stop)
-        return cls(np.intersect1d(left.seeds, right.seeds), (left, right), first)
+        return cls(np.intersect1d(left.seeds, right.seeds), (left, right))
+
+
+class _Counts(NamedTuple):
+    sizes: NDArray[np.int32]  # By simulation.
+    by_block: NDArray[np.int64]  # And by word.
 
 
 class Simulator:
     """Keeps its work arrays between calls, so that a small cascade costs little on any graph."""
 
-    def __init__(self, cascade: Cascade) -> None:
+    def __init__(self, cascade: Cascade, blocks: Nodes | None = None) -> None:
+        self._kernel, self._blocks = grow_kernel(cascade.model == "lt"), blocks
         graph, nodes = cascade.graph, cascade.graph.nodes
         self._arcs = (graph.indptr, graph.indices, cascade.chances)
         self._inactive, pending, self._earlier = aligned_zeros((3, nodes, WORDS), np.uint64)
@@ -58,42 +64,61 @@ class Simulator:
     def sizes(
         self, sets: Sequence[Nodes], simulations: int, rng: np.random.Generator
     ) -> NDArray[np.int32]:
+        return self.simulate(sets, simulations, rng)[0]
+
+    def simulate(
+        self, sets: Sequence[Nodes], simulations: int, rng: np.random.Generator
+    ) -> tuple[NDArray[np.int32], Floats]:
         """The size of each set's cascade in each simulation. All sets meet the same live arcs.
 
+        Also the mean number reached in each block, shaped (sets, blocks, groups of simulations).
         It is fastest when each set extends the one before, and next when neighbours are similar.
         """
         nested = len(sets) > 1 and all(
             np.array_equal(smaller, larger[: len(smaller)]) for smaller, larger in pairwise(sets)
         )
         tree = None if nested else _Branch.of(sets, 0, len(sets))
-        sizes = np.empty((len(sets), -(-simulations // LANES), LANES), np.int32)
-        for out in sizes.transpose(1, 0, 2):
-            keys, running = rng.bit_generator.random_raw(WORDS), np.zeros(LANES, np.int32)
-            if tree:
-                self._descend(tree, keys, running, out)
-                continue
-            for index, seeds in enumerate(sets):
-                self._grow(seeds, keys, running)
-                out[index] = running
-            self._inactive.fill(_ALL)
-        return sizes.reshape(len(sets), -1)[:, :simulations]
+        passes, blocks = (
+            -(-simulations // LANES),
+            0 if self._blocks is None else self._blocks.max() + 1,
+        )
+        sizes = np.empty((len(sets), passes, LANES), np.int32)
+        sums = np.zeros((len(sets), blocks, WORDS), np.int64)
+        for number in range(passes):
+            keys = rng.bit_generator.random_raw(WORDS)
+            empty = _Counts(np.zeros(LANES, np.int32), np.zeros((blocks, WORDS), np.int64))
+            walk = self._descend(tree, keys, empty) if tree else self._extend(sets, keys, empty)
+            for index, counts in enumerate(walk):
+                sizes[index, number] = counts.sizes
+                sums[index] += counts.by_block
+        return sizes.reshape(len(sets), -1)[:, :simulations], sums / (64 * passes)
 
-    def _grow(self, seeds: Nodes, keys: Any, sizes: Any) -> tuple[Nodes, Any]:
-        """Add to the cascades and their `sizes`. Returns views of what it takes to undo that."""
+    def _grow(self, seeds: Nodes, keys: Any, counts: _Counts) -> tuple[Nodes, Any]:
+        """Add to the cascades and their `counts`. Returns views of what it takes to undo that."""
         logs = (self._changed, self._earlier)
-        count = grow_kernel()(*self._arcs, keys, seeds, self._inactive, *self._scratch, *logs)
+        count = self._kernel(*self._arcs, keys, seeds, self._inactive, *self._scratch, *logs)
         changed, earlier = self._changed[:count], self._earlier[:count]
-        count_kernel()(changed, earlier, self._inactive, sizes)
+        count_kernel()(changed, earlier, self._inactive, counts.sizes)
+        if self._blocks is not None:
+            block_count_kernel()(changed, earlier, self._inactive, self._blocks, counts.by_block)
         return changed, earlier
 
-    def _descend(self, branch: _Branch, keys: Any, sizes: Any, out: NDArray[np.int32]) -> None:
-        changed, earlier = self._grow(branch.seeds, keys, sizes)
+    def _extend(self, sets: Sequence[Nodes], keys: Any, counts: _Counts) -> Iterator[_Counts]:
+        for before, seeds in zip([0, *map(len, sets)], sets, strict=False):
+            self._grow(seeds[before:], keys, counts)
+            yield counts
+        self._inactive.fill(_ALL)
+
+    def _descend(self, branch: _Branch, keys: Any, counts: _Counts) -> Iterator[_Counts]:
+        changed, earlier = self._grow(branch.seeds, keys, counts)
         if branch.halves:
             changed, earlier = changed.copy(), earlier.copy()
             for half in branch.halves:
-                self._descend(half, keys, sizes.copy(), out)
+                yield from self._descend(
+                    half, keys, _Counts(counts.sizes.copy(), counts.by_block.copy())
+                )
         else:
-            out[branch.first_set] = sizes
+            yield counts
         self._inactive[changed] = earlier
 
 
@@ -102,7 +127,7 @@ class FreshFitness:
 
     def __init__(self, cascade: Cascade, simulations: int) -> None:
         graph = cascade.graph
-        self.attempts = 0
+        self.attempts, self._kernel = 0, rounds_kernel(cascade.model == "lt")
         self._arcs, self._simulations = (graph.indptr, graph.indices, cascade.chances), simulations
         self._nodes = graph.nodes
         self._zeros = np.zeros((3, graph.nodes, ROUND_WORDS), np.uint64)
@@ -115,7 +140,7 @@ class FreshFitness:
         total = 0
         for in_use in self._in_use:
             keys = rng.bit_generator.random_raw(ROUND_WORDS)
-            activations, attempts = rounds_kernel()(
+            activations, attempts = self._kernel(
                 *self._arcs, keys, in_use, seeds, self._zeros, self._lists
             )
             total += activations

@@ -63,15 +63,51 @@ def _live(trials: Any, counters: Any, digits: Any) -> Any:
 
 
 @numba.njit(inline="always")
-def _live_on_arc(trials: Any, keys: Any, arc: Any, chance: Any) -> Any:
-    return _live(trials, keys + uint64(arc) * _ARC_STRIDE, uint64(chance) << uint64(32))
+def _under(trials: Any, counters: Any, digits: Any) -> Any:
+    """As `_live`, but those under a smaller number are always among those under a larger."""
+    under = trials ^ trials
+    for _ in range(8):
+        for _ in range(4):
+            digit = uint64(0) - (digits >> uint64(63))
+            decided = trials & (scramble(counters) ^ digit)
+            under = under | decided & digit
+            trials = trials ^ decided
+            counters = counters + GOLDEN_GAMMA
+            digits = digits << uint64(1)
+        if not any_lane(trials):
+            break
+    return under
+
+
+@numba.njit(inline="always")
+def _live_on_arc(trials: Any, keys: Any, arc: Any, chances: Any, threshold: Any) -> Any:
+    """With `threshold`, a target has one uniform number and heeds the arc under it."""
+    digits = uint64(chances[arc]) << uint64(32)
+    if not threshold:
+        return _live(trials, keys + uint64(arc) * _ARC_STRIDE, digits)
+    third = uint64(len(chances) // 3)
+    counters = keys + uint64(chances[arc + third + third]) * _ARC_STRIDE
+    under_end = _under(trials, counters, digits)
+    return under_end ^ _under(under_end, counters, uint64(chances[arc + third]) << uint64(32))
+
+
+@numba.njit(inline="always")
+def _heeded(trials: Any, key: Any, first: Any, chances: Any, digits: Any) -> Any:
+    """The same for one word, with the arcs from `first` as lanes."""
+    third = uint64(len(chances) // 3)
+    targets = convert(load_from(chances, first + third + third, _ARC_LANES), uint64)
+    starts = convert(load_from(chances, first + third, _ARC_LANES), uint64) << 32
+    under_end = _under(trials, targets * _ARC_STRIDE + key, digits)
+    return under_end ^ _under(under_end, targets * _ARC_STRIDE + key, starts)
 
 
 @cache
-def grow_kernel() -> Any:
+def grow_kernel(threshold: bool) -> Any:
     work_arrays = (boolean[::1], boolean[::1], uint32[::1], uint32[::1], _MASKS)
 
-    @kernel(int64(*_ARCS, readonly(uint64), readonly(uint32), _MASKS, _MASKS, *work_arrays))
+    @kernel(
+        int64(*_ARCS, readonly(uint64), readonly(uint32), _MASKS, _MASKS, *work_arrays), threshold
+    )
     def grow(
         indptr: Any,
         indices: Any,
@@ -137,8 +173,12 @@ def grow_kernel() -> Any:
                     digits = convert(load_from(chances, first, _ARC_LANES), uint64) << 32
                     for position in range(busy):
                         word = busy_words[position]
-                        counters = lane_counters + (word_keys[word] + first * _ARC_STRIDE)
-                        live = _live(full(pending[node, word], _ARC_LANES), counters, digits)
+                        senders = full(pending[node, word], _ARC_LANES)
+                        if threshold:
+                            live = _heeded(senders, word_keys[word], first, chances, digits)
+                        else:
+                            counters = lane_counters + (word_keys[word] + first * _ARC_STRIDE)
+                            live = _live(senders, counters, digits)
                         store(hits, 0, live)
                         lanes = (
                             nonzero_lanes(live) & (1 << min(int64(stop - first), _ARC_LANES)) - 1
@@ -163,7 +203,7 @@ def grow_kernel() -> Any:
                     trials = fresh & waiting
                     if not any_lane(trials):
                         continue
-                    reached = _live_on_arc(trials, keys, arc, chances[arc])
+                    reached = _live_on_arc(trials, keys, arc, chances, threshold)
                     if any_lane(reached):
                         tail, changes = enlist(target, tail, changes)
                         store(inactive, target, waiting ^ reached)
@@ -194,10 +234,34 @@ def count_kernel() -> Any:
 
 
 @cache
-def rounds_kernel() -> Any:
+def block_count_kernel() -> Any:
+    @kernel(
+        void(
+            readonly(uint32),
+            readonly(uint64, 2),
+            readonly(uint64, 2),
+            readonly(uint32),
+            int64[:, ::1],
+        )
+    )
+    def count_by_block(changed: Any, earlier: Any, inactive: Any, block_of: Any, sums: Any) -> None:
+        """The same for each block, summed over each word's simulations."""
+        for change, node in enumerate(changed):
+            for word in range(WORDS):
+                gained = full(earlier[change, word] ^ inactive[node, word], 1)
+                sums[block_of[node], word] += count_bits(gained)
+
+    return count_by_block
+
+
+@cache
+def rounds_kernel(threshold: bool) -> Any:
     words = (readonly(uint64), readonly(uint64))
 
-    @kernel(UniTuple(int64, 2)(*_ARCS, *words, readonly(uint32), uint64[:, :, ::1], uint32[:, ::1]))
+    @kernel(
+        UniTuple(int64, 2)(*_ARCS, *words, readonly(uint32), uint64[:, :, ::1], uint32[:, ::1]),
+        threshold,
+    )
     def run_in_rounds(
         indptr: Any,
         indices: Any,
@@ -241,7 +305,7 @@ def rounds_kernel() -> Any:
                     if not any_lane(trials):
                         continue
                     attempts += count_bits(trials)
-                    reached = _live_on_arc(trials, keys, arc, chances[arc])
+                    reached = _live_on_arc(trials, keys, arc, chances, threshold)
                     if any_lane(reached):
                         before = load(coming, target, ROUND_WORDS)
                         store(coming, target, before | reached)

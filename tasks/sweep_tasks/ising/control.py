@@ -1,15 +1,17 @@
 """`ising.control`: spread a budget by some strategy, and simulate how far opinion shifts."""
 
 from functools import lru_cache
+from typing import Any
 
 from sweep.task import Cell, Step, Task, lazily, plan_labelled_graph
-from sweep_tasks.ising import controls, responses, rows
+from sweep_tasks.ising import controls, precision, responses, rows
 from sweep_tasks.ising.graph_tables import GRAPH_TABLES, plan_graph_rows
 from sweep_tasks.ising.parameters import ControlParameters, resolve
 from sweep_tasks.ising.strategies import (
     OWN_STRATEGY,
     STRATEGIES,
     Options,
+    Strategy,
     plan_surveys,
     plan_uniform,
 )
@@ -20,22 +22,60 @@ from sweep_tasks.ising.system import Purpose, System, plan_system, plan_temperat
 def _chains(
     system: System, by_replicate: list[Step], budget: float, trace_points: int | None
 ) -> list[Step]:
+    condition = system.condition()
     return [
         responses.chain(
             **system.chain_arguments(replicate, Purpose.SCORING),
             steps=system.steps,
             trace_points=trace_points,
-            condition=system.condition(),
+            condition=condition,
             control=control,
             budget=budget,
         )
-        for replicate, control in enumerate(by_replicate)
+        for replicate, control in zip(system.replicates, by_replicate, strict=True)
     ]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def _uniform_chains(system: System, budget: float, trace_points: int | None) -> list[Step]:
-    return _chains(system, [plan_uniform(system)] * system.replicates, budget, trace_points)
+    return _chains(system, [plan_uniform(system)] * len(system.replicates), budget, trace_points)
+
+
+class _Replicates:
+    """The planned chains of a cell, with what each replicate has of its own."""
+
+    def __init__(
+        self, system: System, given: ControlParameters, strategy: Strategy, options: Options
+    ) -> None:
+        self.chains, self.uniform_chains, self.surveys = list[Step](), list[Step](), list[Any]()
+        rounds = [system.replicates]
+        if given.target_se and given.max_replicates:
+            rounds = precision.rounds(len(system.replicates), given.max_replicates)
+        shared, own = None, list[Step]()
+        for replicates in rounds:
+            gate = None
+            if self.chains:
+                gate = precision.unless_precise(
+                    condition=system.condition(),
+                    chains=self.chains,
+                    uniform_chains=self.uniform_chains,
+                    target=given.target_se,
+                )
+            system = system._replace(replicates=replicates, gate=gate)
+            # With nothing to spend, all strategies are one.
+            planned = shared or (
+                strategy.plan(system, options) if options.budget else plan_uniform(system)
+            )
+            if isinstance(planned, Step):
+                shared, planned = planned, [planned] * len(replicates)
+            own += planned
+            self.chains += _chains(system, planned, options.budget, given.trace_points)
+            self.uniform_chains += _uniform_chains(system, given.budget, given.trace_points)
+            if given.survey_fraction and options.budget:
+                self.surveys += plan_surveys(system, options)
+        self.control = shared or controls.mean_control(
+            population=system.structure.population, controls=own
+        )
 
 
 def plan(cell: Cell[ControlParameters]) -> list[Step]:
@@ -45,40 +85,30 @@ def plan(cell: Cell[ControlParameters]) -> list[Step]:
     plug_in = None
     if strategy is OWN_STRATEGY:
         plug_in = cell.plug_in("strategy", controls.OFFERED), plan_labelled_graph(cell.network)
-    options = Options(spent, given.threshold, given.survey_fraction, plug_in)
-    # With nothing to spend, all strategies are one.
-    planned = strategy.plan(system, options) if spent else plan_uniform(system)
-    if isinstance(planned, Step):
-        control, by_replicate = planned, [planned] * cell.replicates
-    else:
-        control, by_replicate = (
-            controls.mean_control(population=structure.population, controls=planned),
-            planned,
-        )
+    runs = _Replicates(
+        system, given, strategy, Options(spent, given.threshold, given.survey_fraction, plug_in)
+    )
 
-    applied = {"population": structure.population, "control": control, "budget": spent}
+    applied = {"population": structure.population, "control": runs.control, "budget": spent}
     links = structure.block_coupling if structure.summary else structure.graph
-    chains = _chains(system, by_replicate, spent, given.trace_points)
     steps = [
         plan_temperature_columns(system, given.beta_factor),
         rows.cell_rows(
             burn_in=system.burn_in,
             g=system.g,
-            chains=chains,
-            uniform_chains=_uniform_chains(system, given.budget, given.trace_points),
+            chains=runs.chains,
+            uniform_chains=runs.uniform_chains,
+            target_se=given.target_se,
             predicted=responses.predicted(graph=links, condition=system.condition(), **applied),
             **applied,
         ),
         rows.node_rows(always=strategy.by_node, limit=given.max_node_rows, **applied),
     ]
-    if given.trace_points:
+    if points := given.trace_points:
         length, nodes = system.burn_in + system.steps, len(cell.network.ids)
-        steps.append(
-            rows.trace_rows(chains=chains, length=length, points=given.trace_points, nodes=nodes)
-        )
-    if given.survey_fraction and spent:
-        surveys = plan_surveys(system, options)
-        steps.append(rows.survey_rows(population=structure.population, surveys=surveys))
+        steps.append(rows.trace_rows(chains=runs.chains, length=length, points=points, nodes=nodes))
+    if runs.surveys:
+        steps.append(rows.survey_rows(population=structure.population, surveys=runs.surveys))
     return steps
 
 

@@ -29,6 +29,9 @@ def _undefined(reason: str) -> Control:
     return Control(share=None, converged=True, note=f"undefined: {reason}")
 
 
+_NOT_NEEDED = Control(share=None, converged=True, note=None)  # By a cell that is precise enough.
+
+
 def _at_level(level: Level, weights: Floats, converged: bool) -> Control:
     return _in_proportion(level.field(weights), level.population.blocks, converged)
 
@@ -100,9 +103,11 @@ def survey(
 
 @step("ising.snapshot")
 def snapshot(
-    *, population: Population, block_sums: Integers, fraction: float, seed: list[int]
+    *, population: Population, block_sums: Integers | None, fraction: float, seed: list[int]
 ) -> Control:
     """In proportion to 1 - M^2 of each block, as a survey finds it (Eq. 18)."""
+    if block_sums is None:
+        return _NOT_NEEDED
     weights = 1 - survey(population.blocks, block_sums, fraction, seed)[1] ** 2
     if weights.any():
         return _in_proportion(weights, population.blocks)
@@ -122,11 +127,13 @@ def own(
     options: dict[str, Any],
     graph: LabelledGraph,
     population: Population,
-    condition: Condition,
+    condition: Condition | None,
     budget: float,
     seed: list[int],
 ) -> Control:
     """In proportion to what a user's function returns: a weight per node, or a dict of some."""
+    if condition is None:
+        return _NOT_NEEDED
     blocks, (beta, field, start) = population.blocks, population.lane(condition)
     start = start if isinstance(start, str) else blocks.by_node(start)
     labels = np.array(population.labels)[blocks.of_node]
@@ -148,6 +155,7 @@ def own(
 @step("ising.mean_control")
 def mean_control(*, population: Population, controls: list[Control]) -> Control:
     """The average of the replicates' own controls."""
+    controls = [control for control in controls if control["share"] is not None]
     total = reduce(population.blocks.add, [np.asarray(control["share"]) for control in controls])
     return Control(
         share=total / len(controls),

@@ -15,9 +15,7 @@ class Level:
 
     def by_unit(self, lane: Lane) -> Lane:
         blocks = self.population.blocks
-        convert = blocks.by_node if self._on_nodes else blocks.means
-        start = lane.start if isinstance(lane.start, str) else convert(lane.start)
-        return Lane(lane.beta, convert(lane.field), start)
+        return lane.mapped(blocks.by_node if self._on_nodes else blocks.means)
 
     def lane(self, condition: Condition) -> Lane:
         return self.by_unit(self.population.lane(condition))

@@ -12,7 +12,7 @@ from scipy.sparse.linalg import LinearOperator, cg, eigsh
 from sweep.task import BlockSummary, Demand, Graph
 from sweep_tasks.arrays import Floats
 from sweep_tasks.ising.mean_field_kernel import WIDTHS, iterate_kernel, multiply_kernel
-from sweep_tasks.ising.population import Blocks, Lane, first_magnetisations
+from sweep_tasks.ising.population import Blocks, Lane, Start, first_magnetisations
 from sweep_tasks.simd import aligned_zeros
 
 TOLERANCE = 1e-6
@@ -106,6 +106,16 @@ def largest_eigenvalue(graph: Graph) -> float:
     return float(f"{value:.12g}")
 
 
+def initial_values(start: Start) -> Floats:
+    values = first_magnetisations(start)
+    return np.where(values == 0, _TILT, values)
+
+
+def log_slopes(beta: float, local: Floats) -> Floats:
+    """Of beta (1 - m^2), given atanh(m)."""
+    return np.log(4 * beta) - 2 * np.logaddexp(local, -local)
+
+
 def solve(coupling: Coupling, lanes: Sequence[Lane], tolerance: float = TOLERANCE) -> list[State]:
     """The fixed point that each lane's start leads to. Fields have a value per unit."""
     states: list[State] = []
@@ -118,8 +128,7 @@ def solve(coupling: Coupling, lanes: Sequence[Lane], tolerance: float = TOLERANC
         betas[used] = [lane.beta for lane in bundle]
         fields[:, used] = np.array([lane.field for lane in bundle]).T
         for column, lane in enumerate(bundle):
-            first_values = first_magnetisations(lane.start)
-            values[:, column] = np.where(first_values == 0, _TILT, first_values)
+            values[:, column] = initial_values(lane.start)
         matrix = (coupling.indptr, coupling.indices, coupling.weights)
         iterate_kernel(width)(*matrix, betas, fields, values, tolerance, MAX_SWEEPS, still_moving)
         states += map(State, values[:, used].T.copy(), (still_moving == 0).tolist())
@@ -134,7 +143,7 @@ def scaled_local_fields(coupling: Coupling, lane: Lane, state: State) -> Floats:
 def susceptibility(coupling: Coupling, lane: Lane, state: State) -> Susceptibility:
     """Solve (diag(1 / (beta (1 - m^2))) - K) x = 1 (Eqs. 26 and 40, the latter corrected)."""
     local = np.abs(scaled_local_fields(coupling, lane, state))
-    log_slope = np.log(4 * lane.beta) - 2 * np.logaddexp(local, -local)  # Of beta (1 - m^2).
+    log_slope = log_slopes(lane.beta, local)
     # With x = inner * y the system is symmetric, and positive definite if the state is stable.
     root_slope, root_size = np.exp(log_slope / 2), np.sqrt(coupling.sizes)
     inner, outer = root_slope / root_size, root_slope * root_size

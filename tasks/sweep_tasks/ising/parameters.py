@@ -9,6 +9,8 @@ from sweep_tasks.ising.node_values import GivenStart
 from sweep_tasks.ising.strategies import OWN_STRATEGY, STRATEGIES
 from sweep_tasks.ising.system_parameters import SystemParameters, require_blocks
 
+MAX_REPLICATES = 256
+
 
 class ControlParameters(SystemParameters):
     budget: Annotated[Number, Field(ge=0, le=1e15)] = Field(
@@ -33,6 +35,12 @@ class ControlParameters(SystemParameters):
         description="The first spins: positive, negative, random, or drawn with the magnetisations "
         "{ block = number, ... } or { column = ... }.",
     )
+    target_se: Annotated[Number, Field(gt=0)] | None = Field(
+        None, description="Add replicates until markup_se is at most this."
+    )
+    max_replicates: Annotated[Integer, Field(ge=2, le=10_000)] | None = Field(
+        None, description=f"For target_se. Default: {MAX_REPLICATES}."
+    )
     trace_points: Annotated[Integer, Field(ge=2, le=100_000)] | None = Field(
         None, description="Record each chain's magnetisation at this many even times, in traces."
     )
@@ -53,6 +61,12 @@ def resolve(given: ControlParameters, network: Network) -> ControlParameters:
             "strategy",
             f"{name!r} needs a network, and {network.name!r} is a summary. Use {coarse}.",
         )
+    if name == "block-optimal" and network.weights is not None:
+        raise SettingError(
+            "strategy",
+            f"block-optimal draws graphs without weights, and {network.name!r} has them.",
+        )
+    changes["max_replicates"] = given.target_se and (given.max_replicates or MAX_REPLICATES)
     for other in [*STRATEGIES.values(), OWN_STRATEGY]:
         changes |= dict.fromkeys(set(other.own_parameters) - set(strategy.own_parameters))
     return given.model_copy(update=changes)

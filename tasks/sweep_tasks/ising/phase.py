@@ -7,12 +7,13 @@ from pydantic import Field
 
 from sweep.task import Cell, Integer, Network, Number, Reader, Step, Table, Task, lazily
 from sweep_tasks.ising import states
+from sweep_tasks.ising.belief import arcs_of
 from sweep_tasks.ising.branches import branch_rows
 from sweep_tasks.ising.graph_tables import GRAPH_TABLES, plan_graph_rows
 from sweep_tasks.ising.system import Purpose, plan_system, plan_temperature_columns
 from sweep_tasks.ising.system_parameters import SystemParameters, require_blocks
 
-_STARTS = {"block": 100, "full": 16, "monte-carlo": 25}
+_STARTS = {"block": 100, "full": 16, "belief-propagation": 16, "monte-carlo": 25}
 _MAGNETISATION = {"magnetisation": float, "magnetisation_se": float}
 
 TABLES = {
@@ -46,7 +47,7 @@ TABLES = {
 
 class PhaseParameters(SystemParameters):
     level: Literal[tuple(_STARTS)] = Field(  # type: ignore[valid-type]
-        "block", description="block or full mean field, or monte-carlo."
+        "block", description="block or full mean field, belief-propagation, or monte-carlo."
     )
     starts: Annotated[Integer, Field(ge=1, le=10_000)] | None = Field(
         None,
@@ -91,6 +92,8 @@ def plan(cell: Cell[PhaseParameters]) -> list[Step]:
     else:
         by_block = given.level == "block"
         links = structure.block_coupling if by_block else system.graph_and_lattice(0)[0]
+        if given.level == "belief-propagation":
+            links = arcs_of(graph=links)
         found = states.fixed_points(
             links=links, beta=system.beta, g=system.g, seed=seed, **grouping
         )

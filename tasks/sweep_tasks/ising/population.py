@@ -1,6 +1,6 @@
 """Who is in which block, and the fields that act on them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -27,6 +27,11 @@ class Lane(NamedTuple):
     beta: float
     field: Floats  # Ambient plus control.
     start: Start
+
+    def mapped(self, convert: Callable[[Floats], Floats]) -> "Lane":
+        """With its arrays converted, as from blocks to nodes."""
+        start = self.start if isinstance(self.start, str) else convert(self.start)
+        return Lane(self.beta, convert(self.field), start)
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,19 +24,28 @@ class MeanField(TypedDict):
 
 
 def _where_defined(
-    compute: Callable[[list[Lane]], Sequence[Result]],
+    compute: Callable[[list[Lane], Resumed], Sequence[Result]],
+    lanes: Sequence[Lane | None],
+    resume: Resumed = None,
+) -> list[Result | None]:
+    wanted = [lane for lane in lanes if lane]
+    states = resume and [state for state, lane in zip(resume, lanes, strict=True) if lane]
+    results = iter(compute(wanted, states) if wanted else ())
+    return [next(results) if lane else None for lane in lanes]
+
+
+def _controlled(
     population: Population,
-    conditions: Sequence[Condition],
+    conditions: Sequence[Condition | None],
     controls: Sequence[Control],
     budgets: Sequence[float],
-) -> list[Result | None]:
-    lanes = [
+) -> list[Lane | None]:
+    return [
         population.lane(condition, budget * control["share"])
+        if condition and control["share"] is not None
+        else None
         for condition, control, budget in zip(conditions, controls, budgets, strict=True)
-        if control["share"] is not None
     ]
-    results = iter(compute(lanes) if lanes else ())
-    return [None if control["share"] is None else next(results) for control in controls]
 
 
 @step(
@@ -52,17 +61,14 @@ def chain(
     burn_in: int,
     steps: int,
     seed: list[int],
-    condition: list[Condition],
+    condition: list[Condition | None],
     control: list[Control],
     budget: list[float],
     dynamics: Dynamics = "metropolis",
     trace_points: int | None = None,
     resume: Resumed = None,
 ) -> list[Chain | Paused | None]:
-    def compute(lanes: list[Lane]) -> list[Chain | Paused]:
-        states = resume and [
-            s for s, c in zip(resume, control, strict=True) if c["share"] is not None
-        ]
+    def compute(lanes: list[Lane], states: Resumed) -> list[Chain | Paused]:
         return simulate(
             lattice,
             lanes,
@@ -74,7 +80,7 @@ def chain(
             resume=states,
         )
 
-    return _where_defined(compute, population, condition, control, budget)
+    return _where_defined(compute, _controlled(population, condition, control, budget), resume)
 
 
 @step("ising.survey", shared=(*_SHARED, "seed", "dynamics"), lanes=256, memory=chain_memory)
@@ -84,24 +90,25 @@ def uncontrolled_block_sums(
     population: Population,
     burn_in: int,
     seed: list[int],
-    condition: list[Condition],
+    condition: list[Condition | None],
     dynamics: Dynamics = "metropolis",
     resume: Resumed = None,
-) -> list[Integers | Paused]:
+) -> list[Integers | Paused | None]:
     """The state that a survey meets: each block's sum of spins at the end of burn-in."""
-    lanes, schedule = (
-        [*map(population.lane, condition)],
-        Schedule(burn_in, 0, np.array([burn_in]), np.asarray),
-    )
-    return observe(
-        lattice,
-        lanes,
-        schedule,
-        lambda _, __, seen: seen[0],
-        seed=seed,
-        dynamics=dynamics,
-        resume=resume,
-    )
+    schedule = Schedule(burn_in, 0, np.array([burn_in]), np.asarray)
+
+    def compute(lanes: list[Lane], states: Resumed) -> list[Integers | Paused]:
+        return observe(
+            lattice,
+            lanes,
+            schedule,
+            lambda _, __, seen: seen[0],
+            seed=seed,
+            dynamics=dynamics,
+            resume=states,
+        )
+
+    return _where_defined(compute, [each and population.lane(each) for each in condition], resume)
 
 
 @step("ising.mean_field", shared=("graph", "population"), lanes=16, memory=mean_field.memory)
@@ -109,15 +116,15 @@ def predicted(
     *,
     graph: Graph | mean_field.Coupling,
     population: Population,
-    condition: list[Condition],
+    condition: list[Condition | None],
     control: list[Control],
     budget: list[float],
 ) -> list[MeanField | None]:
-    def compute(lanes: list[Lane]) -> list[MeanField]:
+    def compute(lanes: list[Lane], _: Resumed) -> list[MeanField]:
         level = Level(graph, population)
         return [
             MeanField(magnetisation=level.coupling.mean(values), converged=converged)
             for values, converged in mean_field.solve(level.coupling, [*map(level.by_unit, lanes)])
         ]
 
-    return _where_defined(compute, population, condition, control, budget)
+    return _where_defined(compute, _controlled(population, condition, control, budget))

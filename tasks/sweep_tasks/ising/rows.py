@@ -28,6 +28,7 @@ TABLES = {
             "settled": bool,
             "converged": bool,
             "note": str,
+            "replicates": int,
         },
     ),
     "controls": Table(
@@ -79,29 +80,34 @@ def cell_rows(
     chains: list[Chain],
     uniform_chains: list[Chain],
     predicted: MeanField,
+    target_se: float | None = None,
 ) -> Rows:
     share, blocks = control["share"], population.blocks
     if share is None:
         return {"markup": {"note": control["note"]}}
 
+    chains, uniform_chains = [*filter(None, chains)], [*filter(None, uniform_chains)]
     own = np.array([chain["magnetisation"] for chain in chains])
     uniform = np.array([chain["magnetisation"] for chain in uniform_chains])
     sweeps = burn_in / len(blocks.of_node)
     drift, problem = judge(chains, sweeps)
     # A markup is no better than its baseline.
     uniform_problem = judge(uniform_chains, sweeps).problem
+    gain = mean_and_error("markup", own - uniform)
     notes = [
         f"chains {problem}" if problem else uniform_problem and f"uniform chains {uniform_problem}",
         not control["converged"] and "the solver behind the control did not converge",
         not predicted["converged"] and "mean_field_magnetisation did not converge",
         control["note"],
+        target_se and gain["markup_se"] > target_se and "max_replicates came before target_se",
     ]
     block_share = blocks.means(share)
     return {
         "chains": {"replicate": np.arange(len(own)), "magnetisation": own},
         "markup": {
             **mean_and_error("magnetisation", own),
-            **mean_and_error("markup", own - uniform),
+            **gain,
+            "replicates": len(own),
             **_ratio(own, uniform),
             "mean_field_magnetisation": predicted["magnetisation"],
             "drift": drift,
@@ -140,8 +146,8 @@ def trace_rows(*, chains: list[Chain | None], length: int, points: int, nodes: i
     if not histories:
         return {}
     columns = {
-        "replicate": np.repeat(np.arange(len(chains)), len(times)),
-        "step": np.tile(times, len(chains)),
+        "replicate": np.repeat(np.arange(len(histories)), len(times)),
+        "step": np.tile(times, len(histories)),
         "magnetisation": np.concatenate(histories),
     }
     return {"traces": columns | {"sweeps": columns["step"] / nodes}}
@@ -149,7 +155,10 @@ def trace_rows(*, chains: list[Chain | None], length: int, points: int, nodes: i
 
 @step("ising.survey_rows")
 def survey_rows(*, population: Population, surveys: list[dict[str, Any]]) -> Rows:
-    blocks = population.blocks
+    blocks, surveys = (
+        population.blocks,
+        [each for each in surveys if each["block_sums"] is not None],
+    )
     asked, found = np.stack([survey(blocks, **each) for each in surveys], axis=1)
     truth = np.mean([each["block_sums"] for each in surveys], axis=0) / blocks.sizes
     return {

@@ -1,6 +1,6 @@
 """The steps that find metastable states from many starts (Supplement 4)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypedDict
 
@@ -10,8 +10,9 @@ from sweep.task import Graph, Paused, Rows, step
 from sweep_tasks.arrays import Floats, Integers
 from sweep_tasks.estimates import mean_and_error
 from sweep_tasks.ising import mean_field
+from sweep_tasks.ising.belief import Arcs, Beliefs
 from sweep_tasks.ising.level import Level
-from sweep_tasks.ising.mean_field import Coupling
+from sweep_tasks.ising.mean_field import Coupling, Susceptibility
 from sweep_tasks.ising.metropolis import Dynamics, Lattice
 from sweep_tasks.ising.population import Blocks, Condition, Lane, Population
 from sweep_tasks.ising.runs import Resumed, Schedule, chain_memory, observe
@@ -91,10 +92,29 @@ def _rows(
     }
 
 
-@step("ising.fixed_points", memory=mean_field.memory)
+# Whether it converged, each unit's magnetisation, and a way to get its susceptibility.
+_Solution = tuple[bool, Floats, Callable[[], Susceptibility]]
+
+
+def _by_mean_field(coupling: Coupling, lanes: list[Lane]) -> Iterator[_Solution]:
+    for lane, state in zip(lanes, mean_field.solve(coupling, lanes), strict=True):
+        yield (
+            state.converged,
+            state.magnetisations,
+            partial(mean_field.susceptibility, coupling, lane, state),
+        )
+
+
+def _by_beliefs(arcs: Arcs, lanes: list[Lane]) -> Iterator[_Solution]:
+    for lane in lanes:
+        beliefs = Beliefs(arcs, lane)
+        yield beliefs.propagate(lane.field), np.tanh(beliefs.local_fields), beliefs.susceptibility
+
+
+@step("ising.fixed_points", memory=lambda size: mean_field.memory(size) + 40 * size.arcs)
 def fixed_points(
     *,
-    links: Graph | Coupling,
+    links: Graph | Coupling | Arcs,
     population: Population,
     beta: float,
     g: float,
@@ -102,25 +122,30 @@ def fixed_points(
     resolution: float,
     seed: list[int],
 ) -> Rows:
-    """Only stable fixed points are states."""
-    level, blocks = Level(links, population), population.blocks
+    """By belief propagation on `Arcs`, and else by mean field. Only stable ones are states."""
+    level, blocks = (
+        Level(links.graph if isinstance(links, Arcs) else links, population),
+        population.blocks,
+    )
+    solve = (
+        partial(_by_beliefs, links)
+        if isinstance(links, Arcs)
+        else partial(_by_mean_field, level.coupling)
+    )
     ends, gains = np.empty((starts, len(blocks.sizes))), list[Floats]()
     groups, firsts = np.full(starts, _NO_STATE), list[int]()
     for first in range(0, starts, _SOLVED_AT_ONCE):
         numbers = range(starts)[first : first + _SOLVED_AT_ONCE]
         lanes = [level.lane((beta, g, block_start(n, len(blocks.sizes), seed))) for n in numbers]
-        solved = mean_field.solve(level.coupling, lanes)
-        for number, lane, state in zip(numbers, lanes, solved, strict=True):
-            ends[number] = blocks.means(state.magnetisations)
+        for number, (converged, values, susceptibility) in zip(numbers, solve(lanes), strict=True):
+            ends[number] = blocks.means(values)
             distances = np.abs(ends[firsts] - ends[number]).max(axis=1)
             if distances.min(initial=np.inf) <= resolution:
                 groups[number] = distances.argmin()
-            elif state.converged:
-                gain = mean_field.susceptibility(level.coupling, lane, state)
-                if gain.valid:
-                    groups[number] = len(firsts)
-                    firsts.append(number)
-                    gains.append(blocks.means(np.exp(gain.log_gains))[None])
+            elif converged and (gain := susceptibility()).valid:
+                groups[number] = len(firsts)
+                firsts.append(number)
+                gains.append(blocks.means(np.exp(gain.log_gains))[None])
     return _rows(population, ends, groups, gains, starts, simulated=False)
 
 

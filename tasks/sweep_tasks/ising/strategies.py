@@ -1,10 +1,12 @@
 """The strategies by name. Each plans the step that makes its control."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from sweep.task import PlugIn, Source, Step
 from sweep_tasks.ising import controls, responses
+from sweep_tasks.ising.racing import plan_race
 from sweep_tasks.ising.system import Purpose, System
 
 
@@ -40,6 +42,17 @@ def _ascent(system: System, links: Source, budget: float) -> Step:
     )
 
 
+def _race(system: System, options: Options, by_block: bool) -> Step:
+    """The paper's controls run too, so the winner is at least as good as they are."""
+    links = system.structure.block_coupling if by_block else system.structure.graph
+    rivals = [
+        _gradient(system, links),
+        _ascent(system, links, options.budget),
+        plan_uniform(system),
+    ]
+    return plan_race(system, options.budget, rivals, by_block)
+
+
 def _hesitant(system: System, options: Options) -> Step:
     population = system.structure.population
     if options.threshold is None:
@@ -61,7 +74,7 @@ def plan_surveys(system: System, options: Options) -> list[dict[str, Any]]:
             "fraction": options.survey_fraction,
             "seed": system.seed(replicate, Purpose.SURVEY_SAMPLE),
         }
-        for replicate in range(system.replicates)
+        for replicate in system.replicates
     ]
 
 
@@ -84,7 +97,7 @@ def _own(system: System, options: Options) -> list[Step]:
             budget=options.budget,
             seed=system.seed(replicate, Purpose.OWN),
         )
-        for replicate in range(system.replicates)
+        for replicate in system.replicates
     ]
 
 
@@ -104,6 +117,8 @@ STRATEGIES = {
         lambda system, options: _ascent(system, system.structure.block_coupling, options.budget),
         needs_blocks=True,
     ),
+    "optimal": Strategy(partial(_race, by_block=False), by_node=True),
+    "block-optimal": Strategy(partial(_race, by_block=True), needs_blocks=True),
     "hesitant": Strategy(_hesitant, own_parameters=("threshold",)),
     "canceller": Strategy(_canceller),
     "snapshot": Strategy(_snapshot, needs_blocks=True, own_parameters=("survey_fraction",)),

@@ -33,6 +33,7 @@ class Purpose(IntEnum):
     """Of a seed. They differ, so that no control is scored on randomness that it has seen."""
 
     SCORING, SURVEYED, SURVEY_SAMPLE, OWN, DRAWN_GRAPH, STARTS = range(1, 7)
+    LOOK_ALIKE, FIRST_ROUND, FINAL = range(7, 10)
 
 
 @step("ising.lambda_max", memory=lambda size: 250 * size.nodes)
@@ -125,13 +126,14 @@ class System(NamedTuple):
     steps: int
     dynamics: Dynamics | None
     random_seed: int
-    replicates: int
+    replicates: range
+    gate: Step | None = None  # Gives the condition, or None if these replicates are not needed.
 
-    def condition(self) -> list[object]:
+    def condition(self) -> object:
         """Steps that are given this receive a `Condition`."""
         start = self.start
         by_block = isinstance(start, BlockValues) and dict(sorted(start.root.items()))
-        return [self.beta, self.g, by_block or start]
+        return self.gate or [self.beta, self.g, by_block or start]
 
     def seed(self, replicate: int, purpose: Purpose) -> list[int]:
         """The same for every cell, which pairs their chains."""
@@ -174,7 +176,7 @@ def plan_system(cell: Cell[Any], start: Any) -> System:
         given.steps,
         given.dynamics,
         cell.random_seed,
-        cell.replicates,
+        range(cell.replicates),
     )
 
 
