@@ -25,6 +25,10 @@ def case(name: str, model: str, p: float = 0.05) -> Cascade:
     return Cascade.of(load_network(name, GRAPHS[name], CONFIGS, 0).edges.graph(), model, p)
 
 
+def graph_table(name: str) -> dict:
+    return GRAPHS[name].model_dump(exclude_none=True, exclude_defaults=True)
+
+
 def cynetdiff_model(cascade: Cascade) -> IndependentCascadeModel:
     graph = cascade.graph
     arcs = array.array("I", graph.indptr[:-1]), array.array("I", graph.indices)

@@ -12,11 +12,18 @@ from typing import NamedTuple
 import psutil
 
 CONFIGS = Path(__file__).parent.parent / "configs"
+_MEASURED = """import atexit, resource, sys, time
+from sweep.cli import main
+usage = lambda: (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time())
+atexit.register(lambda: print(*usage(), file=sys.stderr))
+main()"""
 
 
 class Run(NamedTuple):
     seconds: float
-    peak_bytes: int
+    peak_bytes: int  # Of all its processes together.
+    driver_bytes: int
+    driver_seconds: float  # Of CPU, in all the driver's threads.
     out: Path
 
 
@@ -29,21 +36,31 @@ def _memory(process: psutil.Process) -> int:
     return total
 
 
-@contextlib.contextmanager
-def sweep_run(config_text: str, workers: int, watch_memory: bool = False) -> Iterator[Run]:
-    """A whole `sweep run` into a new folder."""
-    with tempfile.TemporaryDirectory() as folder:
-        config, out, peak = Path(folder, "benchmark.toml"), Path(folder, "out"), 0
-        config.write_text(config_text)
-        command = [sys.executable, "-m", "sweep", "run", config, "--out", out]
-        began = time.perf_counter()
-        process = psutil.Popen([*command, "--workers", str(workers)], stderr=subprocess.DEVNULL)
+def timed_run(config: Path, out: Path, *options: object, watch_memory: bool = False) -> Run:
+    """A whole `sweep run`."""
+    command = [sys.executable, "-c", _MEASURED, "run", config, "--out", out, *map(str, options)]
+    began, peak = time.perf_counter(), 0
+    with tempfile.TemporaryFile("w+") as log:
+        process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=log)
         while watch_memory and process.poll() is None:
             peak = max(peak, _memory(process))
             time.sleep(0.5)
-        if process.wait():
-            raise SystemExit(f"the run failed:\n{config_text}")
-        yield Run(time.perf_counter() - began, peak, out)
+        failed, seconds = process.wait(), time.perf_counter() - began
+        log.seek(0)
+        if failed:
+            raise SystemExit(log.read())
+        kilobytes, cpu = log.read().split()[-2:]
+    return Run(seconds, peak, 1024 * int(kilobytes), float(cpu), out)
+
+
+@contextlib.contextmanager
+def sweep_run(config_text: str, workers: int, watch_memory: bool = False) -> Iterator[Run]:
+    """The same, into a new folder."""
+    with tempfile.TemporaryDirectory() as folder:
+        (config := Path(folder, "benchmark.toml")).write_text(config_text)
+        yield timed_run(
+            config, Path(folder, "out"), "--workers", workers, watch_memory=watch_memory
+        )
 
 
 def median_seconds(work: Callable[[], object], rounds: int = 3) -> float:

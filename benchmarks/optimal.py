@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.stats import gmean
 
 import sweep
-from cascade_cases import GRAPHS
+from cascade_cases import graph_table
 from common import CONFIGS
 from sweep.config import config_from
 
@@ -31,19 +31,14 @@ def elsewhere(graph: dict, nodes: int) -> dict:
     return {"task": "ising.control", "graphs": {"g": graph}, "params": params, "zip": points}
 
 
-def by_community(name: str) -> dict:
-    spec = GRAPHS[name].model_dump(exclude_none=True, exclude_defaults=True)
-    return spec | {"blocks": "leiden"}
-
-
 CASES = {
     "six points": bratislava([0, 2, -4, -4, 4, 10]),
     "other g": bratislava([-8, -2, 6, -10, 0, 2]),
     "budget 500": bratislava([0, 2, -4, -4, 4, 10], budget=500),
     "budget 10,000": bratislava([0, 2, -4, -4, 4, 10], budget=10_000),
     "default lengths": bratislava([0, 2, -4, -4, 4, 10], burn_in=None, steps=None),
-    "pgp": elsewhere(by_community("pgp"), 10_680),
-    "politician": elsewhere(by_community("politician"), 5908),
+    "pgp": elsewhere(graph_table("pgp") | {"blocks": "leiden"}, 10_680),
+    "politician": elsewhere(graph_table("politician") | {"blocks": "leiden"}, 5908),
     "two blocks": elsewhere(
         {"sbm": {"sizes": [1000, 1000], "coupling": [[10, 2.5], [2.5, 2.5]]}}, 2000
     ),

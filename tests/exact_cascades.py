@@ -23,7 +23,7 @@ def _cascade(directed, model, p):
 CASES = {
     f"{'directed' if directed else 'undirected'} {model} {p}": _cascade(directed, model, p)
     for directed in (False, True)
-    for model, p in [("ic", 0.3), ("ic", "by edge"), ("wc", None)]
+    for model, p in [("ic", 0.3), ("ic", "by edge"), ("wc", None), ("lt", None), ("lt", "by edge")]
 }
 
 
@@ -34,11 +34,16 @@ class Exact:
         graph = cascade.graph
         self.arcs = list(zip(graph.sources.tolist(), graph.indices.tolist(), strict=True))
         p = cascade.probabilities
-        if cascade.model == "wc":
+        if cascade.model != "ic" and not cascade.varies_within_targets:
             in_degree = nx.DiGraph(self.arcs).in_degree
             p = np.array([1 / in_degree[target] for _, target in self.arcs])
         self.live = np.array(list(itertools.product([False, True], repeat=len(self.arcs))))
         self.chances = np.where(self.live, p, 1 - p).prod(axis=1)
+        if cascade.model == "lt":  # Each node heeds one arc at most (Kempe, Kleinberg and Tardos).
+            self.chances = np.ones(len(self.live))
+            for into in graph.indices == np.arange(NODES)[:, None]:
+                options = [1 - p[into].sum(), self.live[:, into] @ p[into], 0]
+                self.chances *= np.choose(self.live[:, into].sum(axis=1), options, mode="clip")
 
     def spread_and_attempts(self, seeds):
         active = np.zeros((len(self.live), NODES), bool)

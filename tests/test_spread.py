@@ -89,9 +89,34 @@ def test_more_sets_than_lanes_are_scored_as_they_are_alone():
     assert fitness.spreads(*as_rows(sets), None).tolist() == alone
 
 
+def test_linear_threshold_matches_its_definition_by_thresholds():
+    graph, rng = random_graph(60, 200, seed=3), generator(3)
+    weights = rng.random(len(graph.indices)) / 3
+    influence = np.zeros((60, 60))
+    influence[graph.sources, graph.indices] = weights
+    influence /= np.maximum(influence.sum(axis=0), 1)
+    thresholds, active = rng.random((20_000, 60)), np.tile(np.arange(60) < 3, (20_000, 1))
+    for _ in range(60):
+        active |= active @ influence >= thresholds
+    ours = Simulator(Cascade.of(graph, "lt", weights)).sizes(
+        [np.arange(3, dtype="u4")], 20_000, rng
+    )
+    assert_within_errors(ours[0] - active.sum(axis=1), 0)
+
+
+@pytest.mark.parametrize("count", [2, 29, 1100])
+def test_any_number_of_sets_are_scored_as_they_are_alone(count):
+    cascade, rng = Cascade.of(random_graph(300, 900, seed=2), "ic", 0.25), generator(2)
+    sets = [rng.choice(300, rng.integers(1, 9), replace=False).astype("u4") for _ in range(count)]
+    simulator = Simulator(cascade)
+    alone = [simulator.sizes([seeds], 70, generator(3))[0] for seeds in sets]
+    np.testing.assert_equal(simulator.sizes(sets, 70, generator(3)), np.array(alone))
+
+
 @pytest.mark.parametrize("nested", [False, True])
-def test_sets_meet_the_same_cascades_together_and_alone(nested):
-    cascade, rng = Cascade.of(random_graph(300, 900, seed=2), "wc"), generator(2)
+@pytest.mark.parametrize("model", ["wc", "lt"])
+def test_sets_meet_the_same_cascades_together_and_alone(nested, model):
+    cascade, rng = Cascade.of(random_graph(300, 900, seed=2), model), generator(2)
     order = rng.permutation(300).astype(np.uint32)
     sets = [order[:k] if nested else rng.permutation(order[: k + 3])[:k] for k in range(1, 30)]
     simulator = Simulator(cascade)

@@ -17,7 +17,8 @@ from sweep_tasks.cascade.walk_kernel import block_gains_kernel, walk_kernel
 EMPHASES = np.array([0, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 0.98])
 CHILDREN = 16  # Per generation and emphasis.
 _COST_UNITS = 2**40  # In the budget. Whole numbers add up alike in any order.
-_SHORTEST_WALK, _CROSSOVER = 0.02, 0.25
+_CROSSOVER, _DEAR_SEED = 0.25, 0.5  # Chances.
+_SHORTEST_WALK, _CHEAPEST_DEAR_SEED = 0.02, 0.05  # Shares of the child's cost.
 
 
 class WalkIndex(NamedTuple):
@@ -45,6 +46,7 @@ class Walker:
         sample, nodes = index.sample, len(index.gains)
         self._emphases = EMPHASES[: 1 if blocks is None else None]
         steps, most = max(2, points // len(self._emphases)), budget.most_seeds()
+        self._priced = budget.costs is not None
         if budget.costs is None:
             self._costs, self._steps = np.ones(nodes, np.int64), fronts.thin(most, steps) + 1
             self._range = budget.limit
@@ -78,11 +80,18 @@ class Walker:
         self._hypervolumes: list[float] = []
 
     def _walk(
-        self, start: Nodes, turns: Any, rng: np.random.Generator, emphasis: float = 0
+        self,
+        start: Nodes,
+        turns: Any,
+        rng: np.random.Generator,
+        emphasis: float = 0,
+        spared: int = -1,
     ) -> None:
         archive = (self._steps, self._emphases, self._values, self._sizes, self._sets)
         costs = np.clip(turns, 0, self._steps[-1] * 1.25).astype(np.int64)
-        walk_kernel()(rng, self._sample, self._nodes, self._state, archive, start, costs, emphasis)
+        walk_kernel()(
+            rng, self._sample, self._nodes, self._state, archive, start, costs, emphasis, spared
+        )
 
     def greedy_order(self) -> Nodes:
         """By largest gain per cost, among the nodes that the budget still allows."""
@@ -93,6 +102,8 @@ class Walker:
         """The last parent is shrunk to the smallest cost, so that no part of the front is empty."""
         for number, parent in enumerate(parents, 1):
             self._walk(parent, self._steps[[0, 0]] if number == len(parents) else [], generator(0))
+        if self._priced:  # The parents were chosen without regard to cost.
+            self._walk(parent[:0], self._steps[-1] * np.array([1, 1.25, 0]), generator(0))
         self._end_generation()
 
     def resume(self, archive: Archive) -> None:
@@ -107,15 +118,29 @@ class Walker:
         step = self._values[level, : max(1, np.searchsorted(self._steps, cost, "right"))].argmax()
         return self._sets[level, step, : self._sizes[level, step]].copy()
 
+    def _best_up_to(self, parent: Nodes, most: float, rng: np.random.Generator) -> int:
+        """Gain per cost overlooks a dear node that fills a budget better than cheap ones do."""
+        self._walk(parent, [], rng)
+        gains = self._state[1][0] * (self._costs <= max(most, self._steps[0]))
+        gains[parent] = 0
+        return int(gains.argmax())
+
     def _breed(self, level: int, cost: float, rng: np.random.Generator) -> None:
         parent, most = self._set_near(level, cost), self._steps[-1]
         reach = max(cost * _SHORTEST_WALK ** rng.random(), 2 * self._steps[0])
         lower, upper = cost - reach / 2, cost + reach / 2
         turns = [lower, min(upper, most)] if rng.random() < 0.5 else [upper, lower]
-        if rng.random() < _CROSSOVER:  # The best of both parents' seeds.
+        spared = -1
+        if self._priced and rng.random() < _DEAR_SEED:
+            spared, turns = (
+                self._best_up_to(parent, cost * _CHEAPEST_DEAR_SEED ** rng.random() ** 2, rng),
+                [cost, cost],
+            )
+            parent = np.append(parent, np.uint32(spared))
+        elif rng.random() < _CROSSOVER:  # The best of both parents' seeds.
             mate = self._set_near(int(rng.integers(len(self._emphases))), rng.uniform(lower, upper))
             parent, turns = np.append(parent, mate), [lower, cost]
-        self._walk(parent, turns, rng, self._emphases[level])
+        self._walk(parent, turns, rng, self._emphases[level], spared)
 
     def evolve_to(self, generation: int, seed: Sequence[int]) -> bool:
         """Returns False if it has stopped short, to pause."""
@@ -126,10 +151,18 @@ class Walker:
                 shares = ((np.arange(CHILDREN) + rng.random(CHILDREN)) / (CHILDREN - 1)).clip(max=1)
                 for share in shares[:: 1 if (level + len(self._hypervolumes)) % 2 else -1]:
                     self._breed(level, share**1.5 * self._steps[-1], rng)
+            if self._priced:
+                self._fill_gaps(rng)
             self._end_generation()
             if should_pause():
                 return len(self._hypervolumes) > generation
         return True
+
+    def _fill_gaps(self, rng: np.random.Generator) -> None:
+        """Before a dear seed becomes affordable, the front is flat. Cheap ones can fill that."""
+        flat = np.diff(np.maximum.accumulate(self._values[0])) <= 0
+        for last in np.flatnonzero(flat & ~np.append(flat[1:], False)) + 1:
+            self._walk(self._set_near(0, self._steps[last]), self._steps[[last]], rng)
 
     def _end_generation(self) -> None:
         widths = np.diff(self._steps, append=self._range) / self._range

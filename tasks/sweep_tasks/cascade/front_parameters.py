@@ -97,7 +97,8 @@ class FrontParameters(ModelParameters):
         None, description="The most generations of NSGA-II. Default: 1,000; for multilevel, 10."
     )
     refinements: Annotated[Integer, Field(ge=0, le=1_000_000)] | None = Field(
-        5, description="For multilevel: generations on the original graph."
+        None,
+        description="For multilevel: generations on the original graph. Default: 5; with costs, 30.",
     )
     patience: _Count | None = Field(
         None, description="Stop an island once this many generations add under 0.1% hypervolume."
@@ -182,6 +183,8 @@ def resolve(given: FrontParameters, network: Network) -> FrontParameters:
         "centrality": given.centrality or ("degree" if multilevel else "pagerank"),
         "partition": given.partition or ("louvain" if multilevel else default_communities(network)),
     }
+    if given.refinements is None:
+        changes["refinements"] = 30 if given.costs else 5
     if given.generations is None:
         changes["generations"] = 10 if multilevel else 1000
     return given.model_copy(update=changes | given.resolved_p(network) | dict.fromkeys(unused))

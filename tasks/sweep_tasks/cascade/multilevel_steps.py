@@ -88,7 +88,7 @@ def within_budget(*, found: Found, costs: Floats, limit: float) -> Found:
                 order.append(node)
                 left -= cost
         return Found(sets=fronts.prefixes(np.array(order)))
-    fits = budget.of_sets(sets) <= budget.most
+    fits = budget.of_sets(fronts.unpack(sets)) <= budget.most
     return Found(
         sets=fronts.SeedSets(
             members=sets["members"], starts=sets["starts"][fits], sizes=sets["sizes"][fits]

@@ -1,12 +1,13 @@
 """What a front trades off besides spread: the cost of its seeds, and perhaps fairness."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from sweep.task import Input, Network, SettingError, blaming
-from sweep_tasks.arrays import Floats
+from sweep_tasks.arrays import Floats, Nodes
 from sweep_tasks.cascade import fronts
 
 _ROUNDING = 1 + 1e-9
@@ -20,10 +21,9 @@ class Budget(NamedTuple):
     def most(self) -> float:
         return self.limit * _ROUNDING
 
-    def of_sets(self, sets: fronts.SeedSets) -> Floats:
-        if self.costs is None:
-            return sets["sizes"].astype(np.float64)
-        return np.array([self.costs[np.sort(seeds)].sum() for seeds in fronts.unpack(sets)])
+    def of_sets(self, sets: Sequence[Nodes]) -> Floats:
+        assert self.costs is not None
+        return np.array([self.costs[np.sort(seeds)].sum() for seeds in sets])
 
     def most_seeds(self) -> int:
         if self.costs is None:

@@ -8,6 +8,7 @@ from sweep.task import Partition, Rows, step
 from sweep_tasks.arrays import Floats, Nodes
 from sweep_tasks.cascade import fronts
 from sweep_tasks.cascade.model import Cascade
+from sweep_tasks.cascade.objectives import Budget
 from sweep_tasks.cascade.sampling import generator
 from sweep_tasks.cascade.search_steps import Found
 from sweep_tasks.cascade.spread import Simulator, simulator_memory
@@ -37,19 +38,19 @@ def score(
 ) -> Scored:
     nodes, sets = cascade.graph.nodes, fronts.unpack(found["sets"])
     positions = fronts.thin(len(sets), points)
-    simulator = Simulator(cascade, blocks["of_node"] if blocks else None)
-    reached, by_block = simulator.simulate(
-        [sets[i] for i in positions], simulations, generator(seed)
-    )
+    chosen, simulator, rng = [sets[i] for i in positions], Simulator(cascade), generator(seed)
     columns: dict[str, Any] = {"k": found["sets"]["sizes"][positions]}
+    if blocks:
+        reached, by_block = simulator.sizes_by_block(chosen, simulations, rng, blocks["of_node"])
+        shares = by_block / np.bincount(blocks["of_node"])
+        columns["fairness"], errors = shares[:, np.arange(len(chosen)), shares[0].argmin(axis=1)]
+        columns |= {"fairness_se": errors} if simulations > 1 else {}
+    else:
+        reached = simulator.sizes(chosen, simulations, rng)
     sizes = columns["k"]
     if costs is not None and limit:
-        columns["cost"] = np.array([costs[np.sort(sets[i])].sum() for i in positions])
+        columns["cost"] = Budget(costs, limit).of_sets(chosen)
         sizes = np.minimum(columns["cost"] / limit, 1) * fraction * nodes  # On the scale of k.
-    if blocks:
-        shares = by_block / np.bincount(blocks["of_node"])[:, None]
-        poorest = shares[np.arange(len(shares)), shares.mean(axis=2).argmin(axis=1)]
-        columns |= mean_and_error("fairness", poorest.T)
     fairness = [columns["fairness"]] if blocks else []
     kept = fronts.non_dominated(sizes, reached.mean(axis=1), *fairness)
     sizes, reached, fairness = sizes[kept], reached[kept], [each[kept] for each in fairness]

@@ -1,60 +1,42 @@
 """The spread of seed sets, by forward simulation. Spread counts the seeds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sweep.task import Demand
-from sweep_tasks.arrays import Floats, Nodes
+from sweep_tasks.arrays import Nodes
+from sweep_tasks.cascade.many_sets_kernel import WIDTHS, reach_kernel
 from sweep_tasks.cascade.model import Cascade
 from sweep_tasks.cascade.spread_kernel import (
     LANES,
     ROUND_WORDS,
     WORDS,
-    block_count_kernel,
     count_kernel,
     grow_kernel,
+    live_kernel,
     rounds_kernel,
 )
 from sweep_tasks.simd import aligned_zeros
 
 _ALL = np.uint64(2**64 - 1)
+_FEW_SETS = 3  # More are scored together.
 
 
 def simulator_memory(demand: Demand) -> float:
-    """Three masks for each node, and the copies that undo a cascade."""
-    return 6 * 8 * WORDS * demand.nodes
-
-
-class _Branch(NamedTuple):
-    """The seeds that a run of neighbouring sets share, which need simulating only once."""
-
-    seeds: Nodes
-    halves: Sequence["_Branch"]
-
-    @classmethod
-    def of(cls, sets: Sequence[Nodes], first: int, stop: int) -> "_Branch":
-        if stop - first == 1:
-            return cls(sets[first], ())
-        middle = (first + stop) // 2
-        left, right = cls.of(sets, first, middle), cls.of(sets, middle, stop)
-        return cls(np.intersect1d(left.seeds, right.seeds), (left, right))
-
-
-class _Counts(NamedTuple):
-    sizes: NDArray[np.int32]  # By simulation.
-    by_block: NDArray[np.int64]  # And by word.
+    return 4 * 8 * WORDS * demand.nodes + 8 * demand.arcs
 
 
 class Simulator:
-    """Keeps its work arrays between calls, so that a small cascade costs little on any graph."""
+    """All sets meet the same live arcs. It keeps its work arrays between calls, so that a small
+    cascade costs little on any graph."""
 
-    def __init__(self, cascade: Cascade, blocks: Nodes | None = None) -> None:
-        self._kernel, self._blocks = grow_kernel(cascade.model == "lt"), blocks
+    def __init__(self, cascade: Cascade) -> None:
         graph, nodes = cascade.graph, cascade.graph.nodes
+        self._threshold = cascade.model == "lt"
         self._arcs = (graph.indptr, graph.indices, cascade.chances)
         self._inactive, pending, self._earlier = aligned_zeros((3, nodes, WORDS), np.uint64)
         self._inactive.fill(_ALL)
@@ -64,62 +46,78 @@ class Simulator:
     def sizes(
         self, sets: Sequence[Nodes], simulations: int, rng: np.random.Generator
     ) -> NDArray[np.int32]:
-        return self.simulate(sets, simulations, rng)[0]
-
-    def simulate(
-        self, sets: Sequence[Nodes], simulations: int, rng: np.random.Generator
-    ) -> tuple[NDArray[np.int32], Floats]:
-        """The size of each set's cascade in each simulation. All sets meet the same live arcs.
-
-        Also the mean number reached in each block, shaped (sets, blocks, groups of simulations).
-        It is fastest when each set extends the one before, and next when neighbours are similar.
-        """
+        """The size of each set's cascade in each simulation."""
         nested = len(sets) > 1 and all(
             np.array_equal(smaller, larger[: len(smaller)]) for smaller, larger in pairwise(sets)
         )
-        tree = None if nested else _Branch.of(sets, 0, len(sets))
-        passes, blocks = (
-            -(-simulations // LANES),
-            0 if self._blocks is None else self._blocks.max() + 1,
+        if not nested and len(sets) > _FEW_SETS:
+            everyone = np.zeros(len(self._changed), np.uint32)
+            return self.sizes_by_block(sets, simulations, rng, everyone)[0]
+        sizes = np.empty((len(sets), -(-simulations // LANES), LANES), np.int32)
+        for out in sizes.transpose(1, 0, 2):
+            keys, running, done = rng.bit_generator.random_raw(WORDS), np.zeros(LANES, np.int32), 0
+            for index, seeds in enumerate(sets):
+                changed = self._grow(seeds[done:], keys, running)
+                out[index] = running
+                if nested:
+                    done = len(seeds)
+                else:
+                    self._inactive[changed], running[:] = _ALL, 0
+            if nested:
+                self._inactive.fill(_ALL)
+        return sizes.reshape(len(sets), -1)[:, :simulations]
+
+    def _grow(self, seeds: Nodes, keys: Any, sizes: Any) -> Nodes:
+        """Add to the cascades and their `sizes`. Returns a view of the nodes that changed."""
+        work = (self._inactive, *self._scratch, self._changed, self._earlier)
+        count = grow_kernel(self._threshold)(*self._arcs, keys, seeds, *work)
+        count_kernel()(self._changed[:count], self._earlier[:count], self._inactive, sizes)
+        return self._changed[:count]
+
+    def sizes_by_block(
+        self, sets: Sequence[Nodes], simulations: int, rng: np.random.Generator, block_of: Nodes
+    ) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+        """As `sizes`. Also the mean number reached in each block, and its standard error, shaped
+        (2, sets, blocks)."""
+        keys = np.concatenate(
+            [rng.bit_generator.random_raw(WORDS) for _ in range(0, simulations, LANES)]
         )
-        sizes = np.empty((len(sets), passes, LANES), np.int32)
-        sums = np.zeros((len(sets), blocks, WORDS), np.int64)
-        for number in range(passes):
-            keys = rng.bit_generator.random_raw(WORDS)
-            empty = _Counts(np.zeros(LANES, np.int32), np.zeros((blocks, WORDS), np.int64))
-            walk = self._descend(tree, keys, empty) if tree else self._extend(sets, keys, empty)
-            for index, counts in enumerate(walk):
-                sizes[index, number] = counts.sizes
-                sums[index] += counts.by_block
-        return sizes.reshape(len(sets), -1)[:, :simulations], sums / (64 * passes)
+        parts = [
+            self._many(sets[first : first + LANES], simulations, keys, block_of)
+            for first in range(0, len(sets), LANES)
+        ]
+        sums, squares = np.concatenate([moments for _, moments in parts], axis=1) / simulations
+        errors = np.sqrt(np.maximum(squares - sums**2, 0) / max(simulations - 1, 1))
+        return np.concatenate([sizes for sizes, _ in parts]), np.array([sums, errors])
 
-    def _grow(self, seeds: Nodes, keys: Any, counts: _Counts) -> tuple[Nodes, Any]:
-        """Add to the cascades and their `counts`. Returns views of what it takes to undo that."""
-        logs = (self._changed, self._earlier)
-        count = self._kernel(*self._arcs, keys, seeds, self._inactive, *self._scratch, *logs)
-        changed, earlier = self._changed[:count], self._earlier[:count]
-        count_kernel()(changed, earlier, self._inactive, counts.sizes)
-        if self._blocks is not None:
-            block_count_kernel()(changed, earlier, self._inactive, self._blocks, counts.by_block)
-        return changed, earlier
-
-    def _extend(self, sets: Sequence[Nodes], keys: Any, counts: _Counts) -> Iterator[_Counts]:
-        for before, seeds in zip([0, *map(len, sets)], sets, strict=False):
-            self._grow(seeds[before:], keys, counts)
-            yield counts
-        self._inactive.fill(_ALL)
-
-    def _descend(self, branch: _Branch, keys: Any, counts: _Counts) -> Iterator[_Counts]:
-        changed, earlier = self._grow(branch.seeds, keys, counts)
-        if branch.halves:
-            changed, earlier = changed.copy(), earlier.copy()
-            for half in branch.halves:
-                yield from self._descend(
-                    half, keys, _Counts(counts.sizes.copy(), counts.by_block.copy())
-                )
-        else:
-            yield counts
-        self._inactive[changed] = earlier
+    def _many(
+        self, sets: Sequence[Nodes], simulations: int, keys: Any, block_of: Nodes
+    ) -> tuple[Any, Any]:
+        indptr, indices, chances = self._arcs
+        width, blocks = (
+            next(each for each in WIDTHS if 64 * each >= len(sets)),
+            int(block_of.max()) + 1,
+        )
+        seeds = np.flatnonzero(np.bincount(np.concatenate(sets))).astype(np.uint32)
+        holders = np.zeros((len(seeds), width), np.uint64)
+        for number, members in enumerate(sets):
+            holders[np.searchsorted(seeds, members), number // 64] |= np.uint64(1 << number % 64)
+        live, reachers = (
+            np.zeros(len(indices) + 16, np.uint64),
+            aligned_zeros((len(block_of), width), np.uint64),
+        )
+        sizes, moments = (
+            np.empty((simulations, len(sets)), np.int32),
+            np.zeros((2, blocks, len(sets))),
+        )
+        for key, first in zip(keys, range(0, simulations, 64), strict=False):
+            live_kernel(self._threshold)(chances, key, len(indices), live)
+            counts = np.zeros((min(64, simulations - first), blocks, 64 * width), np.int32)
+            reach_kernel(width)(indptr, indices, live, block_of, seeds, holders, reachers, counts)
+            reached = counts[..., : len(sets)].astype(np.float64)
+            sizes[first : first + 64] = reached.sum(axis=1)
+            moments += [reached.sum(axis=0), np.square(reached).sum(axis=0)]
+        return np.ascontiguousarray(sizes.T), moments.transpose(0, 2, 1)
 
 
 class FreshFitness:

@@ -92,8 +92,18 @@ def _live_on_arc(trials: Any, keys: Any, arc: Any, chances: Any, threshold: Any)
 
 
 @numba.njit(inline="always")
-def _heeded(trials: Any, key: Any, first: Any, chances: Any, digits: Any) -> Any:
+def _lane_counters() -> Any:
+    return load(np.arange(_ARC_LANES, dtype=np.uint64), 0, _ARC_LANES) * _ARC_STRIDE
+
+
+@numba.njit(inline="always")
+def _live_on_arcs(
+    trials: Any, key: Any, first: Any, chances: Any, lane_counters: Any, threshold: Any
+) -> Any:
     """The same for one word, with the arcs from `first` as lanes."""
+    digits = convert(load_from(chances, first, _ARC_LANES), uint64) << 32
+    if not threshold:
+        return _live(trials, lane_counters + (key + first * _ARC_STRIDE), digits)
     third = uint64(len(chances) // 3)
     targets = convert(load_from(chances, first + third + third, _ARC_LANES), uint64)
     starts = convert(load_from(chances, first + third, _ARC_LANES), uint64) << 32
@@ -143,7 +153,7 @@ def grow_kernel(threshold: bool) -> Any:
             return tail, changes
 
         keys, nothing = load(word_keys, 0, WORDS), full(uint64(0), WORDS)
-        lane_counters = load(np.arange(_ARC_LANES, dtype=np.uint64), 0, _ARC_LANES) * _ARC_STRIDE
+        lane_counters = _lane_counters()
         busy_words, hits = np.empty(WORDS + 1, np.uint64), np.empty(_ARC_LANES, np.uint64)
         last_arc = uint64(len(indices) - 1)
         head = tail = changes = 0
@@ -170,15 +180,12 @@ def grow_kernel(threshold: bool) -> Any:
 
             if busy <= _SPARSE_WORDS:
                 for first in range(start, stop, uint64(_ARC_LANES)):
-                    digits = convert(load_from(chances, first, _ARC_LANES), uint64) << 32
                     for position in range(busy):
                         word = busy_words[position]
                         senders = full(pending[node, word], _ARC_LANES)
-                        if threshold:
-                            live = _heeded(senders, word_keys[word], first, chances, digits)
-                        else:
-                            counters = lane_counters + (word_keys[word] + first * _ARC_STRIDE)
-                            live = _live(senders, counters, digits)
+                        live = _live_on_arcs(
+                            senders, word_keys[word], first, chances, lane_counters, threshold
+                        )
                         store(hits, 0, live)
                         lanes = (
                             nonzero_lanes(live) & (1 << min(int64(stop - first), _ARC_LANES)) - 1
@@ -234,24 +241,16 @@ def count_kernel() -> Any:
 
 
 @cache
-def block_count_kernel() -> Any:
-    @kernel(
-        void(
-            readonly(uint32),
-            readonly(uint64, 2),
-            readonly(uint64, 2),
-            readonly(uint32),
-            int64[:, ::1],
-        )
-    )
-    def count_by_block(changed: Any, earlier: Any, inactive: Any, block_of: Any, sums: Any) -> None:
-        """The same for each block, summed over each word's simulations."""
-        for change, node in enumerate(changed):
-            for word in range(WORDS):
-                gained = full(earlier[change, word] ^ inactive[node, word], 1)
-                sums[block_of[node], word] += count_bits(gained)
+def live_kernel(threshold: bool) -> Any:
+    @kernel(void(readonly(uint32), uint64, int64, uint64[::1]), threshold)
+    def find_live(chances: Any, key: Any, arcs: int, live: Any) -> None:
+        """For every arc, the simulations of one word in which it is live."""
+        lanes, trials = _lane_counters(), full(uint64(2**64 - 1), _ARC_LANES)
+        for first in range(uint64(0), uint64(arcs), uint64(_ARC_LANES)):
+            found = _live_on_arcs(trials, key, first, chances, lanes, threshold)
+            store(live, first // uint64(_ARC_LANES), found)
 
-    return count_by_block
+    return find_live
 
 
 @cache

@@ -120,8 +120,8 @@ def _offer(wholes: Any, state: Any, archive: Any) -> None:
 
 
 @numba.njit
-def _least_useful(nodes: Any, state: Any, emphasis: Any) -> Any:
-    """The seed whose loss per cost is least; of equals, the lowest."""
+def _least_useful(nodes: Any, state: Any, emphasis: Any, spared: Any) -> Any:
+    """The seed whose loss per cost is least; of equals, the lowest. `spared` goes last."""
     _, reciprocals, block_of, wholes = nodes
     losses, reached, seeds = state[2], state[3], state[4]
     worth = np.ones(1)
@@ -129,10 +129,10 @@ def _least_useful(nodes: Any, state: Any, emphasis: Any) -> Any:
         shares = (reached[1:] + 1) / wholes[1:]
         need = (shares.min() / shares) ** _SHARPNESS
         worth = 1 - emphasis + emphasis * need / need.sum() * wholes[0] / wholes[1:]
-    least, found = np.inf, 0
+    least, found = np.inf, spared
     for node in seeds[: state[6][0]]:
         loss = losses[node] * reciprocals[node] * (worth[block_of[node]] if emphasis else 1.0)
-        if loss < least or (loss == least and node < found):
+        if node != spared and (loss < least or (loss == least and node < found)):
             least, found = loss, node
     return found
 
@@ -177,7 +177,15 @@ def block_gains_kernel() -> Any:
 def walk_kernel() -> Any:
     @kernel(
         void(
-            GENERATOR, _SAMPLE, _NODES, _STATE, _ARCHIVE, readonly(uint32), readonly(int64), float64
+            GENERATOR,
+            _SAMPLE,
+            _NODES,
+            _STATE,
+            _ARCHIVE,
+            readonly(uint32),
+            readonly(int64),
+            float64,
+            int64,
         )
     )
     def walk(
@@ -189,6 +197,7 @@ def walk_kernel() -> Any:
         start: Any,
         turns: Any,
         emphasis: float,
+        spared: int,
     ) -> None:
         """Become the set `start`. Then, for each cost of `turns`, shrink or grow until it is met.
 
@@ -211,7 +220,7 @@ def walk_kernel() -> Any:
             bounds = np.full((len(reached), -(-len(places) // _CHUNK)), np.inf)
             while totals[1] > cost or not shrinking:
                 if shrinking:
-                    node = int64(_least_useful(nodes, state, emphasis))
+                    node = int64(_least_useful(nodes, state, emphasis, spared))
                 else:
                     row = 0
                     if emphasis and rng.random() < emphasis:
