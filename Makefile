@@ -34,6 +34,11 @@ bench: .venv/installed
 	$(BIN)/python benchmarks/spread.py
 	$(BIN)/python benchmarks/nsga2.py
 	$(BIN)/python benchmarks/cascade_runs.py
+	$(BIN)/python benchmarks/optimal.py
+	$(BIN)/python benchmarks/multilevel.py
+	$(BIN)/python benchmarks/engine.py
+	$(BIN)/python benchmarks/large_graph.py
+	$(BIN)/python benchmarks/interfaces.py
 	$(if $(SUBSIM),$(BIN)/python benchmarks/greedy.py $(SUBSIM))
 
 .venv/installed: pyproject.toml

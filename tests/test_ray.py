@@ -157,3 +157,24 @@ def test_faults_on_a_cluster_change_no_table(study):
     assert found.drop(columns=["cell_id", "pause"]).equals(
         study.table("islands").drop(columns=["cell_id", "pause"])
     )
+
+
+def test_workers_read_one_copy_of_a_graph(study):
+    model = """import os, time
+def where(graph, rng, *, number: int):
+    time.sleep(0.3)
+    address = graph.indices.ctypes.data
+    for line in open("/proc/self/maps"):
+        span, _, offset, _, inode, *name = line.split()
+        start, end = (int(each, 16) for each in span.split("-"))
+        if start <= address < end:
+            position = address - start + int(offset, 16)
+            return {"pid": os.getpid(), "place": f"{name} {inode} {position}"}"""
+    config = """task = "model.py:where"
+    graphs.g.sbm = { sizes = [20_000], coupling = [[10]] }
+    grid.number = [1, 2, 3, 4, 5, 6]"""
+    assert study.write(config, model_py=model).command_run("--workers", 2).returncode == 0
+    rows = study.table("results")
+    assert rows.pid.nunique() == 2
+    (place,) = set(rows.place)
+    assert "plasma" in place

@@ -26,6 +26,7 @@ FIGURES = {
     "ising-figure-s6": ["Traces"],
     "no-network": ["control on the graph"],
     "cascade-pgp": ["Pareto", "Hyperarea", "Convergence", "Cost against", "Degrees before"],
+    "cascade-costs-and-fairness": ["Pareto", "fairest"],
     "own-task": ["against threshold", "against initial"],
 }
 

@@ -98,7 +98,7 @@ class FrontParameters(ModelParameters):
     )
     refinements: Annotated[Integer, Field(ge=0, le=1_000_000)] | None = Field(
         None,
-        description="For multilevel: generations on the original graph. Default: 5; with costs, 30.",
+        description="Generations of multilevel on the original graph. Default: 5; with costs, 30.",
     )
     patience: _Count | None = Field(
         None, description="Stop an island once this many generations add under 0.1% hypervolume."

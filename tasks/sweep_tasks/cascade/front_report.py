@@ -27,6 +27,11 @@ from sweep_tasks.cascade.comparisons import problem_columns
 
 _PROBLEMS_ANSWERED, _METHODS_SHOWN, _SEEDS_SHOWN = 4, 12, 30
 _SIZES = (1, 3, 10, 30, 100, 1000)
+_GOALS = {
+    "spread": ("Pareto fronts", "nodes reached"),
+    "fairness": ("The fairest sets", "least-reached block's share"),
+}
+_BUDGET_SHARES = (0.03, 0.1, 0.3, 1)
 
 
 class _Sweep:
@@ -36,10 +41,14 @@ class _Sweep:
         self.tables, self.runs = tables, tables.read("runs")
         times = self.runs.groupby("cell_id").seconds.agg(seconds="mean", replicates="size")
         self.cells = tables.read("comparisons").merge(times, on="cell_id")
+        self.cells["fair"] = self.cells.get("fair", False)
+        self.cells["priced"] = pd.notna(self.cells.get("costs"))
         of_problem = problem_columns(tables.parameters)
         varied = choose_axes(self.cells.drop_duplicates(of_problem), of_problem).names
         varied += [n for n in graph_columns(of_problem) if self.cells[n].nunique() > 1]
         self.problem = [n for n in of_problem if n in {*varied, "graph", "model"}]
+        if self.cells.priced.nunique() > 1 and "costs" not in self.problem:
+            self.problem.append("costs")
         varied = choose_axes(self.cells, tables.parameters, series="method").names
         self.method = [
             "method",
@@ -61,22 +70,26 @@ class _Sweep:
         return curves(title, caption, rows, axes, y, labels=self.labels, **options)
 
 
-def _seed_sets(front: Frame) -> Listing:
-    chosen = front.iloc[
-        np.unique(np.searchsorted(front.k, [*_SIZES, np.inf]).clip(max=len(front) - 1))
-    ]
+def _seed_sets(front: Frame, priced: bool, fair: bool) -> Listing:
+    """With fairness, the widest and the fairest set within each size."""
+    sizes = front.cost if priced else front.k
+    limits = sizes.max() * np.array(_BUDGET_SHARES) if priced else [*_SIZES, np.inf]
+    within = [front[sizes <= limit] for limit in limits]
+    goals = ["spread", "fairness"][: 1 + fair]
+    chosen = dict.fromkeys(rows[goal].idxmax() for rows in within if len(rows) for goal in goals)
     rows = [
         [
             f"{point.k:,}",
-            f"{point.spread:,.1f}" + f" ± {point.spread_se:.2g}" * pd.notna(point.spread_se),
+            *([f"{point.cost:,.4g}"] if priced else []),
+            f"{point.spread:,.1f}" + f"\xa0±\xa0{point.spread_se:.2g}" * pd.notna(point.spread_se),
+            *([f"{point.fairness:.1%}"] if fair else []),
             ", ".join(point.seed_nodes[:_SEEDS_SHOWN])
             + f" and {point.k - _SEEDS_SHOWN:,} more" * (point.k > _SEEDS_SHOWN),
         ]
-        for point in chosen.itertuples()
+        for point in front.loc[[*chosen]].itertuples()
     ]
-    return Listing(
-        "Its seed sets. The table fronts has them all", ["Seeds", "Nodes reached", "Ids"], rows
-    )
+    header = ["Seeds", *["Cost"] * priced, "Reached", *["Least-reached block"] * fair, "Ids"]
+    return Listing("Its seed sets. The table fronts has them all", header, rows)
 
 
 def _answer(sweep: _Sweep, cells: Frame) -> list[Item]:
@@ -94,8 +107,8 @@ def _answer(sweep: _Sweep, cells: Frame) -> list[Item]:
     ]
     return [
         f"On {describe(best, sweep.problem)}, the best front is that of {rows[0][0]}: "
-        f"its {front.k.iloc[-1]:,} seeds reach {front.spread.iloc[-1]:,.0f} nodes.",
-        _seed_sets(front),
+        f"its {front.k[front.spread.idxmax()]:,} seeds reach {front.spread.max():,.0f} nodes.",
+        _seed_sets(front, bool(best.priced), bool(best.fair)),
         Listing(
             "Quality against time", ["Method", "Hypervolume", "Of the best", "Seconds a run"], rows
         ),
@@ -103,14 +116,26 @@ def _answer(sweep: _Sweep, cells: Frame) -> list[Item]:
 
 
 def _fronts(sweep: _Sweep) -> list[Chart]:
-    wanted = ["cell_id", *sweep.problem, *sweep.search, "k", "spread", "spread_se"]
-    fronts = sweep.tables.read("fronts", wanted, cell_id=sweep.best.cell_id, replicate=[0])
     caption = "The first replicate, scored on the original graph."
     caption += " Each scale has its best centrality." * (sweep.search != sweep.method)
-    labels = {"x_label": "seeds", "y_label": "nodes reached", "log_x": False}
-    return sweep.curves(
-        "Pareto fronts", caption, fronts, "k", "spread", error="spread_se", **labels
-    )
+    charts = []
+    for (priced, fair), cells in sweep.best.groupby(["priced", "fair"]):
+        x, goals = "cost" if priced else "k", ["spread", "fairness"][: 1 + fair]
+        wanted = [
+            "cell_id",
+            *sweep.problem,
+            *sweep.search,
+            x,
+            *goals,
+            *(f"{goal}_se" for goal in goals),
+        ]
+        fronts = sweep.tables.read("fronts", wanted, cell_id=cells.cell_id, replicate=[0])
+        for goal in goals:
+            best = fronts[fronts[goal] == fronts.groupby("cell_id")[goal].cummax()]
+            title, label = _GOALS[goal]
+            labels = {"x_label": "cost" if priced else "seeds", "y_label": label, "log_x": False}
+            charts += sweep.curves(title, caption, best, x, goal, error=f"{goal}_se", **labels)
+    return charts
 
 
 def _quality_and_time(sweep: _Sweep) -> list[Chart]:
