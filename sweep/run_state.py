@@ -178,6 +178,7 @@ class RunState:
     def finish(self) -> None:
         """Write the tables, with any cell that is not finished as pending."""
         plan, folder = self._plan, self._folder
+        self._check_lock()
         # An interruption may have ended the old iterator.
         self._windows = plan.windows(len(self._planned), self._planned[-1][2])
         while self._open or self.open_window():

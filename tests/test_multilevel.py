@@ -149,3 +149,9 @@ def test_a_search_can_pause(town, tmp_path, monkeypatch):
 def test_mistakes(town, tmp_path, params, message):
     with pytest.raises(UserError, match=message):
         run(town, tmp_path, {}, **params)
+
+
+def test_a_method_that_can_afford_none_of_its_choices_has_an_empty_front(town, tmp_path):
+    results = run(town, tmp_path, {"method": ["degree", "cost-greedy"]}, costs="degree", max_cost=3)
+    assert results.fronts.k.tolist()[:2] == [0, 1]
+    assert results.runs.hypervolume[0] == 0 < results.runs.hypervolume[1]

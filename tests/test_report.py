@@ -151,3 +151,14 @@ def test_axes_leave_out_what_follows_from_others():
     cells.loc[cells.strategy == "full", "survey_fraction"] = None
     axes = choose_axes(cells.drop_duplicates(), [*cells], series="strategy")
     assert axes == ("beta_factor", ["strategy", "survey_fraction"], ["graph"], [])
+
+
+@pytest.mark.parametrize("name", ["ising-figure-s2", "cascade-quickstart"])
+def test_a_run_that_has_not_ended(name, tmp_path, monkeypatch):
+    def killed(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("sweep.table_files.join_pieces", killed)
+    with pytest.raises(KeyboardInterrupt):
+        sweep.run(small(name), tmp_path, workers=0)
+    assert re.search('alt="(Phase diagram|Pareto fronts)"', report_of(tmp_path))

@@ -39,8 +39,15 @@ class _Sweep:
 
     def __init__(self, tables: Tables) -> None:
         self.tables, self.runs = tables, tables.read("runs")
-        times = self.runs.groupby("cell_id").seconds.agg(seconds="mean", replicates="size")
-        self.cells = tables.read("comparisons").merge(times, on="cell_id")
+        means = self.runs.groupby("cell_id").agg(
+            hypervolume=("hypervolume", "mean"),
+            hypervolume_se=("hypervolume", "sem"),
+            seconds=("seconds", "mean"),
+            replicates=("seconds", "size"),
+        )
+        areas = tables.read("comparisons", ["cell_id", "hyperarea", "downscaled_hyperarea"])
+        cells = tables.cells[["cell_id", *tables.parameters]].merge(means, on="cell_id")
+        self.cells = cells.merge(areas, "left", "cell_id")  # A run that has not ended has none.
         self.cells["fair"] = self.cells.get("fair", False)
         self.cells["priced"] = pd.notna(self.cells.get("costs"))
         of_problem = problem_columns(tables.parameters)
@@ -100,7 +107,7 @@ def _answer(sweep: _Sweep, cells: Frame) -> list[Item]:
         [
             describe(cell, sweep.method, ["method"]),
             interval(cell.hypervolume, cell.hypervolume_se, cell.replicates, ".4f"),
-            f"{cell.hypervolume / best.hypervolume:.1%}",
+            f"{cell.hypervolume / best.hypervolume:.1%}" if best.hypervolume else "",
             f"{cell.seconds:.3g}",
         ]
         for _, cell in cells.drop_duplicates(sweep.search).head(_METHODS_SHOWN).iterrows()

@@ -28,6 +28,7 @@ from sweep_tasks.simd import (
 
 WIDTHS = (4, 16)  # In words of 64 sets. LLVM pads a vector to a power of two.
 _PART = 128
+_WAVE = 64
 
 
 @numba.njit(inline="always")
@@ -60,7 +61,9 @@ def reach_kernel(width: int) -> Any:
         """
         nodes, parts, nothing = len(block_of), width * 64 // _PART, full(uint64(0), width)
         queued, queue = np.zeros(nodes, boolean), np.empty(nodes + 1, np.uint32)
-        touched = np.empty(nodes + 1, np.uint32)
+        touched, senders = np.zeros(nodes + 17, np.uint32), np.empty(_WAVE, np.uint32)
+        room = min(_WAVE * np.diff(indptr).max(), len(indices))
+        arcs, sources = np.empty(room, np.uint32), np.empty(room, np.uint32)
         small, added = np.zeros(counts.shape[1:], np.int8), np.zeros(counts.shape[1], np.int64)
         for simulation in range(len(counts)):
             for position, seed in enumerate(seeds):
@@ -68,30 +71,43 @@ def reach_kernel(width: int) -> Any:
                 queue[position], touched[position], queued[seed] = seed, seed, True
             head, tail, touches, bit = 0, len(seeds), len(seeds), uint64(1) << uint64(simulation)
             while head != tail:
-                node = queue[head]
-                head = head + 1 if head < nodes else 0
-                if head + 8 < tail:
-                    prefetch(indptr, queue[head + 8] * 8)
-                    prefetch(live, indptr[queue[head + 4]] * 8)
-                    prefetch(indices, indptr[queue[head + 4]] * 4)
-                queued[node], sets, stop = False, load(reachers, node, width), indptr[node + 1]
-                for first in range(indptr[node], stop, 16):
-                    lanes = nonzero_lanes(load_from(live, first, 16) & bit)
-                    lanes &= (1 << min(stop - first, 16)) - 1
-                    while lanes:
-                        target = indices[uint64(first + trailing_zeros(lanes))]
-                        lanes &= lanes - 1
-                        before = load(reachers, target, width)
-                        if any_lane(sets ^ sets & before):
-                            touched[touches] = target
-                            touches += not any_lane(before)
-                            store(reachers, target, before | sets)
-                            if not queued[target]:
-                                queue[tail], queued[target] = target, True
-                                tail = tail + 1 if tail < nodes else 0
+                # A wave of nodes at a time, in stages, so that their reads from memory overlap.
+                wave = found = 0
+                while head != tail and wave < _WAVE:
+                    node = senders[wave] = queue[head]
+                    head = head + 1 if head < nodes else 0
+                    wave, queued[node] = wave + 1, False
+                    for line in range(4):
+                        prefetch(live, indptr[node] * 8 + 64 * line)
+                for node in senders[:wave]:
+                    stop = indptr[node + 1]
+                    for first in range(indptr[node], stop, 16):
+                        lanes = nonzero_lanes(load_from(live, first, 16) & bit)
+                        lanes &= (1 << min(stop - first, 16)) - 1
+                        while lanes:
+                            arcs[found], sources[found] = first + trailing_zeros(lanes), node
+                            prefetch(indices, arcs[found] * 4)
+                            found, lanes = found + 1, lanes & lanes - 1
+                for position in range(found):
+                    arcs[position] = indices[arcs[position]]
+                    for line in range(0, 8 * width, 64):
+                        prefetch(reachers, arcs[position] * 8 * width + line)
+                        prefetch(reachers, sources[position] * 8 * width + line)
+                for position in range(found):
+                    target = uint64(arcs[position])
+                    sets = load(reachers, sources[position], width)
+                    before = load(reachers, target, width)
+                    store(reachers, target, before | sets)
+                    touched[touches], queue[tail] = target, target
+                    touches += not any_lane(before)
+                    joins = any_lane(sets ^ sets & before) & (not queued[target])
+                    queued[target] |= joins
+                    tail = tail + joins if tail + joins <= nodes else 0
 
             totals = counts[simulation]
             for position in range(touches):
+                for line in range(0, 8 * width, 64):
+                    prefetch(reachers, touched[position + 16] * 8 * width + line)
                 node = touched[position]
                 block = block_of[node]
                 for part in range(parts):

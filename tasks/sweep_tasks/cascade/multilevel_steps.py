@@ -1,5 +1,6 @@
 """The steps of `multilevel` and `cost-greedy`, and keeping other methods within a budget."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -77,20 +78,19 @@ def merge_archives(*, archives: Sequence[Archive]) -> Found:
 
 @step("cascade.within_budget")
 def within_budget(*, found: Found, costs: Floats, limit: float) -> Found:
-    """For a method that ignores costs. An order of nodes skips those that no longer fit."""
+    """For a method that ignores costs. An order of nodes skips those that no longer fit.
+
+    If nothing fits, the front is the empty set.
+    """
     sets, budget = found["sets"], Budget(costs, limit)
-    if not sets["starts"].any():
-        order, left = [], budget.most
-        for node, cost in zip(
-            sets["members"].tolist(), costs[sets["members"]].tolist(), strict=True
-        ):
-            if cost <= left:
-                order.append(node)
-                left -= cost
-        return Found(sets=fronts.prefixes(np.array(order)))
-    fits = budget.of_sets(fronts.unpack(sets)) <= budget.most
-    return Found(
-        sets=fronts.SeedSets(
-            members=sets["members"], starts=sets["starts"][fits], sizes=sets["sizes"][fits]
-        )
-    )
+    nothing = fronts.pack([sets["members"][:0]])
+    if sets["starts"].any() or sets["sizes"][0] > 1:  # Sets, and not the prefixes of an order.
+        listed = fronts.unpack(sets)
+        fitting = [*itertools.compress(listed, budget.of_sets(listed) <= budget.most)]
+        return Found(sets=fronts.pack(fitting) if fitting else nothing)
+    order, left = [], budget.most
+    for node, cost in zip(sets["members"].tolist(), costs[sets["members"]].tolist(), strict=True):
+        if cost <= left:
+            order.append(node)
+            left -= cost
+    return Found(sets=fronts.prefixes(np.array(order)) if order else nothing)

@@ -131,7 +131,9 @@ def report(tables: Tables) -> list[Section]:
             Section("States", ["No start came to rest in a stable state."]),
             graph_section(tables),
         ]
-    states = states.merge(tables.read("branches", ["cell_id", "state", "branch"]))
+    branches = tables.read("branches", ["cell_id", "state", "branch"])
+    # Until a run ends it has none, and the order of the states stands in.
+    states = states.merge(branches) if len(branches) else states.assign(branch=states.state)
     cells = states.drop_duplicates("cell_id")
     ensemble = "sbm_draw" in cells and cells.sbm_draw.nunique() > 1
     by_factor = (
