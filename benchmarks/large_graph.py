@@ -22,7 +22,8 @@ SWEEPS = {
     "ising": f"""task = "ising.control"
         replicates = 2
         {GRAPH}
-        params = {{ beta_factor = 8, ambient = "lean", budget = BUDGET }}
+        params.beta_factor = 8
+        params.ambient = "lean"
         grid = {{ g = {{ from = -4, to = 4, count = 32 }}, strategy = ["full", "block"] }}""",
     "front": f"""task = "cascade.front"
         {GRAPH}
@@ -31,6 +32,12 @@ SWEEPS = {
         {GRAPH}
         params = {{ model = "wc", method = "multilevel", scale = 16 }}""",
 }
+
+
+def _ising_sizes(nodes: int) -> str:
+    """A tenth of the default lengths, whose cost is in proportion."""
+    sizes = {"budget": nodes // 10, "burn_in": 200 * nodes, "steps": 20 * nodes}
+    return "".join(f"\nparams.{name} = {value}" for name, value in sizes.items())
 
 
 def write_graph(folder: Path, nodes: int, edges: int) -> None:
@@ -57,7 +64,9 @@ def main() -> None:
             write_graph(folder := Path(name), NODES // divisor, EDGES // divisor)
             for sweep in sys.argv[1:] or SWEEPS:
                 config = folder / f"{sweep}.toml"
-                config.write_text(SWEEPS[sweep].replace("BUDGET", str(NODES // divisor // 10)))
+                config.write_text(
+                    SWEEPS[sweep] + (_ising_sizes(NODES // divisor) if sweep == "ising" else "")
+                )
                 run = timed_run(config, folder / sweep, "--workers", 2, watch_memory=True)
                 results, seconds = ResultsFolder(run.out), Counter()
                 store = results.open_store()

@@ -70,8 +70,11 @@ def connect(
         lefts, rights = np.flatnonzero(leaving)[lefts], np.flatnonzero(~leaving)[rights]
         proposed = Edges.codes_of(stubs.nodes[lefts], stubs.nodes[rights], directed)
         proposed, first = np.unique(proposed, return_index=True)
-        new = ~np.isin(proposed, codes) & (stubs.nodes[lefts[first]] != stubs.nodes[rights[first]])
-        codes = np.concatenate([codes, proposed[new]])
+        # Both are sorted, and np.isin would hash all the edges again in every round.
+        places = np.searchsorted(codes, proposed)
+        new = np.append(codes, -1)[places] != proposed
+        new &= stubs.nodes[lefts[first]] != stubs.nodes[rights[first]]
+        codes = np.insert(codes, places[new], proposed[new])
         waiting = np.delete(np.arange(len(own)), np.append(lefts[first[new]], rights[first[new]]))
         stubs, leaving = stubs.take(waiting), leaving[waiting]
-    return Edges(nodes, np.sort(codes), directed)
+    return Edges(nodes, codes, directed)
