@@ -37,6 +37,7 @@ bench: .venv/installed
 	$(BIN)/python benchmarks/optimal.py
 	$(BIN)/python benchmarks/multilevel.py
 	$(BIN)/python benchmarks/engine.py
+	$(BIN)/python benchmarks/throughput.py
 	$(BIN)/python benchmarks/large_graph.py
 	$(BIN)/python benchmarks/interfaces.py
 	$(if $(SUBSIM),$(BIN)/python benchmarks/greedy.py $(SUBSIM))

@@ -1,4 +1,4 @@
-"""The engine's own cost: trivial cells beside Ray Tune, a million cells, scaling, and throughput.
+"""The engine's own cost: trivial cells beside Ray Tune, a million cells, and scaling.
 
 Tune asks cloud metadata addresses where it is unless it finds Ray running, so it gets our Ray.
 """
@@ -8,10 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from cascade_cases import GRAPHS
 from common import CONFIGS, sweep_run, timed_run
 from sweep.execution.session import open_backend
-from sweep.folder import ResultsFolder
 
 TRIVIAL = """task = "model.py:add"
 graphs.g.sbm = {{ sizes = [9], coupling = [[3]] }}
@@ -70,29 +68,8 @@ def scaling(folder: Path) -> None:
     print(f"One worker {seconds[0]:.0f} s, two {seconds[1]:.0f} s: {seconds[0] / seconds[1]:.2f}x")
 
 
-def throughput(folder: Path) -> None:
-    """Workers' seconds per second of the driver, less what a run of next to nothing takes."""
-    graph = GRAPHS["brightkite"]
-    table = f'graphs.g = {{ url = "{graph.url}", sha256 = "{graph.sha256}" }}'
-    betas, chances = "grid.beta_factor = { from = 1, to = 50", "grid.p = { from = 0.02, to = 0.1"
-    for task, fixed, axis, many in [
-        ("ising.control", "replicates = 4\nparams.budget = 100", betas, 514),
-        ("ising.phase", 'params.level = "full"', betas, 130),
-        ("cascade.spread", "params.seed_nodes = [1, 2, 3]", chances, 258),
-        ("cascade.front", "", chances, 66),
-    ]:
-        costs = []
-        for count in (2, many):
-            config = f'task = "{task}"\n{table}\n{fixed}\n{axis}, count = {count} }}'
-            with sweep_run(config, 2) as run:
-                store = ResultsFolder(run.out).open_store()
-                costs.append((sum(map(store.seconds_of, store.keys())), run.driver_seconds))
-        work, driver = (after - before for before, after in zip(*costs, strict=True))
-        print(f"{task}: {work:.1f} s of work, {driver:.2f} s of the driver: {work / driver:,.0f}")
-
-
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["overhead", "million", "scaling", "throughput"]:
+    for part in sys.argv[1:] or ["overhead", "million", "scaling"]:
         with tempfile.TemporaryDirectory() as scratch:
             Path(scratch, "model.py").write_text(MODEL)
             globals()[part](Path(scratch))

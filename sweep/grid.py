@@ -1,6 +1,5 @@
 """From [params], [grid], [zip] and [sample] to the parameters of each cell."""
 
-import itertools
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -146,9 +145,15 @@ def axes(config: Config) -> list[Axis]:
 
 def _combinations(axes: list[Axis], fixed: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """The last axis varies fastest."""
-    names = [name for axis in axes for name in axis]
-    rows = itertools.product(*(zip(*axis.values(), strict=True) for axis in axes))
-    return (fixed | dict(zip(names, sum(row, ()), strict=True)) for row in rows)
+    if not axes:
+        yield dict(fixed)
+        return
+    rows = [*zip(*axes[-1].values(), strict=True)]
+    for others in _combinations(axes[:-1], fixed):
+        for row in rows:
+            point = others.copy()
+            point.update(zip(axes[-1], row))  # noqa: B905 (A keyword doubles the time.)
+            yield point
 
 
 class Grid:

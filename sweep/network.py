@@ -94,13 +94,15 @@ class Network:
     def numbers_of(self, ids: Sequence[str]) -> list[int]:
         """The number of the node with each id."""
         wanted = pa.array([unicodedata.normalize("NFC", each) for each in ids])
-        found = pc.index_in(wanted, self.ids)
+        # This way round, only the few wanted ids are hashed.
+        numbers = np.flatnonzero(pc.is_in(self.ids, wanted))
+        found = pc.index_in(wanted, self.ids.take(numbers))
         if unknown := wanted.filter(found.is_null()):
             raise UserError(
                 f"graph {self.name!r} has no node {examples(unknown.to_pylist())}. "
                 f"Its ids are like {examples(self.ids[:3].to_pylist())}."
             )
-        return found.to_pylist()
+        return numbers[found.to_numpy()].tolist()
 
     def partition(self, names: Sequence[str]) -> Partition:
         """The groups of nodes that agree in all of these columns."""

@@ -73,6 +73,7 @@ class RunState:
                 steps=[step.key for step in window.steps],
                 parsed_files=self._plan.parsed.used,
             )
+            self._store.expect(keys["steps"])
             entry = (codec.encode(keys), len(keys["cells"]), window.end)
             self._open.append(_OpenWindow(window))
             self._planned.append(entry)

@@ -29,7 +29,7 @@ _CELLS_SHOWN = 20
 def _collecting_rarely() -> Iterator[None]:
     """A window is a million objects without cycles, so frequent collections only cost time."""
     earlier = gc.get_threshold()
-    gc.set_threshold(1_000_000, *earlier[1:])
+    gc.set_threshold(4_000_000, *earlier[1:])
     try:
         yield
     finally:
@@ -85,6 +85,7 @@ def dry_run(config: ConfigSource | Path, out: Location) -> list[str]:
         return new.values()
 
     for window in plan.windows():
+        store.expect([step.key for step in window.steps])
         to_run.update(names(missing := missing_steps(window, store)))
         left_out = {step.key for step in missing}
         stored.update(names(s for s in window.steps if s.key not in left_out and s.key in store))

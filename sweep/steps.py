@@ -11,6 +11,7 @@ from sweep import codec
 from sweep.graph import Edges
 
 _REFERENCE = 2
+_NOTHING = msgpack.packb({})
 
 
 class GraphSize(NamedTuple):
@@ -55,9 +56,9 @@ class Step:
             if arguments.get(name, default) == default:
                 arguments.pop(name, None)
         # Workers decode these very bytes, so what runs is what was hashed.
-        self.shared: bytes = pack(
-            {name: arguments.pop(name) for name in kind.shared if name in arguments}
-        )
+        self.shared: bytes = _NOTHING
+        if kind.shared:
+            self.shared = pack({n: arguments.pop(n) for n in kind.shared if n in arguments})
         self.arguments: bytes = pack(dict(sorted(arguments.items())))
         self.needs = tuple(needs.values())
         self.size = _NO_GRAPH

@@ -25,7 +25,9 @@ def _write(directory: Directory, groups: Iterable[tuple[str, pa.Table]]) -> None
         for name, group in groups:
             if name not in writers:
                 file = files.enter_context(directory.replacing(name))
-                writers[name] = open_writers.enter_context(pq.ParquetWriter(file, group.schema))
+                writers[name] = open_writers.enter_context(
+                    pq.ParquetWriter(file, group.schema, store_schema=False)
+                )
             writers[name].write_table(group)
 
 
@@ -79,11 +81,13 @@ def _as_type(rows: pa.Table, field: pa.Field) -> Any:
 
 
 def _joined(directory: Directory, names: Sequence[str]) -> Iterator[pa.Table]:
-    schema = _common_schema([pq.read_schema(directory.open(name)) for name in names])
+    schemas = [pq.read_schema(directory.open(name)) for name in names]
+    schema, alike = _common_schema(schemas), all(each == schemas[0] for each in schemas)
+    texts = [field.name for field in schema if alike and field.type == pa.string()]
     for name in names:
-        file = pq.ParquetFile(directory.open(name))
+        file = pq.ParquetFile(directory.open(name), read_dictionary=texts)
         for rows in map(file.read_row_group, range(file.num_row_groups)):
-            yield pa.table([_as_type(rows, field) for field in schema], schema)
+            yield rows if alike else pa.table([_as_type(rows, field) for field in schema], schema)
 
 
 def join_pieces(folder: ResultsFolder, tables: Sequence[str]) -> None:

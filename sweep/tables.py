@@ -75,8 +75,16 @@ def _row_groups(
     counts: list[int] = []
     chunks: dict[str, list[Any]] = {name: [] for name in spec.columns}
 
+    first, last = (pieces[0][0], pieces[-1][0]) if pieces else (0, -1)
+    heads = heads.slice(first, last + 1 - first)
+    # A text is then not copied for each of its cell's rows. Files hold plain texts all the same.
+    heads = pa.table(
+        [each.dictionary_encode() if each.type == pa.string() else each for each in heads.columns],
+        heads.column_names,
+    )
+
     def flush() -> pa.Table:
-        table = heads.take(np.repeat(np.array(owners, np.int64), counts))
+        table = heads.take(np.repeat(np.array(owners, np.int64) - first, counts))
         for name, annotation in spec.columns.items():
             table = table.append_column(name, _concatenate(chunks[name], _arrow_type(annotation)))
         for gathered in (owners, counts, *chunks.values()):
@@ -163,9 +171,11 @@ def _groups(
     parameters, statuses, costs = [], [], []
     for position, goal in enumerate(goals):
         parameters.append(goal.parameters)
-        results = [(s, codec.decode(stored[s.key])) for s in goal.steps if s.key in stored]
-        done = len(results) == len(goal.steps)
-        for step, rows in results:
+        done = True
+        for step in goal.steps:
+            done &= step.key in stored
+        for step in goal.steps:
+            rows = codec.decode(stored[step.key]) if step.key in stored else {}
             if PARAMETERS in rows:
                 parameters[-1] = parameters[-1] | rows.pop(PARAMETERS)
             for name, columns in rows.items() if done else ():

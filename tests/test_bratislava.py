@@ -69,14 +69,15 @@ def test_the_default_burn_in_settles_what_the_paper_s_does_not(run):
     assert run(grid, "beta_factor = 8\nstrategy = 'uniform'", replicates=4).settled.all()
 
 
-def test_cold_strategies_spend_their_budget(run, study):
+def test_cold_strategies_spend_their_budget(run, study, monkeypatch):
+    monkeypatch.setattr("sweep_tasks.ising.racing._MOST_HEATS", 2)
     grid = f"""beta_factor = [63, 1000]
         start = ["positive", "negative"]
         strategy = {[name for name in STRATEGIES if name != "none"]}"""
     assert run(grid, f"g = 4\n{PAPER_LENGTHS}", replicates=2).converged.all()
     blocks = study.table("controls")
     spent = (blocks.field * blocks["size"]).groupby(blocks.cell_id).sum()
-    assert spent.to_numpy() == pytest.approx([2500] * 32, rel=1e-12)
+    assert spent.to_numpy() == pytest.approx([2500] * 40, rel=1e-12)
 
 
 def test_figure_4_is_the_same_however_it_is_run(study, data, disturbed_runs):

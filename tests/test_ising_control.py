@@ -29,7 +29,8 @@ def three_blocks(study, rest, replicates=4):
     return study
 
 
-def test_every_strategy_spends_its_budget_at_any_temperature(study):
+def test_every_strategy_spends_its_budget_at_any_temperature(study, monkeypatch):
+    monkeypatch.setattr("sweep_tasks.ising.racing._MOST_HEATS", 2)
     three_blocks(
         study,
         f"""[grid]
@@ -38,14 +39,14 @@ def test_every_strategy_spends_its_budget_at_any_temperature(study):
         strategy = {list(STRATEGIES)}""",
     )
     blocks, nodes = study.table("controls"), study.table("node_controls")
-    assert blocks.cell_id.nunique() == 5 * 3 * 9
+    assert blocks.cell_id.nunique() == 5 * 3 * 11
     assert blocks.field.min() >= 0
     for (_, strategy), rows in blocks.groupby(["cell_id", "strategy"]):
         share = 0 if strategy == "none" else 1
         assert rows.field @ rows["size"] == pytest.approx(30 * share, rel=1e-12)
         assert rows.budget_share.sum() == pytest.approx(share, rel=1e-12)
-    assert set(nodes.strategy) == {"full", "full-ascent"}
-    assert nodes.groupby("cell_id").field.sum().to_numpy() == pytest.approx([30] * 30, rel=1e-12)
+    assert set(nodes.strategy) == {"full", "full-ascent", "optimal"}
+    assert nodes.groupby("cell_id").field.sum().to_numpy() == pytest.approx([30] * 45, rel=1e-12)
     assert np.isfinite(study.table("markup").magnetisation).all()
 
 

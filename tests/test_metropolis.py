@@ -191,4 +191,4 @@ def test_the_kernels_work_without_this_cpu_s_vector_instructions(tmp_path):
         capture_output=True,
         text=True,
     )
-    assert "6 passed" in result.stdout, result.stdout
+    assert "8 passed" in result.stdout, result.stdout

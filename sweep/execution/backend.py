@@ -11,6 +11,7 @@ from sweep.graph import Edges
 class Cause(Enum):
     WORKER_DIED = auto()  # Perhaps because of one of the batch's steps.
     NODE_DIED = auto()
+    NOT_STARTED = auto()  # And taken back, in case it was sent to a node that has died.
     VALUE_LOST = auto()  # One that the batch needs went with its node.
 
 

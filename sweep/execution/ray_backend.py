@@ -2,6 +2,7 @@
 
 import math
 import re
+import secrets
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from sweep.errors import UserError
 from sweep.execution.backend import Cause, Mishap
 from sweep.execution.batch import Batch, Report
 from sweep.execution.graph_server import GraphServer
-from sweep.execution.remote import run_remotely, versions
+from sweep.execution.remote import run_locally, run_on_cluster, versions, whereabouts
 from sweep.graph import Edges
 
 # One batch runs while the next waits, so that a worker never waits for the driver.
@@ -44,8 +45,11 @@ def _mishap(error: Exception) -> Mishap:
 
 
 class RayBackend:
-    def __init__(self, max_workers: int | None, check_versions: bool) -> None:
-        self._max_workers, self._versions = max_workers, versions() if check_versions else {}
+    def __init__(self, max_workers: int | None, on_cluster: bool) -> None:
+        self._max_workers, self._on_cluster = max_workers, on_cluster
+        self._names: dict[Any, bytes] = {}  # By ticket, on a cluster.
+        self._alive: set[str] = set()
+        self._has_lost_a_node = False
         self._counted_at = -math.inf
         self._cpus, self._largest_memory = 1, 0.0
         self._servers: deque[Any] = deque()
@@ -57,8 +61,10 @@ class RayBackend:
     @property
     def workers(self) -> int:
         if time.monotonic() > self._counted_at + _RECOUNT_SECONDS:
-            nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-            nodes = [resources for resources in nodes if resources.get("CPU")]
+            alive = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+            self._has_lost_a_node |= not self._alive <= alive.keys()
+            self._alive = set(alive)
+            nodes = [resources for resources in alive.values() if resources.get("CPU")]
             self._cpus = max(1, int(sum(node["CPU"] for node in nodes)))
             self._largest_memory = max((node.get("memory", 0) for node in nodes), default=0)
             self._counted_at = time.monotonic()
@@ -85,8 +91,27 @@ class RayBackend:
         if (memory := int(min(rounded, self._largest_memory))) not in self._by_memory:
             # The scheduler retries, because it can tell a lost node from a step that crashes.
             options: dict[str, Any] = {"num_returns": 2, "max_retries": 0, "memory": memory or None}
-            self._by_memory[memory] = ray.remote(**options)(run_remotely)
-        return self._by_memory[memory].remote(self._versions, batch, *handles)
+            function: Any = run_on_cluster if self._on_cluster else run_locally
+            self._by_memory[memory] = ray.remote(**options)(function)
+        if not self._on_cluster:
+            return self._by_memory[memory].remote(batch, *handles)
+        name = secrets.token_bytes(16)
+        ticket, value = self._by_memory[memory].remote(versions(), name, batch, *handles)
+        self._names[ticket] = name
+        return ticket, value
+
+    def _stranded(self) -> dict[Any, Mishap]:
+        """Ray waits minutes for a batch on a node that went silent, even once it calls it dead.
+
+        So every batch that is not running on a live node is taken back.
+        """
+        self._has_lost_a_node, stranded = False, {}
+        for ticket, name in self._names.items():
+            if (node := whereabouts(name)) not in self._alive:
+                ray.cancel(ticket)
+                cause = Cause.NODE_DIED if node else Cause.NOT_STARTED
+                stranded[ticket] = Mishap(cause, "NodeDiedError: its node died", f"Node {node}")
+        return stranded
 
     def collect(self, tickets: Sequence[Any]) -> dict[Any, list[Report] | Mishap]:
         ray.wait(list(tickets), timeout=0.2)
@@ -97,4 +122,8 @@ class RayBackend:
                 outcomes[ticket] = ray.get(ticket)
             except exceptions.RayError as error:
                 outcomes[ticket] = _mishap(error)
+            self._names.pop(ticket, None)
+        if self._has_lost_a_node:
+            outcomes |= (stranded := self._stranded())
+            self._names = {t: name for t, name in self._names.items() if t not in stranded}
         return outcomes

@@ -175,7 +175,7 @@ class Scheduler:
         if mishap.cause is not Cause.WORKER_DIED:
             if mishap.cause is Cause.VALUE_LOST:
                 self._values.forget(flight.needed)
-            self._losses[first.key] += 1
+            self._losses[first.key] += mishap.cause is not Cause.NOT_STARTED
             if self._losses[first.key] < _MOST_LOSSES:
                 return self._queue.retry(calls)
         elif len(steps) > 1:

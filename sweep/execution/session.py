@@ -120,6 +120,7 @@ def open_backend(
         return
     with ExitStack() as stack:
         stack.enter_context(mock.patch.dict(os.environ, _ALWAYS))
+        on_cluster = True
         on_terminate = signal.getsignal(signal.SIGTERM)
         if "ray" in sys.modules and sys.modules["ray"].is_initialized():
             if address:
@@ -127,9 +128,10 @@ def open_backend(
         elif (address := address or os.environ.get("RAY_ADDRESS")) and address != "local":
             _join_cluster(stack, address, packages)
         else:
+            on_cluster = False
             _start_local(stack, workers)
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_terminate)  # Ray's own prints a C++ stack trace.
         from sweep.execution.ray_backend import RayBackend
 
-        yield RayBackend(workers, check_versions=bool(address))
+        yield RayBackend(workers, on_cluster)

@@ -24,7 +24,7 @@ class Values:
     def has(self, step: Step) -> bool:
         if not step.kind.stored:
             return step.key in self._handles
-        return step.key in self._encoded or step.key in self._store
+        return self._store.size_of(step.key) > 0
 
     def claim(self, step: Step) -> None:
         """Keep what `step` needs until it is released."""

@@ -1,25 +1,23 @@
 """Where each record lies. A dict alone would take a gigabyte for four million."""
 
-import struct
-from bisect import bisect_right
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 Entry = tuple[int, int, int, float]  # The part's number; the value's start and length; seconds.
 RECENT_ENTRIES = 100_000
-_HALVES = struct.Struct("QQ").unpack
 _ENTRY = np.dtype("u4, u8, u4, f8")
 
 
 class Index:
     def __init__(self) -> None:
         self._recent: dict[bytes, Entry] = {}
-        self._found: dict[bytes, Entry] = {}  # A run asks for each key several times in a row.
+        self._found: dict[bytes, Entry | None] = {}  # What the older ones have for some keys.
         # The first and second halves of the older keys, sorted by the first, and their entries.
         self._older = (
-            np.empty(0, np.uint64).data,
-            np.empty(0, np.uint64).data,
+            np.empty(0, np.uint64),
+            np.empty(0, np.uint64),
             np.empty(0, _ENTRY),
         )
 
@@ -29,21 +27,36 @@ class Index:
             self._merge()
 
     def get(self, key: bytes) -> Entry | None:
+        if (entry := self._recent.get(key) or self._found.get(key)) or key in self._found:
+            return entry
+        if len(self._older[0]):
+            self.look_up([key])
+        return self._found.get(key)
+
+    def look_up(self, keys: Sequence[bytes]) -> None:
+        """Find many at once, so that `get` answers quickly."""
         firsts, seconds, entries = self._older
-        if (entry := self._recent.get(key)) or not len(entries):
-            return entry
-        if entry := self._found.get(key):
-            return entry
-        first, second = _HALVES(key)
-        position = bisect_right(firsts, first) - 1
-        while position >= 0 and firsts[position] == first:
-            if seconds[position] == second:
-                if len(self._found) >= RECENT_ENTRIES:
-                    self._found = {}
-                entry = self._found[key] = entries.item(position)
-                return entry
-            position -= 1
-        return None
+        if not len(entries):
+            return
+        if len(self._found) >= 4 * RECENT_ENTRIES:
+            self._found = dict(itertools.islice(self._found.items(), 2 * RECENT_ENTRIES, None))
+        first, second = np.frombuffer(b"".join(keys), np.uint64).reshape(-1, 2).T
+        positions = np.searchsorted(firsts, first).clip(max=len(firsts) - 1)
+        while (
+            twins := (firsts[positions] == first)
+            & (seconds[positions] != second)
+            & (positions + 1 < len(firsts))
+        ).any():
+            positions += twins
+        present = (firsts[positions] == first) & (seconds[positions] == second)
+        self._found |= dict.fromkeys(keys)
+        self._found.update(
+            zip(
+                itertools.compress(keys, present.tolist()),
+                entries[positions[present]].tolist(),
+                strict=True,
+            )
+        )
 
     def keys_with_values(self) -> Iterator[bytes]:
         self._merge()
@@ -58,5 +71,7 @@ class Index:
         order = np.argsort(firsts, kind="stable")
         repeated = (np.diff(firsts[order]) == 0) & (np.diff(seconds[order]) == 0)
         order = np.delete(order, np.flatnonzero(repeated))  # The later entry stays.
-        self._older = (firsts[order].data, seconds[order].data, entries[order])
-        self._found, self._recent = {}, {}
+        self._older = (firsts[order], seconds[order], entries[order])
+        # What was found stays true, unless it has just been added again.
+        self._found |= {key: self._recent[key] for key in self._found.keys() & self._recent.keys()}
+        self._recent = {}

@@ -37,6 +37,10 @@ class Store:
         if len(data or b"") < _SMALL_BYTES and name not in self._small:
             self._small.append(name)
 
+    def expect(self, keys: Sequence[bytes]) -> None:
+        """Prepare for questions about these keys."""
+        self._index.look_up(keys)
+
     def size_of(self, key: bytes) -> int:
         """Of the encoded result; 0 if there is none."""
         if record := self._unwritten.get(key):

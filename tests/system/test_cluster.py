@@ -63,7 +63,7 @@ def test_faults_change_no_table(study, cluster, name):
         cluster.processes(title, hosts)[0].kill()
 
     wait_for(0.1)
-    kill_one("ray::run_remotely", [2, 3])
+    kill_one("ray::run_on_cluster", [2, 3])
     wait_for(0.2)
     kill_one("ray::GraphServer")
     wait_for(0.3)

@@ -85,10 +85,13 @@ def resolve(given: SpreadParameters, network: Network) -> SpreadParameters:
     return given.model_copy(update=given.resolved_p(network))
 
 
+_numbers_of = lru_cache(maxsize=1024)(Network.numbers_of)
+
+
 def plan(cell: Cell[SpreadParameters]) -> list[Step]:
     given = cell.parameters
     with blaming("seed_nodes"):
-        seeds = cell.network.numbers_of(given.seed_nodes.ids)
+        seeds = _numbers_of(cell.network, tuple(given.seed_nodes.ids))
     return [
         spread_rows(
             cascade=plan_problem(cell.network, given.model, given.p).cascade,
