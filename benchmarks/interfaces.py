@@ -43,7 +43,7 @@ def write_graph(folder: Path, nodes: int) -> None:
 
 def main() -> None:
     console.quiet = True
-    for nodes in (300, 100_000):
+    for nodes in (300, 50_000):
         with tempfile.TemporaryDirectory() as name:
             write_graph(folder := Path(name), nodes)
             graph = 'path = "edges.csv", nodes = "nodes.csv", blocks = "region", directed = false'

@@ -98,7 +98,7 @@ class FrontParameters(ModelParameters):
     )
     refinements: Annotated[Integer, Field(ge=0, le=1_000_000)] | None = Field(
         None,
-        description="Generations of multilevel on the original graph. Default: 5; with costs, 30.",
+        description="Generations of multilevel on the original. Default: 5; with costs alone, 30.",
     )
     patience: _Count | None = Field(
         None, description="Stop an island once this many generations add under 0.1% hypervolume."
@@ -184,7 +184,7 @@ def resolve(given: FrontParameters, network: Network) -> FrontParameters:
         "partition": given.partition or ("louvain" if multilevel else default_communities(network)),
     }
     if given.refinements is None:
-        changes["refinements"] = 30 if given.costs else 5
+        changes["refinements"] = 30 if given.costs and not given.fair else 5
     if given.generations is None:
         changes["generations"] = 10 if multilevel else 1000
     return given.model_copy(update=changes | given.resolved_p(network) | dict.fromkeys(unused))
