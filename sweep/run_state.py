@@ -18,21 +18,24 @@ from sweep.steps import Step
 from sweep.storage.locks import Check
 from sweep.storage.store import Store
 
-_FLUSH_SECONDS, _FLUSH_BYTES = 0.2, 16_000_000
-_SHOWING_SECONDS = 2.0
-_CHORE_SHARE = 0.04  # Of the driver's time, at most, for each of those two.
+# The least and the most between two flushes, and between two showings of the tables. Within these,
+# each takes this share of the driver's time.
+_FLUSH_SECONDS, _SHOWING_SECONDS, _CHORE_SHARE = (0.2, 5.0), (2.0, 600.0), 0.04
+_FLUSH_BYTES = 16_000_000
 _SMALL_PARTS_DURING, _SMALL_PARTS_AFTER = 500, 4
 
 
 class _Chore:
-    def __init__(self, work: Callable[[], None], least_seconds: float) -> None:
-        self._work, self._least_seconds = work, least_seconds
-        self._due = time.monotonic() + least_seconds
+    def __init__(self, work: Callable[[], None], seconds: tuple[float, float]) -> None:
+        self._work, self._seconds = work, seconds
+        self._due = time.monotonic() + seconds[0]
 
     def do_if_due(self) -> None:
         if (began := time.monotonic()) >= self._due:
             self._work()
-            self._due = began + max(self._least_seconds, (time.monotonic() - began) / _CHORE_SHARE)
+            least, most = self._seconds
+            ended = time.monotonic()
+            self._due = ended + min(max(least, (ended - began) / _CHORE_SHARE), most)
 
 
 class _OpenWindow:

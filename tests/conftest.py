@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("support")
+# Or Ray's workers would wait for the tests that run beside them.
+os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
 
 from support import PLUGIN, Study, kill_with_children, wait_until  # noqa: E402
 from sweep.config import GraphSpec  # noqa: E402
