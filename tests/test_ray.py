@@ -1,5 +1,6 @@
 """Runs on real Ray. Every Ray here is started by our own code, so it is on loopback only."""
 
+import contextlib
 import ipaddress
 import json
 import signal
@@ -128,8 +129,21 @@ def test_faults_on_a_cluster_change_no_table(study):
             int(next(line for line in cluster.stdout if line.strip().isdecimal()))
         )
 
+    def add_node_mid_run():
+        """The run waits, or on a busy machine it could end before the node is up."""
+        driver = psutil.Process(run.pid)
+        driver.suspend()
+        try:
+            return add_node()
+        finally:
+            driver.resume()
+
     def titled(title):
-        return [each for each in cluster.children(recursive=True) if each.name().startswith(title)]
+        found = []
+        for each in cluster.children(recursive=True):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                found += [each] * each.name().startswith(title)
+        return found
 
     def after(steps):
         wait_until(lambda: len(remote.open_store().keys()) > steps and titled("ray::run_"), run)
@@ -142,10 +156,10 @@ def test_faults_on_a_cluster_change_no_table(study):
         for victim in titled("ray::run_") + titled("ray::GraphS"):
             victim.kill()
         after(50)
-        second = add_node()
+        second = add_node_mid_run()
         first.kill()
         after(80)
-        add_node()
+        add_node_mid_run()
         for cut_off in [second, *second.children(recursive=True)]:
             cut_off.suspend()
         result = finish(run)
