@@ -49,6 +49,7 @@ class RayBackend:
         self._max_workers, self._on_cluster = max_workers, on_cluster
         self._names: dict[Any, bytes] = {}  # By ticket, on a cluster.
         self._alive: set[str] = set()
+        self._just_died: set[str] = set()
         self._has_lost_a_node = False
         self._counted_at = -math.inf
         self._cpus, self._largest_memory = 1, 0.0
@@ -62,7 +63,8 @@ class RayBackend:
     def workers(self) -> int:
         if time.monotonic() > self._counted_at + _RECOUNT_SECONDS:
             alive = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
-            self._has_lost_a_node |= not self._alive <= alive.keys()
+            if died := self._alive - alive.keys():
+                self._has_lost_a_node, self._just_died, self._by_memory = True, died, {}
             self._alive = set(alive)
             nodes = [resources for resources in alive.values() if resources.get("CPU")]
             self._cpus = max(1, int(sum(node["CPU"] for node in nodes)))
@@ -91,6 +93,8 @@ class RayBackend:
         if (memory := int(min(rounded, self._largest_memory))) not in self._by_memory:
             # The scheduler retries, because it can tell a lost node from a step that crashes.
             options: dict[str, Any] = {"num_returns": 2, "max_retries": 0, "memory": memory or None}
+            if self._just_died:  # Or Ray can go on offering it new batches for a minute or more.
+                options["label_selector"] = {"ray.io/node-id": f"!in({','.join(self._just_died)})"}
             function: Any = run_on_cluster if self._on_cluster else run_locally
             self._by_memory[memory] = ray.remote(**options)(function)
         if not self._on_cluster:
