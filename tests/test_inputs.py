@@ -129,7 +129,7 @@ def test_a_declared_direction_holds_unless_the_config_overrides_it(load):
         ("1 2\n2 3\n3", "edges.txt", "without two node ids"),
         ("é,b\n".encode("latin-1"), "edges.csv", "UTF-8"),
         ("1 2\n".encode("utf-16-le"), "edges.txt", "UTF-8"),
-        (gzip.compress(b"1 2\n" * 99)[:-12], "edges.gz", "cannot read"),
+        (gzip.compress(b"1 2\n" * 99, mtime=0)[:-12], "edges.gz", "cannot read"),
         ("3 2\n2\n1 3\n", "cut.graph", "cut short"),
         ("%%MatrixMarket matrix coordinate pattern general\n3 3 2\n1 2\n", "cut.mtx", "whole"),
         ("1 2 3\n2 3\n", "g.adjlist", "Save"),
