@@ -181,7 +181,22 @@ def load_from(typing: Any, array: Any, start: Any, width: Any) -> Any:
 def load_bits(typing: Any, array: Any, row: Any, width: Any) -> Any:
     """`array[row]` as booleans, for a byte array that packs `width` bits into each row."""
     vector = Vector(types.boolean, width.literal_value)
-    return vector(array, row, width), _loader(vector)
+    load_bytes = _loader(Vector(types.uint8, vector.width // 8))
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        _, _, cpu_features = context.codegen().magic_tuple()
+        if vector.width <= 64 or "+avx512bw" in cpu_features:
+            return _loader(vector)(context, builder, signature, arguments)
+        # Without mask registers, LLVM would unpack a longer row one bit at a time, which is ten
+        # times slower. So each lane gets a copy of its byte, and tests its own bit there.
+        lanes, as_bytes = range(vector.width), ir.VectorType(ir.IntType(8), vector.width)
+        packed = load_bytes(context, builder, signature, arguments)
+        byte_of_lane = ir.VectorType(_INDEX, vector.width)([lane // 8 for lane in lanes])
+        bit_of_lane = as_bytes([1 << lane % 8 for lane in lanes])
+        bits = builder.and_(builder.shuffle_vector(packed, packed, byte_of_lane), bit_of_lane)
+        return builder.icmp_unsigned("==", bits, bit_of_lane)
+
+    return vector(array, row, width), emit
 
 
 @intrinsic
