@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test system-test soak lint installed bench
+.PHONY: demo test slow-test system-test soak lint installed bench
 
 demo: .venv/installed
 	$(BIN)/sweep run configs/quickstart.toml
 
 test: .venv/installed
-	$(BIN)/pytest --numprocesses=2 --dist=worksteal
+	$(BIN)/pytest --numprocesses=2 --dist=worksteal -m 'not slow'
+
+slow-test: .venv/installed
+	$(BIN)/pytest --numprocesses=2 --dist=worksteal -m slow
 
 # These two need root, iproute2, strace and SeaweedFS. They run with loopback as their only network.
 ISOLATED := unshare --net sh -c 'ip link set lo up && exec "$$@"' sh
@@ -29,6 +32,7 @@ installed:
 
 bench: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[bench]'
+	$(BIN)/python benchmarks/interval_coverage.py
 	$(BIN)/python benchmarks/ising.py
 	$(BIN)/python benchmarks/loading.py
 	$(BIN)/python benchmarks/spread.py

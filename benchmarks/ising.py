@@ -17,7 +17,7 @@ from sweep.plan import Plan
 from sweep_tasks.ising.mean_field import largest_eigenvalue
 from sweep_tasks.ising.metropolis import Lattice
 from sweep_tasks.ising.node_values import NodeValues, node_input
-from sweep_tasks.ising.population import Blocks, Lane
+from sweep_tasks.ising.population import Blocks, Setup
 from sweep_tasks.ising.runs import simulate
 
 CONFIG = CONFIGS / "ising-figure-4.toml"
@@ -70,7 +70,7 @@ class Bratislava:
         for cell, g in enumerate(np.linspace(G, -10, cells)):
             shape = rng.uniform(0.5, 1.5, nodes) if cell >= cells - by_node else 1.0
             field = self.blocks.field(g * self.ambient + shape * BUDGET / nodes)
-            lanes.append(Lane(self.beta, field, "positive"))
+            lanes.append(Setup(self.beta, field, "positive"))
 
         def measure() -> tuple[float, float]:
             repeats, began = 10, time.perf_counter_ns()

@@ -20,7 +20,7 @@ import sweep
 from cascade_cases import graph_table
 from sweep import codec, runner
 from sweep.config import config_from
-from sweep.execution.batch import Batch
+from sweep.execution.batch import Batch, Outcome
 from sweep.execution.queue import batch_seconds
 from sweep.execution.session import open_backend
 from sweep.folder import ResultsFolder
@@ -63,7 +63,7 @@ class Replay:
             reports.append((seconds, [results.get(key, b"") for key in keys]))
             self.work += seconds
         self.batches += 1
-        self._reports[self.batches] = reports
+        self._reports[self.batches] = Outcome(reports)
         self.own_seconds += time.perf_counter() - began
         return self.batches, None
 

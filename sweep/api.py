@@ -14,7 +14,7 @@ from sweep.inputs.load import load_network
 from sweep.network import Network
 from sweep.progress import console
 from sweep.settings import validate
-from sweep.table_files import datasets
+from sweep.table_files import explaining_damage, snapshot
 
 PathLike = str | os.PathLike[str]
 
@@ -23,14 +23,15 @@ class Results(Mapping[str, Any]):
     """The tables of a results folder as DataFrames: `results.markup` or `results["markup"]`."""
 
     def __init__(self, path: PathLike) -> None:
-        folder = ResultsFolder(path)
+        self._folder = folder = ResultsFolder(path)
         self.path = Path(path).absolute() if folder.root.is_local else str(folder)
-        self._tables = datasets(folder, fixed=True)
+        self._tables = snapshot(folder, fixed=True).datasets
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._tables:
             raise KeyError(f"there is no table {name!r}. {suggestion(name, self._tables)}")
-        return self._tables[name].to_table().to_pandas()
+        with explaining_damage(self._folder, name):
+            return self._tables[name].to_table().to_pandas()
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in self._tables:
@@ -61,16 +62,18 @@ def run(
     *,
     workers: int | None = None,
     address: str | None = None,
+    replace: bool = False,
 ) -> Results:
     """Run a config file, or a dict with the same keys, as `sweep run` does.
 
     In a dict, a graph may be an object that `read_graph` takes, and paths are relative to the
     working folder. If this program already runs Ray, that Ray is used and left running.
+    A folder that holds another study is refused, unless its tables may be given up: `replace`.
     Raises UserError for a mistake in the config. Cells that fail are in the table `failures`.
     """
     source = config_from(config if isinstance(config, Mapping) else Path(config))
     folder = source.default_out if out is None else out
-    runner.run(source, folder, workers, address)
+    runner.run(source, folder, workers, address, replace)
     return Results(folder)
 
 

@@ -1,9 +1,9 @@
 """Cascades as plain functions, without Ray. `graph` is anything that `sweep.read_graph` takes."""
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from sweep.api import read_graph, run_one_cell
+from sweep.labels import as_many
 from sweep.settings import validate
 from sweep_tasks.cascade.spread_task import SpreadParameters, spread_now
 
@@ -13,11 +13,14 @@ class Spread(NamedTuple):
     spread_se: float | None = None
 
 
-def spread(
-    graph: Any, seed_nodes: Iterable[Any], *, random_seed: int = 0, **parameters: Any
-) -> Spread:
-    """The mean number of nodes that these ids activate. Takes `model`, `p` and `simulations`."""
-    given = validate(SpreadParameters, parameters | {"seed_nodes": [*map(str, seed_nodes)]})
+def spread(graph: Any, seed_nodes: Any, *, random_seed: int = 0, **parameters: Any) -> Spread:
+    """Return the mean number of nodes that one id, or several, activate.
+
+    The keywords are `model`, `p` and `simulations`.
+    """
+    given = validate(
+        SpreadParameters, parameters | {"seed_nodes": [*map(str, as_many(seed_nodes))]}
+    )
     return Spread(**spread_now(read_graph(graph), given, random_seed))
 
 

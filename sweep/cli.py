@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from sweep.errors import UserError
+from sweep.interpreter import FIXED_HASHES, UTF_8, restart_with
 
 app = typer.Typer(
     help="Parameter sweeps for influence on networks.",
@@ -49,17 +50,18 @@ def run(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Override a key or a parameter."),
     ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Give up the folder's tables, whichever study's.")
+    ] = False,
 ) -> None:
     """Run a config. Running it again computes only what is new."""
     from sweep import overrides, runner
     from sweep.config import config_from
 
-    source = config_from(config)
-    for assignment in assignments or ():
-        overrides.apply(source.content, assignment)
+    source = overrides.overridden(config_from(config), assignments or ())
     if dry_run:
-        print("\n".join(runner.dry_run(source, out or source.default_out)))
-    elif not runner.run(source, out or source.default_out, workers, address):
+        print("\n".join(runner.dry_run(source, out or source.default_out, replace)))
+    elif not runner.run(source, out or source.default_out, workers, address, replace):
         raise typer.Exit(1)
 
 
@@ -133,12 +135,32 @@ def status(folder: Folder) -> None:
 
 
 @app.command()
-def prune(folder: Folder) -> None:
-    """Remove stored work that the last config run in DIR does not use."""
+def prune(
+    folder: Folder,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would be removed, and remove nothing.")
+    ] = False,
+) -> None:
+    """Remove stored work that neither the config file nor the last run in DIR needs."""
     from sweep.folder import ResultsFolder
     from sweep.upkeep import prune
 
-    print(prune(ResultsFolder(folder)), file=sys.stderr)
+    print(prune(ResultsFolder(folder), dry_run), file=sys.stdout if dry_run else sys.stderr)
+
+
+@app.command()
+def share(
+    folder: Folder,
+    out: Annotated[str, typer.Argument(metavar="OUT", help="A new folder, or s3://...")],
+    smallest_group: Annotated[
+        int, typer.Option(min=2, help="Blocks of fewer people than this are left out.")
+    ] = 5,
+) -> None:
+    """Copy the results without anything about a single person, and without secrets."""
+    from sweep.folder import ResultsFolder
+    from sweep.share import share
+
+    print("\n".join(share(ResultsFolder(folder), ResultsFolder(out), smallest_group)))
 
 
 @app.command()
@@ -150,6 +172,11 @@ def tasks(name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None) 
 
 
 def main() -> None:
+    settings = FIXED_HASHES if sys.argv[1:2] == ["run"] else {}
+    if sys.getfilesystemencoding() == "ascii":  # Ids and file names are often not ASCII.
+        settings = settings | UTF_8
+    restart_with(settings)
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()

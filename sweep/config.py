@@ -198,6 +198,8 @@ class ConfigSource(NamedTuple):
     folder: Path  # What its paths are relative to.
     default_out: Path
     content: dict[str, Any]
+    file: Path | None = None  # None for a dict.
+    assignments: tuple[str, ...] = ()  # From `--set`. They are in `content` already.
 
 
 def _as_toml_values(value: Any) -> Any:
@@ -205,7 +207,9 @@ def _as_toml_values(value: Any) -> Any:
     if type(value) is dict:
         return {str(key): _as_toml_values(each) for key, each in value.items()}
     if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
+        # By way of text, or a 32-bit 0.3 would become 0.30000001192092896.
+        is_short = value.dtype in (np.float16, np.float32)
+        return (value.astype(str).astype(float) if is_short else value).tolist()
     if isinstance(value, list | tuple | range):
         return [*map(_as_toml_values, value)]
     return os.fspath(value) if isinstance(value, os.PathLike) else value
@@ -223,7 +227,7 @@ def config_from(source: Path | Mapping[str, Any]) -> ConfigSource:
         raise UserError(f"{source}: not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{source}: not valid TOML: {error}.") from None
-    return ConfigSource(str(source), source.parent, Path("results", source.stem), content)
+    return ConfigSource(str(source), source.parent, Path("results", source.stem), content, source)
 
 
 def read_config(path: Path) -> Config:

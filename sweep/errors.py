@@ -17,6 +17,13 @@ class SettingError(UserError, ValueError):
         self.key = key
         self.problem = problem
 
+    def __reduce__(self) -> tuple[type, tuple[str, str]]:
+        return type(self), (self.key, self.problem)
+
+
+def describe_error(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
+
 
 def examples(values: Iterable[object], limit: int = 5) -> str:
     shown = [repr(value) for value in values]

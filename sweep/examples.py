@@ -5,18 +5,18 @@ from pathlib import Path
 
 from sweep.errors import UserError, suggestion
 
-_FOLDER = Path(__file__).parent / "configs"
+EXAMPLES = Path(__file__).parent / "configs"
 
 
 def _configs() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(_FOLDER.glob("**/*.toml"), key=lambda p: p.stem)}
+    return {path.stem: path for path in sorted(EXAMPLES.glob("**/*.toml"), key=lambda p: p.stem)}
 
 
 def list_examples() -> list[str]:
     lines = ["Write one with `sweep init NAME`:"]
     for name, path in _configs().items():
         comment = path.read_text(encoding="utf-8").partition("\ntask")[0].replace("# ", "")
-        lines.append(f"  {name:<24}{' '.join(comment.split()).partition('. ')[0].rstrip('.')}")
+        lines.append(f"  {name:<28}{' '.join(comment.split()).partition('. ')[0].rstrip('.')}")
     return lines
 
 
@@ -24,7 +24,7 @@ def write_example(name: str, destination: Path) -> list[str]:
     if name not in (configs := _configs()):
         raise UserError(f"there is no example {name!r}. {suggestion(name, configs)}")
     config = configs[name]
-    files = [config] if config.parent == _FOLDER else sorted(config.parent.glob("*.*"))
+    files = [config] if config.parent == EXAMPLES else sorted(config.parent.glob("*.*"))
     for file in files:
         if (destination / file.name).exists():
             raise UserError(f"{destination / file.name} exists already, so nothing was written.")

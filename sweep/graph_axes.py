@@ -1,18 +1,22 @@
 """Parameters that change a generated graph: `sbm_draw`, and `sbm_coupling_X_Y` for an entry."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import Field, create_model
 
 from sweep.config import GraphSpec
-from sweep.errors import SettingError
+from sweep.errors import SettingError, blaming
 from sweep.inputs.sbm import SbmSpec
+from sweep.limits import check_memory
 from sweep.settings import Integer, Number, Settings, validate
 
 DRAW = "sbm_draw"
 _NAME = re.compile(rf"{DRAW}|sbm_coupling_(\d+)_(\d+)")
+
+
+_HELD_BYTES_PER_NODE, _HELD_BYTES_PER_EDGE = 30, 8
 
 
 def is_graph_parameter(name: str) -> bool:
@@ -44,3 +48,25 @@ def varied(spec: GraphSpec, values: Mapping[str, Any]) -> GraphSpec:
                 raise SettingError(name, f"{value:g} is too large: {error}") from None
             spec = spec.model_copy(update={"sbm": sbm})
     return spec
+
+
+def check_memory_of_draws(
+    graphs: Mapping[str, GraphSpec], variants: Sequence[Mapping[str, Any]]
+) -> None:
+    """The driver holds every variant of each generated graph, so refuse more than would fit."""
+    if not (distinct := {tuple(variant.items()) for variant in variants} - {()}):
+        return
+    generated = [
+        varied(spec, dict(variant)).sbm
+        for spec in graphs.values()
+        for variant in distinct
+        if spec.sbm
+    ]
+    needed = sum(
+        _HELD_BYTES_PER_NODE * sum(sbm.sizes) + _HELD_BYTES_PER_EDGE * sbm.expected_edges
+        for sbm in generated
+        if sbm
+    )
+    with blaming(next(iter(variants[0]))):
+        what = f"holding {len(generated):,} generated graphs"
+        check_memory(needed, what, "Use fewer or smaller ones, or split them between runs.")

@@ -13,7 +13,9 @@ from sweep.config import Config, Sample
 from sweep.errors import SettingError, blaming
 from sweep.graph_axes import graph_parameters, is_graph_parameter
 from sweep.limits import MAX_RUNS, check_memory
+from sweep.round_off import cleaned, cleaned_axis
 from sweep.settings import Integer, Number, Settings, SettingsType, validate
+from sweep.streams import EngineStream, seed_sequence
 
 _BYTES_PER_RUN = 200  # In the driver, at the least.
 
@@ -68,18 +70,20 @@ def _axis(key: str, given: object) -> list[Any] | Range:
             "should be a list of values or a range such as { from = 0, to = 1, count = 5 }. "
             "A single value goes under [params].",
         )
-    return given
+    return cleaned_axis(given)
 
 
 def _sampled(sample: Sample, random_seed: int) -> dict[str, list[Any]]:
     """A larger count keeps the points of a smaller."""
-    rng, shape = np.random.default_rng(random_seed), (sample.count, len(sample.ranges))
+    shape = (sample.count, len(sample.ranges))
     if sample.design == "sobol":
         from scipy.stats import qmc
 
-        points = qmc.Sobol(shape[1], rng=rng).random_base2((sample.count - 1).bit_length())
+        sobol = qmc.Sobol(shape[1], rng=np.random.default_rng(random_seed))  # It spawns a stream.
+        points = sobol.random_base2((sample.count - 1).bit_length())
     else:
-        points = rng.random(shape)
+        stream = seed_sequence(random_seed, EngineStream.SAMPLED_DESIGN)
+        points = np.random.default_rng(stream).random(shape)
     columns = {}
     for name, shares in zip(sorted(sample.ranges), points[: sample.count].T.tolist(), strict=True):
         interval = _checked(Interval, f"sample.ranges.{name}", sample.ranges[name])
@@ -160,7 +164,8 @@ class Grid:
     """Its points are not checked yet. The axes that change the graph vary slowest."""
 
     def __init__(self, config: Config) -> None:
-        self._config, self.axes = config, axes(config)
+        self._config = config.model_copy(update={"params": cleaned(config.params)})
+        self.axes = axes(config)
 
     def values(self) -> Axis:
         """All that each parameter takes."""

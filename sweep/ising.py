@@ -11,15 +11,14 @@ from typing import Any, NamedTuple
 from sweep.api import PathLike, read_graph, run_one_cell
 from sweep.errors import UserError
 from sweep.inputs import summaries
-
-_REPLICATES = 15
+from sweep.labels import as_many
 
 
 class Magnetisation(NamedTuple):
     magnetisation: float
     magnetisation_se: float
     mean_field_magnetisation: float
-    settled: bool
+    settled: bool | None  # None if too few chains ran to tell.
 
 
 class Control(NamedTuple):
@@ -28,9 +27,9 @@ class Control(NamedTuple):
     nodes: Any  # A DataFrame, as the table `node_controls`.
 
 
-def control(graph: Any, *, replicates: int = _REPLICATES, **parameters: Any) -> Control:
+def control(graph: Any, **parameters: Any) -> Control:
     """Whom a `strategy` targets with a `budget`, and what it gains."""
-    tables = run_one_cell("ising.control", graph, parameters | {"replicates": replicates})
+    tables = run_one_cell("ising.control", graph, parameters)
     return Control(tables["markup"].iloc[0], tables["controls"], tables["node_controls"])
 
 
@@ -58,4 +57,4 @@ def write_summary(graph: Any, path: PathLike, *, means: Iterable[str] = ()) -> N
 
     if Path(path).exists():
         raise UserError(f"{path} exists already, so nothing was written.")
-    summaries.write_summary(*summarise_network(read_graph(graph), means), Path(path))
+    summaries.write_summary(*summarise_network(read_graph(graph), as_many(means)), Path(path))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from sweep.graph import Graph
+from sweep.labels import as_many
 from sweep.network import Network
 from sweep.numbers import parse_numbers
+from sweep.plan_cache import once_per_plan
 from sweep.steps import Input, Step, step
 
 
@@ -55,7 +57,7 @@ class LabelledGraph(Graph):
     def node_numbers(self, nodes: Iterable[Any]) -> NDArray[np.uint32]:
         """Texts are ids, and integers are node numbers already."""
         numbers = []
-        for node in nodes:
+        for node in as_many(nodes):
             number = node if isinstance(node, int | np.integer) else self._number_of.get(node, -1)
             if not 0 <= number < self.nodes:
                 raise ValueError(f"{node!r} is neither a node's id nor a number below {self.nodes}")
@@ -68,7 +70,7 @@ def _label(*, graph: Graph, nodes: tuple[pa.Array, pa.Table]) -> LabelledGraph:
     return LabelledGraph(graph.indptr, graph.indices, graph.directed, graph.weights, *nodes)
 
 
-@lru_cache(maxsize=16)
+@once_per_plan
 def plan_labelled_graph(network: Network) -> Step:
     ids, table = network.ids, network.attributes
     content = [ids.to_pylist(), table.column_names, [each.to_pylist() for each in table.columns]]

@@ -1,7 +1,8 @@
 """Texts that name things: node ids, block labels and columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -60,6 +61,11 @@ def rank_labels(*columns: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, NDArray
     ranks = np.empty(len(distinct), np.uint32)
     ranks[order.to_numpy()] = np.arange(len(distinct))
     return distinct.take(order), ranks[encoded.indices.to_numpy()]
+
+
+def as_many(given: Any) -> list[Any]:
+    """Return a list of ids or names. One alone, such as "33", is not split into its characters."""
+    return [*given] if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def find_column(name: str, names: Sequence[str], owner: str) -> int:

@@ -23,6 +23,7 @@ from sweep.steps import Input
 class Partition(TypedDict):
     labels: list[str]
     of_node: NDArray[np.uint32]  # Positions in `labels`. Each is used.
+    by_name: NDArray[np.int64]  # Those positions, in the order in which tables list the blocks.
 
 
 def _refuse_look_alikes(labels: Sequence[str], column: str) -> None:
@@ -105,7 +106,11 @@ class Network:
         return numbers[found.to_numpy()].tolist()
 
     def partition(self, names: Sequence[str]) -> Partition:
-        """The groups of nodes that agree in all of these columns."""
+        """Return the groups of nodes that agree in all of these columns.
+
+        They are numbered from the largest, and equal ones in the order of their first nodes. So no
+        result depends on their names.
+        """
         of_node = np.zeros(len(self.ids), np.int64)
         columns = [self.column(name) for name in names]
         for name, values in zip(names, columns, strict=True):
@@ -113,8 +118,11 @@ class Network:
             _refuse_look_alikes(labels.to_pylist(), name)
             combined = of_node * len(labels) + ranks
             _, first, of_node = np.unique(combined, return_index=True, return_inverse=True)
-        parts = zip(*(values.take(first).to_pylist() for values in columns), strict=True)
-        return Partition(labels=[*map(" / ".join, parts)], of_node=of_node.astype(np.uint32))
+        order = np.lexsort((first, -np.bincount(of_node)))
+        numbers = np.argsort(order)
+        parts = zip(*(values.take(first[order]).to_pylist() for values in columns), strict=True)
+        labels = [*map(" / ".join, parts)]
+        return Partition(labels=labels, of_node=numbers[of_node].astype(np.uint32), by_name=numbers)
 
     def facts(self) -> list[str]:
         """What was read, and what was done to it."""

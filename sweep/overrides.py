@@ -1,9 +1,10 @@
 """`--set key=value`."""
 
 import tomllib
+from collections.abc import Sequence
 from typing import Any
 
-from sweep.config import Config
+from sweep.config import Config, ConfigSource
 from sweep.errors import UserError
 
 
@@ -37,3 +38,9 @@ def apply(config: dict[str, Any], assignment: str) -> None:
         if not isinstance(table, dict):
             raise UserError(f"--set {assignment}: {name} is not a table.")
     table[path[-1]] = value
+
+
+def overridden(source: ConfigSource, assignments: Sequence[str]) -> ConfigSource:
+    for assignment in assignments:
+        apply(source.content, assignment)
+    return source._replace(assignments=tuple(assignments))

@@ -5,23 +5,32 @@ A large plan is made a *window* of cells at a time, so that the driver never hol
 
 import itertools
 import json
+import math
+import time
+import traceback
 from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from sweep import codec
 from sweep.config import Config, ConfigSource, config_from
-from sweep.errors import SettingError, UserError, blaming
+from sweep.dependencies import Ledger
+from sweep.errors import SettingError, UserError, blaming, describe_error
+from sweep.execution.batch import Failure
+from sweep.folder import ResultsFolder
+from sweep.graph_axes import DRAW, check_memory_of_draws
 from sweep.grid import Grid, naming_the_table, varying
 from sweep.inputs.load import ParsedFiles, load_network
 from sweep.network import Network
+from sweep.plan_cache import PlanCache
 from sweep.registry import find_task
 from sweep.settings import Settings, validate
 from sweep.steps import Step, upstream
-from sweep.storage.store import Store
+from sweep.streams import seed_of_draw
 from sweep.task import Cell, Task
 from sweep.user_code import LoadedFunction, load_function, names_a_function
 from sweep.user_task import user_task
@@ -35,6 +44,14 @@ _TRIAL_STRIDE = 101
 _IDENTITY = json.JSONEncoder(sort_keys=True, default=str).encode
 
 
+class _Planning(Enum):
+    """What becomes of a cell's steps, and of an error while they are planned."""
+
+    RAISE = auto()
+    FAIL_ALONE = auto()
+    SKIP = auto()
+
+
 class Goal(NamedTuple):
     """A cell, or a graph's own tables, with the steps that return its rows."""
 
@@ -42,6 +59,8 @@ class Goal(NamedTuple):
     cell_id: str | None
     parameters: dict[str, Any]
     steps: Sequence[Step]
+    is_planned: bool = True  # If not, it has no steps: planning it failed, or the run has stopped.
+    failure: Failure | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +81,13 @@ class Window:
 class Plan:
     """Making one raises UserError, naming the file and the key, for a mistake in them."""
 
-    def __init__(self, source: ConfigSource | Path, parsed_files: Store | None = None) -> None:
-        self._source = source = config_from(source) if isinstance(source, Path) else source
-        self.name, self.parsed = Path(source.name).name, ParsedFiles(parsed_files)
+    def __init__(self, source: ConfigSource | Path, folder: ResultsFolder | None = None) -> None:
+        """`folder` knows the graph files that were parsed before, and what functions have read."""
+        self.source = source = config_from(source) if isinstance(source, Path) else source
+        self.name = Path(source.name).name
+        self.parsed = ParsedFiles(folder.open_parsed_files() if folder else None)
+        self.ledger = folder.open_ledger() if folder else Ledger()
+        self._cache = PlanCache()
         self.functions: dict[str, LoadedFunction] = {}
         with self._naming_the_file():
             self.config = validate(Config, source.content)
@@ -74,7 +97,7 @@ class Plan:
                 self.networks = [*dict.fromkeys(network for network, _ in self._blocks)]
                 self._ids = self._identify_cells()  # By grid point; 0 for a repeat.
         self.cell_count = len(self._ids) - self._ids.count(0)
-        self._first: Window | None = next(self._windows_from(0, 0))
+        self._first: Window | None = next(self._windows_from(0, 0, math.inf))
         self.is_one_window = len(self._first.cells) == self.cell_count
         self.packages = {step.kind.__module__.partition(".")[0] for step in self._first.steps}
 
@@ -83,17 +106,20 @@ class Plan:
         try:
             yield
         except SettingError as error:
-            raise UserError(f"{self._source.name}: {error}") from None
+            raise UserError(f"{self.source.name}: {error}") from None
 
     def _load(self, reference: str) -> LoadedFunction:
         if reference not in self.functions:
-            self.functions[reference] = load_function(reference, self._source.folder)
+            self.functions[reference] = load_function(reference, self.source.folder, self.ledger)
         return self.functions[reference]
 
     def _task_and_grid(self) -> tuple[Task[Any], Grid]:
         name = self.config.task
         if not names_a_function(name):
-            return find_task(name), Grid(self.config)
+            task = find_task(name)
+            if "replicates" not in self.config.model_fields_set:
+                self.config = self.config.model_copy(update={"replicates": task.replicates})
+            return task, Grid(self.config)
         grid = Grid(self.config)
         with blaming("task"):
             return user_task(name, self._load(name), grid.values()), grid
@@ -101,9 +127,10 @@ class Plan:
     def _networks_and_fixed_values(self) -> Iterator[tuple[Network, dict[str, Any]]]:
         """With each, the parameters that stay fixed while the grid's inner axes vary."""
         variants = self.grid.variants(self.task.parameters)
-        folder, seed = self._source.folder, self.config.random_seed
+        folder, seed = self.source.folder, self.config.random_seed
         # So that most mistakes show before a large graph is read.
         validate(self.task.parameters, next(self.grid.points(self.task.parameters, variants[0][1])))
+        check_memory_of_draws(self.config.graphs, [variant for variant, _ in variants])
         for name, spec in self.config.graphs.items():
             loaded: dict[tuple[Any, ...], Network] = {}
             for variant, fixed in variants:
@@ -120,13 +147,12 @@ class Plan:
             yield from zip(itertools.repeat(network), self.grid.points(self.task.parameters, fixed))
 
     def _resolved(self, network: Network, point: dict[str, Any]) -> Settings:
-        return self.task.resolve(validate(self.task.parameters, point), network)
+        return self._cache.call(self.task.resolve, validate(self.task.parameters, point), network)
 
     def _steps(self, network: Network, parameters: Settings) -> Sequence[Step]:
-        config = self.config
-        return self.task.plan(
-            Cell(network, parameters, config.random_seed, config.replicates, self._load)
-        )
+        seed = seed_of_draw(self.config.random_seed, network.variant.get(DRAW, 0))
+        cell = Cell(network, parameters, seed, self.config.replicates, self._load)
+        return self._cache.call(self.task.plan, cell)
 
     def _identify_cells(self) -> "array[int]":
         ids, seen = array("Q"), set()
@@ -147,13 +173,24 @@ class Plan:
                 self._steps(network, parameters)
         return ids
 
-    def _windows_from(self, number: int, start: int) -> Iterator[Window]:
+    def _cell(self, position: int, network: Network, point: dict[str, Any], how: _Planning) -> Goal:
+        parameters = self._resolved(network, point)
+        cell_id, values = f"{self._ids[position]:016x}", vars(parameters)
+        if how is _Planning.SKIP:
+            return Goal(network, cell_id, values, (), is_planned=False)
+        try:
+            return Goal(network, cell_id, values, self._steps(network, parameters))
+        except Exception as error:
+            if how is _Planning.RAISE:
+                raise
+            failure = Failure("planning", describe_error(error), traceback.format_exc())
+            return Goal(network, cell_id, values, (), is_planned=False, failure=failure)
+
+    def _windows_from(self, number: int, start: int, deadline: float) -> Iterator[Window]:
         goals, steps, seen = list[Goal](), list[Step](), set[bytes]()
         points = itertools.islice(enumerate(self._points()), start, None)
-        begun = {
-            network
-            for network, _ in self._blocks[: -(-start * len(self._blocks) // len(self._ids))]
-        }
+        started = math.ceil(start * len(self._blocks) / len(self._ids))
+        begun = {network for network, _ in self._blocks[:started]}
 
         def add(goal: Goal) -> None:
             goals.append(goal)
@@ -164,26 +201,33 @@ class Plan:
                 if not self._ids[position]:
                     continue
                 enough = len(steps) >= WINDOW_STEPS and len(goals) >= WINDOW_CELLS
-                if enough or len(steps) >= _MOST_WINDOW_STEPS:
+                if enough or max(len(steps), len(goals)) >= _MOST_WINDOW_STEPS:
                     yield Window(number, goals, steps, position)
                     number, goals, steps, seen = number + 1, [], [], set()
                 if network not in begun:
                     begun.add(network)
-                    add(Goal(network, None, {}, self.task.plan_graph(network)))
-                parameters = self._resolved(network, point)
-                cell_id = f"{self._ids[position]:016x}"
-                add(Goal(network, cell_id, vars(parameters), self._steps(network, parameters)))
+                    add(Goal(network, None, {}, self._cache.call(self.task.plan_graph, network)))
+                # The first window is planned before any work, so a mistake in it can stop the run.
+                how = _Planning.FAIL_ALONE if number else _Planning.RAISE
+                if time.monotonic() > deadline:
+                    how = _Planning.SKIP
+                add(self._cell(position, network, point, how))
         if goals:
             yield Window(number, goals, steps, len(self._ids))
 
-    def windows(self, number: int = 0, start: int = 0) -> Iterator[Window]:
-        """All of them; or from the one of that `number`, which has that `start`."""
+    def windows(
+        self, number: int = 0, start: int = 0, seconds: float = math.inf
+    ) -> Iterator[Window]:
+        """Yield all of them, or those from the one of that `number`, which has that `start`.
+
+        After that many `seconds`, cells are only listed and not planned.
+        """
         if self._first and not number:
             number, start = 1, self._first.end
             held, self._first = [self._first], None
             yield held.pop()  # So that nothing here keeps it alive.
         if start < len(self._ids):
-            yield from self._windows_from(number, start)
+            yield from self._windows_from(number, start, time.monotonic() + seconds)
 
     def label(self, network: Network, parameters: dict[str, Any]) -> str:
         """What sets a goal apart from the others."""

@@ -12,7 +12,7 @@ import duckdb
 from sweep import spreadsheets
 from sweep.errors import UserError
 from sweep.folder import ResultsFolder
-from sweep.table_files import datasets
+from sweep.table_files import snapshot
 
 
 def _print_csv(result: duckdb.DuckDBPyRelation) -> None:
@@ -47,7 +47,7 @@ _PRINTERS = {"table": _print_table, "csv": _print_csv, "json": _print_json}
 
 
 def query(folder: ResultsFolder, sql: str, output_format: str) -> None:
-    tables = datasets(folder)
+    tables = snapshot(folder).datasets
     settings: dict[str, Any] = {
         "autoinstall_known_extensions": False,  # That would go to the network.
         "python_enable_replacements": False,
@@ -59,5 +59,5 @@ def query(folder: ResultsFolder, sql: str, output_format: str) -> None:
                 connection.register(name, dataset)
             if (result := connection.sql(sql)) is not None:
                 _PRINTERS[output_format](result)
-        except (duckdb.Error, ValueError) as error:
+        except (duckdb.Error, ValueError, OSError) as error:
             raise UserError(f"{error}\nTables: {', '.join(tables)}") from None

@@ -1,28 +1,38 @@
 """A run under way: the windows that are open, and what it writes as it goes."""
 
 import time
-from collections import defaultdict
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
 
+import pyarrow as pa
+
 from sweep import codec, table_files, tables
+from sweep.earlier_tables import EarlierTables
 from sweep.execution.backend import Backend
 from sweep.execution.batch import Failure
 from sweep.execution.scheduler import Scheduler
-from sweep.folder import PlannedKeys, ResultsFolder, write_json
+from sweep.folder import PROVENANCE, PROVENANCE_OF_PIECES, PlannedKeys, ResultsFolder, write_json
+from sweep.libraries import numerical_versions
 from sweep.plan import Goal, Plan, Window
 from sweep.progress import RunProgress
 from sweep.provenance import provenance
 from sweep.steps import Step
 from sweep.storage.locks import Check
 from sweep.storage.store import Store
+from sweep.study import study_of
 
 # The least and the most between two flushes, and between two showings of the tables. Within these,
 # each takes this share of the driver's time.
 _FLUSH_SECONDS, _SHOWING_SECONDS, _CHORE_SHARE = (0.2, 5.0), (2.0, 600.0), 0.04
 _FLUSH_BYTES = 16_000_000
 _SMALL_PARTS_DURING, _SMALL_PARTS_AFTER = 500, 4
+
+
+# A run that is told to stop goes on looking for stored cells for this long. The rest are pending.
+_LAST_PLANNING_SECONDS = 1.0
+_NEVER_STORED = bytes(16)  # Stands for the keys of a cell that could not be planned.
 
 
 class _Chore:
@@ -63,16 +73,19 @@ class RunState:
         self._open: list[_OpenWindow] = []
         self._planned: list[tuple[bytes, int, int]] = []  # By window: its keys, cells and end.
         self._recorded = self._shown_at = -1
-        self._failed: dict[int, int] = {}  # Cells, by window.
+        self._statuses: dict[int, Counter[str]] = {}  # Of the cells, by window.
 
-    @property
-    def failed_cells(self) -> int:
-        return sum(self._failed.values())
+    def count(self, status: str) -> int:
+        return sum(statuses[status] for statuses in self._statuses.values())
 
     def open_window(self) -> Window | None:
         if window := next(self._windows, None):
+            for cell in window.goals:
+                if cell.failure:
+                    self._report_failure(cell, cell.failure)
+            listed = [cell for cell in window.cells if cell.is_planned or cell.failure]
             keys = PlannedKeys(
-                cells=[[step.key for step in cell.steps] for cell in window.cells],
+                cells=[[step.key for step in cell.steps] or [_NEVER_STORED] for cell in listed],
                 steps=[step.key for step in window.steps],
                 parsed_files=self._plan.parsed.used,
             )
@@ -87,12 +100,15 @@ class RunState:
         plan, folder = self._plan, self._folder
         names = sorted({*folder.manifest()["tables"], *plan.task.all_tables})
         table_files.remove_pieces(folder)
+        folder.remember_plan_of_tables()
+        write_json(folder.pieces, PROVENANCE_OF_PIECES, provenance(plan, with_axes=False))
         folder.update_manifest(
             task=plan.config.task,
             tables=names,
             tables_current=False,
             failed_cells=0,
             cells=plan.cell_count,
+            study=study_of(plan, folder),
         )
         self._record_plan()
         plan.parsed.store_new()
@@ -102,11 +118,14 @@ class RunState:
             self._folder.write_planned_keys(keys for keys, _, _ in self._planned)
             self._recorded = len(self._planned)
 
+    def _report_failure(self, goal: Goal, failure: Failure) -> None:
+        self._progress.failed(self._plan.label(goal.network, goal.parameters), failure)
+
     def _on_failure(self, step: Step, failure: Failure) -> None:
         for each in self._open:
             for goal in each.goals_of.get(step.key, ()):
                 if not any(own.key in each.failures for own in goal.steps):
-                    self._progress.failed(self._plan.label(goal.network, goal.parameters), failure)
+                    self._report_failure(goal, failure)
             if step.key in each.goals_of:
                 each.failures[step.key] = failure
 
@@ -114,10 +133,19 @@ class RunState:
         self._check_lock()
         window, failures = each.window, each.failures
         self._store.flush()  # No row is shown that a crash could take back.
-        rows = tables.window_rows(self._plan, window, self._store, failures)
-        table_files.write_pieces(self._folder, window.number, rows)
-        cells = window.cells if failures else ()
-        self._failed[window.number] = sum(any(s.key in failures for s in c.steps) for c in cells)
+        statuses, known_failures = Counter[str](), set(failures)
+
+        def counted() -> Iterator[tuple[str, pa.Table]]:
+            for name, rows in tables.window_rows(self._plan, window, self._store, failures):
+                if name == "cells":
+                    statuses.update(rows["status"].to_pylist())
+                yield name, rows
+
+        table_files.write_pieces(self._folder, window.number, counted())
+        self._statuses[window.number] = statuses
+        for key in failures.keys() - known_failures:  # Their rows did not fit the tables.
+            for goal in each.goals_of[key]:
+                self._report_failure(goal, failures[key])
 
     def _flush(self) -> None:
         self._check_lock()
@@ -131,7 +159,7 @@ class RunState:
             for each in self._open:
                 self._write(each)
             self._record_plan()
-            self._folder.update_manifest(failed_cells=self.failed_cells)
+            self._folder.update_manifest(failed_cells=self.count("failed"))
 
     def _wants_a_window(self, scheduler: Scheduler) -> bool:
         if self._planned_share() == 1:
@@ -148,7 +176,7 @@ class RunState:
         plan, store = self._plan, self._store
         checkpoints = self._folder.open_checkpoints()
         scheduler = Scheduler(
-            store, checkpoints, plan.config.cell_limits, open_backend, self._on_failure
+            store, checkpoints, plan.ledger, plan.config.cell_limits, open_backend, self._on_failure
         )
         unfinished = scheduler.unmet_needs
         flushing = _Chore(self._flush, _FLUSH_SECONDS)
@@ -179,22 +207,35 @@ class RunState:
     def _planned_share(self) -> float:
         return sum(cells for _, cells, _ in self._planned) / self._plan.cell_count
 
-    def finish(self) -> None:
-        """Write the tables, with any cell that is not finished as pending."""
+    def finish(self, earlier: EarlierTables | None) -> bool:
+        """Write the tables, with any cell that is not finished as pending.
+
+        Return False if the `earlier` tables had to stay in place instead.
+        """
         plan, folder = self._plan, self._folder
         self._check_lock()
         # An interruption may have ended the old iterator.
-        self._windows = plan.windows(len(self._planned), self._planned[-1][2])
+        next_window, start = len(self._planned), self._planned[-1][2]
+        self._windows = plan.windows(next_window, start, _LAST_PLANNING_SECONDS)
         while self._open or self.open_window():
             self._write(self._open.pop())
         self._record_plan()
+        folder.update_manifest(failed_cells=self.count("failed"))
+        has_ended = not self.count("pending")
+        if earlier and earlier.must_stay(self.count("done"), has_ended):
+            if not has_ended:  # Otherwise they are needed, for the failures.
+                table_files.remove_pieces(folder)
+            return False
+
         specs = plan.task.all_tables
         table_files.join_pieces(folder, [name for name in specs if not specs[name].compares_cells])
         for name, groups in tables.compared_rows(plan, partial(table_files.read_table, folder)):
             table_files.write_table(folder, name, groups)
         for name in set(folder.manifest()["tables"]) - specs.keys():
             table_files.remove_table(folder, Path(name).name)
-        write_json(folder.root, "provenance.json", provenance(plan))
-        folder.update_manifest(tables=[*specs], tables_current=True, failed_cells=self.failed_cells)
+        write_json(folder.root, PROVENANCE, provenance(plan))
+        folder.update_manifest(tables=[*specs], tables_current=True, libraries=numerical_versions())
+        folder.forget_plan_of_tables()
         table_files.remove_pieces(folder)
         self._store.compact(_SMALL_PARTS_AFTER)
+        return True

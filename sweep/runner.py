@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from sweep.config import ConfigSource
+from sweep.earlier_tables import EarlierTables
 from sweep.errors import UserError
 from sweep.execution.session import job_environment, open_backend
 from sweep.folder import ResultsFolder
@@ -20,6 +21,7 @@ from sweep.run_state import RunState
 from sweep.steps import Step, upstream
 from sweep.storage.directory import Location
 from sweep.storage.store import Store
+from sweep.study import check_same_study
 from sweep.table_files import read_table
 
 _CELLS_SHOWN = 20
@@ -50,6 +52,10 @@ def _overview(plan: Plan, counts: tuple[int, int] | None) -> list[str]:
     for _, same in itertools.groupby(plan.networks, lambda network: network.name):
         first, *others = same
         lines.append(f"Graph {first}" + f"; and {len(others):,} more like it" * bool(others))
+    for reference, loaded in plan.functions.items():
+        if loaded.change:
+            kind, name = loaded.change
+            lines.append(f"{reference} is computed again, because the {kind} {name} has changed.")
     cells, state = plan.cell_count, "planned as the run goes"
     if counts:
         state = f"{counts[0]:,} cells stored, {cells - counts[0]:,} to run in {counts[1]:,} steps"
@@ -68,14 +74,27 @@ def _prepare(config: ConfigSource | Path, out: Location) -> tuple[Plan, ResultsF
             "path, or s3://bucket/prefix."
         )
     folder.check_usable()
-    return Plan(config, folder.open_parsed_files()), folder
+    return Plan(config, folder), folder
+
+
+def _tables_to_keep(
+    plan: Plan, folder: ResultsFolder, store: Store, replace: bool
+) -> EarlierTables | None:
+    """Raise UserError if this run would lose the folder's tables, unless it may `replace` them."""
+    if replace:
+        return None
+    check_same_study(plan, folder)
+    earlier = EarlierTables(folder, store)
+    earlier.check_not_narrowed(plan)
+    return earlier
 
 
 @_collecting_rarely()
-def dry_run(config: ConfigSource | Path, out: Location) -> list[str]:
+def dry_run(config: ConfigSource | Path, out: Location, replace: bool = False) -> list[str]:
     """What a run would do. Nothing is written."""
     plan, folder = _prepare(config, out)
     store, lines, stored_cells = folder.open_store(), list[str](), 0
+    _tables_to_keep(plan, folder, store, replace)
     stored, to_run, counted = Counter[str](), Counter[str](), set[int]()
 
     def names(steps: Iterable[Step]) -> Iterable[str]:
@@ -90,6 +109,10 @@ def dry_run(config: ConfigSource | Path, out: Location) -> list[str]:
         left_out = {step.key for step in missing}
         stored.update(names(s for s in window.steps if s.key not in left_out and s.key in store))
         for cell in window.cells:
+            if cell.failure:
+                raise UserError(
+                    f"{plan.label(cell.network, cell.parameters)}: {cell.failure.error}"
+                )
             stored_cells += (done := not any(step.key in left_out for step in cell.steps))
             if len(lines) < _CELLS_SHOWN:
                 label = plan.label(cell.network, cell.parameters)
@@ -110,9 +133,23 @@ def _begin(plan: Plan, store: Store, state: RunState) -> None:
     state.begin()
 
 
+def _finish(state: RunState, earlier: EarlierTables | None) -> bool:
+    is_written = state.finish(earlier)
+    if earlier and not is_written:
+        console.print(
+            f"The tables still hold the {earlier.finished_cells:,} cells of an earlier run, "
+            f"because this one has finished only {state.count('done'):,}."
+        )
+    return is_written
+
+
 @_collecting_rarely()
 def run(
-    config: ConfigSource | Path, out: Location, workers: int | None, address: str | None
+    config: ConfigSource | Path,
+    out: Location,
+    workers: int | None,
+    address: str | None,
+    replace: bool = False,
 ) -> bool:
     """Compute what the config asks for and `out` lacks. Returns whether nothing failed."""
     if workers is not None and workers < 0:
@@ -123,6 +160,9 @@ def run(
     progress = RunProgress()
     with folder.writing() as check_lock:
         store = folder.open_store()
+        earlier = _tables_to_keep(plan, folder, store, replace)
+        if replace:
+            folder.remove_report()
         state = RunState(plan, folder, store, progress, check_lock)
         _begin(plan, store, state)
         with ThreadPoolExecutor(1) as writer, progress, ExitStack() as ray:
@@ -135,17 +175,18 @@ def run(
                 raise
             finally:
                 # In a thread, because Ray takes half a second to stop.
-                finished = writer.submit(state.finish)
-        finished.result()
-        summary = plan.task.summarise(partial(read_table, folder))
+                finished = writer.submit(_finish, state, earlier)
+        is_written = finished.result()
+        summary = plan.task.summarise(partial(read_table, folder)) if is_written else ()
 
     shown = shlex.quote(str(folder))
     console.print("", *summary, sep="\n")
-    console.print(f"Tables in {folder}: {', '.join(plan.task.all_tables)}")
+    if is_written:
+        console.print(f"Tables in {folder}: {', '.join(plan.task.all_tables)}")
     if progress.failures:
         console.print(
-            f"{state.failed_cells:,} of {plan.cell_count:,} cells failed, and the next run tries "
-            f'them again. See: sweep query {shown} "select * from failures"',
+            f"{state.count('failed'):,} of {plan.cell_count:,} cells failed, and the next run "
+            f'tries them again. See: sweep query {shown} "select * from failures"',
             style="red",
         )
     else:

@@ -15,12 +15,12 @@ from pydantic import (
 from sweep.errors import SettingError, suggestion
 
 
-def _whole(value: object) -> object:
+def whole_as_int(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 # Equal values must hash alike: 6e5 is 600000, and -0.0 is 0.0.
-Integer = Annotated[int, BeforeValidator(_whole)]
+Integer = Annotated[int, BeforeValidator(whole_as_int)]
 Number = Annotated[float, AfterValidator(lambda value: value + 0.0)]
 
 

@@ -1,14 +1,17 @@
 """Steps: pure function calls, each named by a hash of all that decides its result."""
 
+import inspect
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgpack
 
 from sweep import codec
 from sweep.graph import Edges
+from sweep.libraries import numerical_versions
 
 _REFERENCE = 2
 _NOTHING = msgpack.packb({})
@@ -124,18 +127,33 @@ class StepKind:
     lanes: int | None
     memory: Callable[[Demand], float] | None
     pauses: bool = field(init=False)
-    identity: bytes = field(init=False)
     defaults: dict[str, Any] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.identity = codec.encode([self.name, self.version])
+        parameters = inspect.signature(self.function).parameters
+        if any(each.kind is not each.KEYWORD_ONLY for each in parameters.values()):
+            raise TypeError(f"step {self.name}: its function must take keyword arguments only")
+        if unknown := sorted(set(self.shared) - parameters.keys()):
+            raise TypeError(f"step {self.name}: `shared` names {unknown}, which it does not take")
+        self._allowed = frozenset(parameters) - {"resume"}
+        self._required = {name for name, each in parameters.items() if each.default is each.empty}
         self.defaults = self.function.__kwdefaults__ or {}
         self.pauses = "resume" in self.defaults
         if self.lanes:
             self.defaults = {n: v for n, v in self.defaults.items() if n in self.shared}
         self.__module__ = self.function.__module__
 
+    @cached_property
+    def identity(self) -> bytes:
+        """The part of a step's key that does not depend on its arguments."""
+        return codec.digest(codec.encode([self.name, self.version, numerical_versions()]))
+
     def __call__(self, **arguments: Any) -> Step:
+        if not self._required <= arguments.keys() <= self._allowed:
+            unknown = sorted(arguments.keys() - self._allowed)
+            missing = sorted(self._required - arguments.keys())
+            problem = f"does not take {unknown}" if unknown else f"also needs {missing}"
+            raise TypeError(f"step {self.name} {problem}")
         return Step(self, arguments)
 
     def bytes_for(self, calls: Sequence[Sequence[Step]]) -> float:
@@ -151,6 +169,22 @@ class StepKind:
 
     def __reduce__(self) -> str:
         return self.function.__name__
+
+
+# Every kind that has been defined, by name. Two of one name would share their stored results.
+KINDS: dict[str, StepKind] = {}
+
+
+def _register(kind: StepKind) -> StepKind:
+    """A module that is imported again may define its own kinds again."""
+    places = [
+        f"{each.__module__}.{each.function.__qualname__}"
+        for each in (KINDS.get(kind.name, kind), kind)
+    ]
+    if places[0] != places[1]:
+        raise ValueError(f"two steps are named {kind.name!r}: {places[0]} and {places[1]}")
+    KINDS[kind.name] = kind
+    return kind
 
 
 def step(
@@ -169,7 +203,7 @@ def step(
 
     Args:
         name: Part of every key, so unique among all kinds.
-        version: Raise it whenever the function's results change.
+        version: Raise it whenever the function's results or defaults change.
         stored: If false, the result may be any object. It stays in the object store while steps
             need it, and a later run that needs it computes it again.
         shared, lanes: With `lanes`, up to that many steps whose `shared` arguments are equal make
@@ -180,4 +214,8 @@ def step(
     """
     if lanes and not stored:
         raise ValueError(f"{name}: a step with lanes must be stored")
-    return lambda function: StepKind(function, name, version, stored, tuple(shared), lanes, memory)
+    if shared and not lanes:
+        raise ValueError(f"{name}: `shared` has a meaning only with `lanes`")
+    return lambda function: _register(
+        StepKind(function, name, version, stored, tuple(shared), lanes, memory)
+    )

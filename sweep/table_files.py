@@ -3,14 +3,16 @@
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from typing import Any
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from sweep import schemas
 from sweep.errors import UserError
-from sweep.folder import ResultsFolder
+from sweep.folder import PROVENANCE, PROVENANCE_OF_PIECES, ResultsFolder, read_json
 from sweep.storage.directory import Directory
 
 
@@ -59,35 +61,15 @@ def _pieces(folder: ResultsFolder) -> dict[str, list[str]]:
     return by_table
 
 
-def _common_schema(schemas: Sequence[pa.Schema]) -> pa.Schema:
-    """A user's function may return other columns in each window. Clashing types become text."""
-    fields = []
-    for name in dict.fromkeys(name for schema in schemas for name in schema.names):
-        own = [pa.schema([schema.field(name)]) for schema in schemas if name in schema.names]
-        try:
-            fields.append(pa.unify_schemas(own, promote_options="permissive").field(0))
-        except pa.ArrowException:
-            fields.append(pa.field(name, pa.string()))
-    return pa.schema(fields)
-
-
-def _as_type(rows: pa.Table, field: pa.Field) -> Any:
-    if field.name not in rows.column_names:
-        return pa.nulls(len(rows), field.type)
-    values = rows[field.name]
-    if field.type == pa.string() != values.type:
-        return pa.array([None if v is None else str(v) for v in values.to_pylist()], field.type)
-    return values.cast(field.type, safe=False)
-
-
 def _joined(directory: Directory, names: Sequence[str]) -> Iterator[pa.Table]:
-    schemas = [pq.read_schema(directory.open(name)) for name in names]
-    schema, alike = _common_schema(schemas), all(each == schemas[0] for each in schemas)
+    own = [pq.read_schema(directory.open(name)) for name in names]
+    schema, alike = schemas.common_schema(own), all(each == own[0] for each in own)
     texts = [field.name for field in schema if alike and field.type == pa.string()]
+    distinct = schemas.distinct_names(schema.names)
     for name in names:
         file = pq.ParquetFile(directory.open(name), read_dictionary=texts)
         for rows in map(file.read_row_group, range(file.num_row_groups)):
-            yield rows if alike else pa.table([_as_type(rows, field) for field in schema], schema)
+            yield rows if alike else schemas.conformed(rows, schema).rename_columns(distinct)
 
 
 def join_pieces(folder: ResultsFolder, tables: Sequence[str]) -> None:
@@ -96,7 +78,16 @@ def join_pieces(folder: ResultsFolder, tables: Sequence[str]) -> None:
         if len(pieces[name]) > 1:
             write_table(folder, name, _joined(folder.pieces, pieces[name]))
         else:  # Copied, because a query may be reading the piece.
-            folder.root.write(_file_name(name), folder.pieces.read(pieces[name][0]) or b"")
+            folder.pieces.copy(pieces[name][0], folder.root, _file_name(name))
+
+
+def finished_cells(folder: ResultsFolder) -> int:
+    """Return how many cells are done in the Parquet files, which is 0 if those cannot be read."""
+    try:
+        cells = pq.ParquetFile(folder.root.open(_file_name("cells"))).read(["status"])
+    except (OSError, pa.ArrowException):
+        return 0
+    return len(cells.filter(pc.field("status") == "done"))
 
 
 def read_table(folder: ResultsFolder, name: str, where: Any = None) -> pa.Table:
@@ -112,32 +103,55 @@ def _in_memory(files: Sequence[bytes]) -> Any:
 
     parquet = ds.ParquetFileFormat()
     fragments = [parquet.make_fragment(pa.py_buffer(data)) for data in files]
-    return ds.FileSystemDataset(
-        fragments, _common_schema([f.physical_schema for f in fragments]), parquet
-    )
+    schema = schemas.common_schema([fragment.physical_schema for fragment in fragments])
+    return ds.FileSystemDataset(fragments, schema, parquet)
 
 
-def datasets(folder: ResultsFolder, fixed: bool = False) -> dict[str, Any]:
-    """Each table that can be read now. If `fixed`, a later run does not change what they show."""
+@contextmanager
+def explaining_damage(folder: ResultsFolder, name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowInvalid, OSError) as error:
+        raise UserError(
+            f"{folder.root / _file_name(name)} is damaged or cut short ({error}). Copy it again, "
+            "or run its config, which writes the tables anew."
+        ) from None
+
+
+class Snapshot(NamedTuple):
+    """The tables that can be read now, and the record of the run that made them."""
+
+    datasets: dict[str, Any]
+    provenance: dict[str, Any] | None
+
+
+def snapshot(folder: ResultsFolder, fixed: bool = False) -> Snapshot:
+    """If `fixed`, a later run does not change what the tables show."""
     import pyarrow.dataset as ds
 
     names = folder.manifest()["tables"]
     pieces = {} if folder.manifest()["tables_current"] else _pieces(folder)
     so_far = {name: [*map(folder.pieces.read, each)] for name, each in pieces.items()}
+    provenance = read_json(folder.pieces, PROVENANCE_OF_PIECES)
     # Asked again, because the run may have ended, and removed its pieces, in the meantime.
     current = folder.manifest()["tables_current"]
     if "cells" in so_far and not current:
         print("The last run has not ended: these are its cells so far.", file=sys.stderr)
-        return {name: _in_memory([*filter(None, so_far[name])]) for name in names if name in so_far}
-    present = folder.root.sizes()
-    files = {name: _file_name(name) for name in names if _file_name(name) in present}
-    if not files:
+        tables = {
+            name: _in_memory([*filter(None, so_far[name])]) for name in names if name in so_far
+        }
+        return Snapshot(tables, provenance)
+
+    root, present, tables = folder.root, folder.root.sizes(), {}
+    for name in names:
+        if (file := _file_name(name)) in present:
+            with explaining_damage(folder, name):
+                if fixed:
+                    tables[name] = _in_memory([root.read(file) or b""])
+                else:
+                    tables[name] = ds.dataset((root / file).path, filesystem=root.system)
+    if not tables:
         raise UserError(f"{folder} has no tables yet. Its run writes some within seconds.")
     if not current:
         print("The last run has not ended: these tables are an earlier run's.", file=sys.stderr)
-    if fixed:
-        return {name: _in_memory([folder.root.read(file) or b""]) for name, file in files.items()}
-    root = folder.root
-    return {
-        name: ds.dataset((root / file).path, filesystem=root.system) for name, file in files.items()
-    }
+    return Snapshot(tables, read_json(root, PROVENANCE))

@@ -8,7 +8,7 @@ from typing import Any, Generic, NewType, Protocol
 
 import pyarrow as pa
 
-from sweep.block_summary import MAX_BLOCKS, BlockSummary, stand_in_sizes
+from sweep.block_summary import MAX_BLOCKS, BlockSummary, reordered, stand_in_sizes
 from sweep.errors import SettingError, UserError, blaming, examples, suggestion
 from sweep.graph import Edges, Graph
 from sweep.graph_axes import is_graph_parameter
@@ -16,7 +16,9 @@ from sweep.labelled_graph import LabelledGraph, plan_labelled_graph
 from sweep.limits import check_memory
 from sweep.network import Network, Partition
 from sweep.pausing import Paused, should_pause
+from sweep.plan_cache import once_per_plan
 from sweep.plug_ins import FunctionOptions, PlugIn, choice_or_function, plug_in
+from sweep.schemas import distinct_names
 from sweep.settings import Integer, Number, Settings, SettingsType, validate
 from sweep.steps import Demand, Input, Source, Step, step
 from sweep.user_code import LoadedFunction, UserFunction
@@ -44,6 +46,7 @@ __all__ = [
     "Seconds",
     "SettingError",
     "Settings",
+    "Sharing",
     "Source",
     "Step",
     "Table",
@@ -56,12 +59,15 @@ __all__ = [
     "examples",
     "graph_columns",
     "lazily",
+    "once_per_plan",
     "plan_labelled_graph",
+    "reordered",
     "should_pause",
     "stand_in_sizes",
     "step",
     "suggestion",
     "validate",
+    "with_nulls",
 ]
 
 # A column type: steps give node numbers, and the table shows the user's ids.
@@ -91,6 +97,29 @@ class Table:
 class Reader(Protocol):
     def __call__(self, name: str, where: Any = None, /) -> pa.Table:
         """A table, or the rows of it that meet a pyarrow expression."""
+
+
+@dataclass(frozen=True)
+class Sharing:
+    """What a task's tables hold that is about no single person.
+
+    Attributes:
+        tables: Takes a reader and the size of the smallest group that may be shown, and returns
+            the rows that may be shared, by table. Any other table is shared without rows.
+        is_public: Takes the name of a parameter and a text value of it, and says whether that may
+            be shown. Any other text is replaced by a label.
+    """
+
+    tables: Callable[[Reader, int], Mapping[str, pa.Table]]
+    is_public: Callable[[str, str], bool]
+
+
+def with_nulls(table: pa.Table, *names: str) -> pa.Table:
+    """Return the table with every value of these columns removed."""
+    for name in names:
+        nulls = pa.nulls(len(table), table[name].type)
+        table = table.set_column(table.column_names.index(name), name, nulls)
+    return table
 
 
 def graph_columns(names: Iterable[str]) -> list[str]:
@@ -150,6 +179,8 @@ class Task(Generic[SettingsType]):
         report: The opening sections of `sweep report`, from a `sweep.report.Tables`. Without it,
             each numeric column is plotted against the parameters that vary.
         takes_summaries: Whether a network may be a block summary, without edges.
+        replicates: How many a cell has, where the config does not say.
+        sharing: What `sweep share` may copy. Without it, see `sweep.share`.
     """
 
     description: str
@@ -162,6 +193,8 @@ class Task(Generic[SettingsType]):
     summarise: Callable[[Reader], Sequence[str]] = lambda _: ()
     report: Callable[[Any], Sequence[Any]] | None = None
     takes_summaries: bool = False
+    replicates: int = 1
+    sharing: Sharing | None = None
 
     @property
     def all_tables(self) -> dict[str, Table]:
@@ -169,5 +202,10 @@ class Task(Generic[SettingsType]):
 
     def __post_init__(self) -> None:
         columns = {column for table in self.all_tables.values() for column in table.columns}
-        if clashes := (columns | {"cell_id", "graph"}) & self.parameters.model_fields.keys():
-            raise UserError(f"parameters share a name with columns: {examples(sorted(clashes))}.")
+        names = [*self.parameters.model_fields]
+        distinct = distinct_names(names, [*columns, "cell_id", "graph"])
+        if clashes := [name for name, new in zip(names, distinct, strict=True) if name != new]:
+            raise UserError(
+                f"rename the parameters {examples(clashes)}: another parameter or a column has "
+                "that name, and SQL ignores letter case."
+            )

@@ -78,3 +78,10 @@ def load(tmp_path):
         return load_network("g", validate(GraphSpec, spec), tmp_path, seed)
 
     return load
+
+
+@pytest.fixture
+def small_windows(monkeypatch):
+    monkeypatch.setattr("sweep.plan.WINDOW_STEPS", 3)
+    monkeypatch.setattr("sweep.plan.WINDOW_CELLS", 2)
+    monkeypatch.setattr("sweep.tables._DECODED_BYTES", 1)

@@ -90,10 +90,8 @@ class Study:
 
     def missing(self):
         """How many steps of each kind a run would compute."""
-        store = self.store()
-        steps = [
-            s for each in Plan(self.config).windows() for s in runner.missing_steps(each, store)
-        ]
+        store, plan = self.store(), Plan(self.config, ResultsFolder(self.out))
+        steps = [s for each in plan.windows() for s in runner.missing_steps(each, store)]
         return Counter(step.kind.name for step in steps)
 
     def start(self, *arguments, **environment):
@@ -149,3 +147,15 @@ def kill_with_children(process):
 def edges_of(network):
     ids, codes = network.ids.to_pylist(), network.edges.codes.tolist()
     return {(ids[code >> 32], ids[code & 0xFFFFFFFF]) for code in codes}
+
+
+def interrupt(monkeypatch, owner, name, calls, error=KeyboardInterrupt):
+    """Makes that call of a method, and no other, raise."""
+    method, count = getattr(owner, name), iter(range(10**9))
+
+    def interrupted(*arguments):
+        if next(count) == calls:
+            raise error
+        return method(*arguments)
+
+    monkeypatch.setattr(owner, name, interrupted)

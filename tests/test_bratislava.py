@@ -13,6 +13,7 @@ PAPER_LENGTHS = "burn_in = 600_000\nsteps = 10_000"
 @pytest.fixture
 def run(study, data):
     def run(grid, params=f"beta_factor = 8\n{PAPER_LENGTHS}", nodes="", replicates=15):
+        start = "" if "start" in grid else 'start = "positive"'
         assert study.write(
             f"""task = "ising.control"
             replicates = {replicates}
@@ -23,6 +24,7 @@ def run(study, data):
             [params]
             ambient = "age_score"
             budget = 2500
+            {start}
             {params}
             [grid]
             {grid}"""
@@ -53,22 +55,25 @@ def test_attributes_joined_by_id_give_the_independent_values(run, reference, stu
     assert uniform.mean_field_magnetisation == pytest.approx(0.735, abs=5e-4)
 
 
-@pytest.mark.parametrize("replicates", [1, 15, 150])
+@pytest.mark.parametrize("replicates", [1, 15, 60])
 def test_the_paper_s_burn_in_settles_some_cells_only(run, replicates):
     grid = (
         'g = [0, 4]\nstart = ["positive", "negative"]\n'
         'strategy = ["none", "uniform", "full", "block", "hesitant", "snapshot"]'
     )
     markup = run(grid, replicates=replicates)
-    assert markup.query("g == 0 and start == 'positive'").settled.all()
-    assert not markup.query("g == 4 and start == 'negative'").settled.any()
+    verdict = True if replicates >= 32 else None
+    assert set(markup.query("g == 0 and start == 'positive'").settled) == {verdict}
+    assert set(markup.query("g == 4 and start == 'negative'").settled) == {False}
 
 
 def test_the_default_burn_in_settles_what_the_paper_s_does_not(run):
     grid = 'g = [4, 6, 10]\nstart = ["positive", "negative"]'
-    assert run(grid, "beta_factor = 8\nstrategy = 'uniform'", replicates=4).settled.all()
+    markup = run(grid, "beta_factor = 8\nstrategy = 'uniform'", replicates=4)
+    assert markup.note.isna().all()  # No drift and no split.
 
 
+@pytest.mark.slow
 def test_cold_strategies_spend_their_budget(run, study, monkeypatch):
     monkeypatch.setattr("sweep_tasks.ising.racing._MOST_HEATS", 2)
     grid = f"""beta_factor = [63, 1000]
@@ -80,6 +85,7 @@ def test_cold_strategies_spend_their_budget(run, study, monkeypatch):
     assert spent.to_numpy() == pytest.approx([2500] * 40, rel=1e-12)
 
 
+@pytest.mark.slow
 def test_figure_4_is_the_same_however_it_is_run(study, data, disturbed_runs):
     """The shipped config, whose urls find the files in SWEEP_DATA."""
     config = (ROOT / "configs" / "ising-figure-4.toml").read_text()

@@ -149,6 +149,7 @@ def test_more_generations_continue_a_stored_search(study):
     assert front(study, "method = 'nsga2'\ngenerations = 600").missing()["cascade.epoch"] == 1
 
 
+@pytest.mark.slow
 def test_island_tables_are_the_same_however_the_sweep_is_run(study, disturbed_runs):
     rest = "method = 'nsga2'\nislands = 3\nmigration_interval = 40\ngenerations = {}\n[grid]\n{}"
     config = FRONT.format(

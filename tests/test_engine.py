@@ -90,12 +90,13 @@ def test_tables_hold_the_current_cells_and_old_ones_wait_for_prune(study):
     assert ising(study, g="[0, 1, 2]").run()
     assert ising(study, g="[2, 2.0]").run()
     assert study.table("markup").g.tolist() == [2, 2]
-    assert "left the config" in "".join(upkeep.status(folder))
+    assert "did not use" in "".join(upkeep.status(folder))
     assert not ising(study, g="[0, 1, 2]").missing()
 
+    ising(study, g="[2]")
     upkeep.prune(folder)
-    assert "left the config" not in "".join(upkeep.status(folder))
-    assert study.missing()["ising.chain"] == 18
+    assert "did not use" not in "".join(upkeep.status(folder))
+    assert ising(study, g="[0, 1, 2]").missing()["ising.chain"] == 18
     assert ising(study, g="[2]", replicates=4).missing()["ising.chain"] == 3
 
 
@@ -234,7 +235,7 @@ def test_provenance_replays(study):
     assert record["format_version"] == 1
     assert {"influence-sweep", "ray", "numba"} <= record["packages"].keys()
     study.write("\n".join(f"{key} = {as_toml(value)}" for key, value in record["config"].items()))
-    assert tomllib.loads(study.config.read_text())["params"]["start"] == "positive"
+    assert tomllib.loads(study.config.read_text())["params"]["dynamics"] == "metropolis"
     assert study.run(study.folder / "replayed")
     assert_same_tables(study.out, study.folder / "replayed")
     edges_hash = hashlib.sha256(EDGES.encode()).hexdigest()

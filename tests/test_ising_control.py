@@ -7,7 +7,7 @@ import pytest
 
 from support import assert_within_errors
 from sweep_tasks.ising import controls
-from sweep_tasks.ising.population import Blocks, Population
+from sweep_tasks.ising.population import Blocks, Field, Population
 from sweep_tasks.ising.strategies import STRATEGIES
 
 THREE_BLOCKS = """
@@ -74,13 +74,13 @@ def test_a_threshold_applies_to_hesitant_alone(study):
 
 def test_a_survey_has_the_error_of_sampling_without_replacement():
     blocks = Blocks.numbered(np.repeat([0, 1], [100, 2]))
-    population = Population(blocks, ["a", "b"], np.zeros(2))
+    population = Population(blocks, ["a", "b"], np.arange(2), Field(np.zeros(2), by_node=False))
 
     def weight_ratio(block_sum, fraction, seed):
         sums = np.array([block_sum, 0])
         share = controls.snapshot.function(
             population=population, block_sums=sums, fraction=fraction, seed=[seed]
-        )["share"]
+        )["share"].values
         return share[0] / share[1]
 
     assert weight_ratio(60, 1.0, 0) == pytest.approx(1 - 0.6**2)
@@ -150,7 +150,6 @@ def test_the_whole_pipeline_matches_an_exact_answer(study):
 def test_default_lengths_scale_with_the_graph_and_random_starts_split(study, capsys):
     study.write(
         """task = "ising.control"
-        replicates = 12
         [graphs.small]
         sbm = { sizes = [100], coupling = [[8]] }
         [graphs.large]

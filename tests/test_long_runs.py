@@ -7,7 +7,7 @@ import os
 import pytest
 
 import sweep
-from support import assert_same_tables, kill_with_children, wait_until
+from support import assert_same_tables, interrupt, kill_with_children, wait_until
 from sweep import runner, upkeep
 from sweep.errors import UserError
 from sweep.execution.scheduler import Scheduler
@@ -49,25 +49,6 @@ def sleepy(graph, rng, *, x: float):
     except Exception:
         pass
     return {"slept": x}"""
-
-
-@pytest.fixture
-def small_windows(monkeypatch):
-    monkeypatch.setattr("sweep.plan.WINDOW_STEPS", 3)
-    monkeypatch.setattr("sweep.plan.WINDOW_CELLS", 2)
-    monkeypatch.setattr("sweep.tables._DECODED_BYTES", 1)
-
-
-def interrupt(monkeypatch, owner, name, calls, error=KeyboardInterrupt):
-    """Makes that call of a method, and no other, raise."""
-    method, count = getattr(owner, name), iter(range(10**9))
-
-    def interrupted(*arguments):
-        if next(count) == calls:
-            raise error
-        return method(*arguments)
-
-    monkeypatch.setattr(owner, name, interrupted)
 
 
 @pytest.mark.parametrize("name", SWEEPS)

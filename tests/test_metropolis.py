@@ -11,7 +11,7 @@ from reference_simulator import run_chain
 from support import ROOT, adjacency, assert_within_errors, graph_of, random_graph, with_weights
 from sweep_tasks.ising.metropolis import Chains, Lattice, Stream
 from sweep_tasks.ising.metropolis_kernel import CHUNK
-from sweep_tasks.ising.population import Blocks, Lane
+from sweep_tasks.ising.population import Blocks, Field, Setup
 from sweep_tasks.ising.runs import simulate
 
 SMALL_GRAPHS = {
@@ -41,7 +41,7 @@ def boltzmann_means(graph, beta, field):
 def test_node_means_match_exact_enumeration(name, dynamics):
     graph, rng = SMALL_GRAPHS[name], np.random.default_rng(1)
     lanes = [
-        Lane(beta, strength * rng.normal(size=graph.nodes), start)
+        Setup(beta, Field(strength * rng.normal(size=graph.nodes), by_node=True), start)
         for beta, start in [(0.05, "positive"), (0.3, "negative"), (0.5, "random")]
         for strength in (0, 0.7)
     ]
@@ -58,7 +58,7 @@ def test_node_means_match_exact_enumeration(name, dynamics):
     ]
     assert_within_errors(
         [[chain["blocks"] for chain in run] for run in runs],
-        [boltzmann_means(graph, lane.beta, lane.field) for lane in lanes],
+        [boltzmann_means(graph, lane.beta, lane.field.values) for lane in lanes],
     )
 
 
@@ -68,7 +68,7 @@ def test_a_star_matches_its_closed_form(leaves):
     beta, leaf_field, hub_field = 0.1, 60.0, 2.0 - leaves
     graph = graph_of(leaves + 1, [(0, leaf) for leaf in range(1, leaves + 1)])
     lattice = Lattice.of(graph, Blocks.numbered(np.minimum(np.arange(leaves + 1), 1)))
-    lane = Lane(beta, np.array([hub_field, leaf_field]), "positive")
+    lane = Setup(beta, Field(np.array([hub_field, leaf_field]), by_node=False), "positive")
     leaf_ratio = np.cosh(beta * (leaf_field + 1)) / np.cosh(beta * (leaf_field - 1))
     hub_mean = np.tanh(beta * hub_field + leaves * np.log(leaf_ratio) / 2)
     sweeps = 30 if leaves > 1000 else 2000
@@ -96,7 +96,10 @@ def test_relaxation_matches_the_exact_transition_matrix(dynamics):
 
     def trajectory(replicate):
         chains = Chains(
-            a_block_per_node(graph), [Lane(beta, field, "positive")], [replicate], dynamics
+            a_block_per_node(graph),
+            [Setup(beta, Field(field, by_node=True), "positive")],
+            [replicate],
+            dynamics,
         )
         for time in (1, 2, 5):
             chains.advance_to(time)
@@ -105,11 +108,16 @@ def test_relaxation_matches_the_exact_transition_matrix(dynamics):
     assert_within_errors([list(trajectory(replicate)) for replicate in range(3000)], expected)
 
 
+def random_field(blocks, rng):
+    by_node = rng.random() >= 0.7
+    return Field(rng.normal(size=len(blocks.of_node if by_node else blocks.sizes)), by_node)
+
+
 def mixed_lanes(count, blocks, rng):
     return [
-        Lane(
+        Setup(
             rng.uniform(0.05, 0.6),
-            rng.normal(size=len(blocks.sizes) if rng.random() < 0.7 else len(blocks.of_node)),
+            random_field(blocks, rng),
             ["positive", "negative", "random"][index % 3],
         )
         for index in range(count)
@@ -121,7 +129,7 @@ def test_every_step_matches_the_reference_on_the_same_random_numbers():
     graph = graph_of(140, [(0, i) for i in range(1, 135)] + list(rng.integers(138, size=(200, 2))))
     blocks = Blocks.numbered(rng.integers(3, size=140))
     lanes, burn_in, steps = mixed_lanes(3, blocks, rng), 1600, CHUNK + 500
-    lanes[0] = lanes[0]._replace(field=rng.normal(size=140))
+    lanes[0] = lanes[0]._replace(field=Field(rng.normal(size=140), by_node=True))
     stream = Stream([5], 140)
     draws = [(s[: len(u)].copy(), np.exp(u)) for s, u in stream.chunks(0, burn_in + steps)]
     sites, uniforms = (np.concatenate(part).tolist() for part in zip(*draws, strict=True))
@@ -136,17 +144,19 @@ def test_every_step_matches_the_reference_on_the_same_random_numbers():
         field = blocks.by_node(lane.field)
         spins = np.array([*run_chain(graph, lane.beta, field, starts[lane.start], sites, uniforms)])
         assert chain["magnetisation"] == pytest.approx(spins[burn_in:].mean(), abs=1e-12)
-        assert chain["blocks"] == pytest.approx(blocks.means(spins[burn_in:].mean(0)), abs=1e-12)
+        by_node = Field(spins[burn_in:].mean(axis=0), by_node=True)
+        assert chain["blocks"] == pytest.approx(blocks.means(by_node), abs=1e-12)
         assert chain["trace"] == pytest.approx(spins[799:1600:50].mean(axis=1), abs=1e-12)
 
 
 def test_transients_match_the_reference_on_its_own_random_numbers():
     graph, rng = random_graph(40, 70, seed=3), np.random.default_rng(3)
-    lane = Lane(0.35, rng.normal(0.4, 1, size=40), "negative")
+    field = rng.normal(0.4, 1, size=40)
+    lane = Setup(0.35, Field(field, by_node=True), "negative")
     differences = []
     for replicate in range(400):
         draws = rng.integers(40, size=200), rng.random(200)
-        slow = np.mean([*run_chain(graph, lane.beta, lane.field, [-1] * 40, *draws)][100:])
+        slow = np.mean([*run_chain(graph, lane.beta, field, [-1] * 40, *draws)][100:])
         (fast,) = simulate(
             a_block_per_node(graph), [lane], burn_in=100, steps=100, seed=[replicate]
         )
@@ -174,6 +184,7 @@ def test_the_stream_is_uniform_and_its_parts_independent():
     assert stats.chisquare(np.bincount(sites[1:] * 10 + deciles[:-1])).pvalue > 1e-3
 
 
+@pytest.mark.slow
 def test_the_kernels_work_without_this_cpu_s_vector_instructions(tmp_path):
     selected = "same_random_numbers or companions or together_and_alone or more_sets"
     tests = [

@@ -109,7 +109,7 @@ def test_costs_bind_every_method_and_multilevel_does_best(town, tmp_path):
     assert results.fronts.cost.tolist() == pytest.approx(costs)
     assert max(costs) <= 40
     assert results.runs.hypervolume[:3].is_monotonic_decreasing
-    front = results.fronts.query("method == 'multilevel'")
+    front = results.fronts.query("method == 'multilevel' and not dominated")
     area = np.diff(front.cost, append=40) @ front.spread / 40 / 800
     assert results.runs.hypervolume[0] == pytest.approx(area)
 
@@ -152,6 +152,8 @@ def test_mistakes(town, tmp_path, params, message):
 
 
 def test_a_method_that_can_afford_none_of_its_choices_has_an_empty_front(town, tmp_path):
-    results = run(town, tmp_path, {"method": ["degree", "cost-greedy"]}, costs="degree", max_cost=3)
+    (tmp_path / "own.py").write_text("def hub(graph, rng):\n    return [graph.degrees.argmax()]")
+    grid = {"method": [f"{tmp_path}/own.py:hub", "cost-greedy"]}
+    results = run(town, tmp_path / "out", grid, costs="degree", max_cost=3)
     assert results.fronts.k.tolist()[:2] == [0, 1]
     assert results.runs.hypervolume[0] == 0 < results.runs.hypervolume[1]

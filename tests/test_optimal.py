@@ -135,13 +135,13 @@ def test_a_race_can_pause(study, monkeypatch):
 @pytest.mark.parametrize("strategy", ["full", "snapshot"])
 def test_a_target_error_sets_the_number_of_replicates(study, strategy):
     fixed = f'beta_factor = 2\nstrategy = "{strategy}"\n'
-    more = f"{fixed}max_replicates = 40\n[grid]\ntarget_se = [1, 0.002, 1e-9]"
+    more = f"{fixed}max_replicates = 160\n[grid]\ntarget_se = [1, 0.001, 1e-9]"
     assert study.write(CONFIG.format(replicates=1, more=more)).run()
     loose, tight, hopeless = study.table("markup").itertuples()
-    assert loose.replicates == 8 < tight.replicates < hopeless.replicates == 40
-    assert tight.markup_se <= 0.002
+    assert loose.replicates == 32 < tight.replicates < hopeless.replicates == 160
+    assert tight.markup_se <= 0.001
     assert "max_replicates" in hopeless.note
-    assert len(study.table("chains")) == 48 + tight.replicates
+    assert len(study.table("chains")) == 192 + tight.replicates
 
     assert study.write(CONFIG.format(replicates=tight.replicates, more=fixed)).run()
     assert study.table("markup").markup.item() == tight.markup

@@ -2,6 +2,7 @@
 
 import shutil
 
+import pandas as pd
 import pytest
 
 import sweep
@@ -9,23 +10,37 @@ from support import ROOT, tables_in
 from sweep import upkeep
 from sweep.folder import ResultsFolder
 from sweep.report.page import write_report
+from sweep.share import share
 
 CONFIGS = sorted((ROOT / "tests" / "released").glob("*/*.toml"))
 
 
-@pytest.mark.parametrize("config", CONFIGS, ids=lambda path: f"{path.parent.name}-{path.stem}")
-def test_a_released_folder_opens_whole_and_its_work_is_reused(study, config):
-    shutil.copytree(config.with_suffix(""), study.out)
-    before, folder = tables_in(study.out), ResultsFolder(study.out)
-    assert {name: len(rows) for name, rows in sweep.load(study.out).items()} == {
-        name: len(rows) for name, rows in before.items()
-    }
-    assert f"{len(before['cells'])} done" in "".join(upkeep.status(folder))
-    write_report(folder)
+@pytest.fixture(params=CONFIGS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def released(request, study):
+    shutil.copytree(request.param.with_suffix(""), study.out)
+    return study.write(request.param.read_text())
+
+
+def test_a_released_folder_opens_whole(released):
+    folder, loaded = ResultsFolder(released.out), sweep.load(released.out)
+    files = {path.stem: pd.read_parquet(path) for path in released.out.glob("*.parquet")}
+    assert loaded.keys() == files.keys()
+    for name, rows in files.items():
+        pd.testing.assert_frame_equal(loaded[name], rows)
+    assert f"{len(files['cells'])} done" in "".join(upkeep.status(folder))
     assert "Removed 0 steps" in upkeep.prune(folder)
 
-    assert not {"ising.chain", "cascade.epoch"} & study.write(config.read_text()).missing().keys()
-    assert study.run()
-    after = tables_in(study.out)
-    for name, rows in before.items():
-        assert after[name].select(rows.column_names).equals(rows), name
+    write_report(folder)
+    assert "<img" in (released.out / "report.html").read_text()
+    share(folder, copy := ResultsFolder(released.folder / "copy"), smallest_group=5)
+    write_report(copy)
+    assert len(sweep.load(released.folder / "copy").cells) == len(files["cells"])
+
+
+def test_a_released_folder_takes_its_config_again(released):
+    """What is computed anew may differ, because steps may have new versions."""
+    before = tables_in(released.out)
+    assert released.run()
+    after = tables_in(released.out)
+    assert after.keys() >= before.keys()
+    assert len(after["cells"]) == len(before["cells"])

@@ -19,7 +19,7 @@ from sweep.report.page import write_report
 CONFIGS = {path.stem: path for path in (ROOT / "configs").glob("**/*.toml")}
 HOSTILE = ["<script>document.title = 'ran'</script>", r"_$\frac{$ {{ 7 * 7 }} & 東京"]
 FIGURES = {
-    "ising-figure-1": ["Gain over", "as a multiple", "control on the graph", "s distribution"],
+    "ising-figure-1": ["Gain over", "Gain relative", "control on the graph", "s distribution"],
     "ising-figure-2": ["Phase diagram", "magnetisations by branch", "susceptibilities by branch"],
     "ising-figure-s3": ["Ambient field", "Couplings", "network of blocks", "Degree distributions"],
     "ising-figure-s5": ["Survey error"],

@@ -12,6 +12,7 @@ from sweep_tasks.cascade import baselines, coverage, fronts, nsga2
 from sweep_tasks.cascade.coverage import SampledFitness, ScoringIndex
 from sweep_tasks.cascade.model import Cascade
 from sweep_tasks.cascade.nsga2_kernel import breed_kernel
+from sweep_tasks.cascade.objectives import Budget
 from sweep_tasks.cascade.sampling import draw_sample, generator
 from sweep_tasks.cascade.spread import FreshFitness
 
@@ -56,7 +57,7 @@ def test_the_bound_holds_for_all_sizes_at_its_confidence_and_tightens(cascade):
 @cases
 def test_celf_on_fresh_simulations_makes_exact_greedy_choices(cascade):
     exact, fitness = Exact(cascade), FreshFitness(cascade, 100_000)
-    order = baselines.celf(fitness, 3, generator(1)).tolist()
+    order = baselines.celf(fitness, Budget(None, 3), generator(1)).tolist()
     for size in (1, 2, 3):
         best = max(exact.spread({*order[: size - 1], node}) for node in range(NODES))
         # Four errors of a difference of two estimates, whose spreads deviate by at most 3.
@@ -74,7 +75,10 @@ def test_degree_discount_follows_its_formula():
 
     for _ in range(25):
         order.append(max(sorted(set(network) - set(order)), key=discounted))
-    assert baselines.degree_discount(Cascade.of(graph, "ic", 1 / 8), 25).tolist() == order
+    assert (
+        baselines.degree_discount(Cascade.of(graph, "ic", 1 / 8), Budget(None, 25)).tolist()
+        == order
+    )
 
 
 @cases

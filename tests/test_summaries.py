@@ -134,6 +134,7 @@ def test_an_exported_summary_gives_the_network_s_block_control(study):
 
     whole = sweep.read_graph(folder / "friends.csv", nodes=people, blocks="district")
     given = {"beta_factor": 2, "ambient": "lean", "budget": 5, "strategy": "block"}
+    given["start"] = "positive"
     expected = sweep.ising.control(whole, **given).blocks
     found = sweep.ising.control(sweep.read_graph(summary=study.folder / "s.csv"), **given).blocks
     assert found.block.tolist() == expected.block.tolist()

@@ -1,11 +1,14 @@
 """Where batches run."""
 
+import gc
 from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
 
-from sweep.execution.batch import Batch, Report, run_batch
+from sweep.execution.batch import Batch, Outcome, run_batch
 from sweep.graph import Edges
+
+_USUAL_GC_THRESHOLD = 700  # Python's own. The driver collects far more rarely.
 
 
 class Cause(Enum):
@@ -13,6 +16,7 @@ class Cause(Enum):
     NODE_DIED = auto()
     NOT_STARTED = auto()  # And taken back, in case it was sent to a node that has died.
     VALUE_LOST = auto()  # One that the batch needs went with its node.
+    SERVER_DIED = auto()  # The actor that was to serve one of the batch's graphs.
 
 
 class Mishap(NamedTuple):
@@ -40,7 +44,7 @@ class Backend(Protocol):
     def submit(self, batch: Batch, handles: Sequence[Any], memory: float) -> tuple[Any, Any]:
         """A ticket for the batch's reports, and a handle on the value of an unstored step."""
 
-    def collect(self, tickets: Sequence[Any]) -> dict[Any, list[Report] | Mishap]:
+    def collect(self, tickets: Sequence[Any]) -> dict[Any, Outcome | Mishap]:
         """What has finished, after a short wait at most."""
 
 
@@ -50,7 +54,7 @@ class InlineBackend:
     workers = 1
 
     def __init__(self) -> None:
-        self._reports: list[Report] = []
+        self._outcome = Outcome([])
 
     def hold(self, value: Any) -> Any:
         return value
@@ -62,8 +66,13 @@ class InlineBackend:
         return not in_flight
 
     def submit(self, batch: Batch, handles: Sequence[Any], memory: float) -> tuple[Any, Any]:
-        self._reports, value = run_batch(batch, handles, expendable=False)
+        thresholds = gc.get_threshold()
+        gc.set_threshold(min(thresholds[0], _USUAL_GC_THRESHOLD))
+        try:
+            self._outcome, value = run_batch(batch, handles, expendable=False)
+        finally:
+            gc.set_threshold(*thresholds)
         return object(), value
 
-    def collect(self, tickets: Sequence[Any]) -> dict[Any, list[Report] | Mishap]:
-        return {tickets[0]: self._reports}
+    def collect(self, tickets: Sequence[Any]) -> dict[Any, Outcome | Mishap]:
+        return {tickets[0]: self._outcome}

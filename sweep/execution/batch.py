@@ -10,8 +10,11 @@ from typing import Any, NamedTuple
 from threadpoolctl import ThreadpoolController
 
 from sweep import codec, pausing
+from sweep.dependencies import Observations
+from sweep.errors import describe_error
 from sweep.execution.time_limit import OutOfTime, time_limit
 from sweep.steps import StepKind, unpack_arguments
+from sweep.user_code import UserFunction
 
 
 class Call(NamedTuple):
@@ -50,6 +53,11 @@ Result = bytes | Failure | Checkpoint
 Report = tuple[float, Sequence[Result]]  # What one call took, and gave for each of its steps.
 
 
+class Outcome(NamedTuple):
+    reports: list[Report]  # On the calls that there was time for.
+    observed: Mapping[str, Observations] = {}  # What users' functions read, by the trace's name.
+
+
 def _evaluate(kind: StepKind, call: Call, values: Mapping[bytes, Any]) -> list[Any]:
     shared = unpack_arguments(call.shared, values) if kind.shared else {}
     steps = [unpack_arguments(packed, values) for packed in call.arguments]
@@ -74,8 +82,7 @@ def _attempt(kind: StepKind, call: Call, values: Mapping[bytes, Any]) -> tuple[l
         return ([*map(_encoded, results)], None) if kind.stored else ([b""], results[0])
     except (Exception, SystemExit) as error:
         if len(call.arguments) == 1:
-            summary = f"{type(error).__name__}: {error}"
-            return [Failure(kind.name, summary, traceback.format_exc())], None
+            return [Failure(kind.name, describe_error(error), traceback.format_exc())], None
     # One lane must not take the others with it.
     middle = len(call.arguments) // 2
     halves = [
@@ -103,8 +110,8 @@ def _thread_pools(modules_imported: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def run_batch(batch: Batch, held: Sequence[Any], expendable: bool) -> tuple[list[Report], Any]:
-    """Reports on the calls that there was time for, and the value of a step that is not stored.
+def run_batch(batch: Batch, held: Sequence[Any], expendable: bool) -> tuple[Outcome, Any]:
+    """Return the batch's outcome, and the value of a step that is not stored.
 
     An `expendable` process is ended if a call cannot be stopped at its time limit.
     """
@@ -121,4 +128,5 @@ def run_batch(batch: Batch, held: Sequence[Any], expendable: bool) -> tuple[list
             reports.append((now - before, results))
             if now - began > batch.max_seconds:
                 break
-    return reports, value
+    functions = [each for each in held if isinstance(each, UserFunction)]
+    return Outcome(reports, {each.trace_name: each.observations for each in functions}), value

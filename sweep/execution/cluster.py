@@ -3,6 +3,7 @@
 import importlib
 import logging
 import os
+import shutil
 import socket
 import time
 from collections.abc import Iterable
@@ -14,6 +15,7 @@ from urllib.parse import urlsplit
 import ray
 
 from sweep.errors import UserError
+from sweep.examples import EXAMPLES
 from sweep.execution.session import job_environment
 
 _CONNECT_SECONDS = 5.0
@@ -48,14 +50,32 @@ def _check_this_is_a_node(address: str) -> None:
         )
 
 
-def _code(packages: Iterable[str]) -> list[str]:
-    modules = map(importlib.import_module, sorted({"sweep", *packages}))
-    ours = [getattr(each, "__path__", [each.__file__])[0] for each in modules]
-    return [*job_environment().get("py_modules", ()), *ours]
+def copy_code(packages: Iterable[str], staging: Path) -> list[str]:
+    """Copy the code of these packages, and no other file, and return the paths of the copies.
+
+    Ray would upload a whole folder, and `sweep/configs` may be a link to a user's private data.
+    """
+
+    def all_but_code(folder: str, names: list[str]) -> list[str]:
+        def is_code(path: Path) -> bool:
+            if path.is_dir():
+                return path.name != "__pycache__" and path != EXAMPLES
+            return path.suffix in (".py", ".so")
+
+        return [name for name in names if not is_code(Path(folder, name))]
+
+    copies: list[Path | str] = []
+    for module in map(importlib.import_module, sorted({"sweep", *packages})):
+        if hasattr(module, "__path__"):
+            copy = staging / module.__name__
+            copies.append(shutil.copytree(module.__path__[0], copy, ignore=all_but_code))
+        else:
+            copies.append(shutil.copy(str(module.__file__), staging))
+    return [*map(str, copies)]
 
 
-def join(address: str, packages: Iterable[str]) -> None:
-    """The cluster is sent the named `packages`."""
+def join(address: str, packages: Iterable[str], staging: Path) -> None:
+    """The cluster is sent the code of the named `packages`, by way of the empty `staging`."""
     try:
         if address != "auto":
             _check_reachable(address)
@@ -63,7 +83,8 @@ def join(address: str, packages: Iterable[str]) -> None:
             _check_this_is_a_node(address)
         # Or Ray refuses to add our modules to those of a submitted job.
         with mock.patch.dict(os.environ, RAY_OVERRIDE_JOB_RUNTIME_ENV="1"):
-            code = {"py_modules": _code(packages)}
+            ours = copy_code(packages, staging)
+            code = {"py_modules": [*job_environment().get("py_modules", ()), *ours]}
             ray.init(address, runtime_env=code, logging_level=logging.ERROR)
     except (OSError, ValueError, RuntimeError, ImportError, ray.exceptions.RayError) as error:
         raise UserError(f"cannot use the Ray cluster at {address}: {error}") from None

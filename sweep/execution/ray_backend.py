@@ -13,10 +13,12 @@ from ray import exceptions
 
 from sweep.errors import UserError
 from sweep.execution.backend import Cause, Mishap
-from sweep.execution.batch import Batch, Report
+from sweep.execution.batch import Batch, Outcome
 from sweep.execution.graph_server import GraphServer
-from sweep.execution.remote import run_locally, run_on_cluster, versions, whereabouts
+from sweep.execution.remote import run_locally, run_on_cluster, whereabouts
 from sweep.graph import Edges
+from sweep.interpreter import FIXED_HASHES
+from sweep.libraries import numerical_versions
 
 # One batch runs while the next waits, so that a worker never waits for the driver.
 _BATCHES_PER_WORKER = 2
@@ -38,8 +40,10 @@ def _mishap(error: Exception) -> Mishap:
     kind = Cause.WORKER_DIED
     if isinstance(cause, exceptions.NodeDiedError):
         kind = Cause.NODE_DIED
-    elif isinstance(cause, exceptions.ObjectLostError | exceptions.RayActorError):
+    elif isinstance(cause, exceptions.ObjectLostError):
         kind = Cause.VALUE_LOST
+    elif isinstance(cause, exceptions.RayActorError):
+        kind = Cause.SERVER_DIED
     summary = f"{type(cause).__name__}: the worker died, or could not start the step"
     return Mishap(kind, summary, str(error))
 
@@ -55,7 +59,7 @@ class RayBackend:
         self._cpus, self._largest_memory = 1, 0.0
         self._servers: deque[Any] = deque()
         self._by_memory: dict[float, Any] = {}
-        self._graph_server: Any = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(
+        self._graph_server: Any = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=1)(
             GraphServer
         )
 
@@ -95,12 +99,14 @@ class RayBackend:
             options: dict[str, Any] = {"num_returns": 2, "max_retries": 0, "memory": memory or None}
             if self._just_died:  # Or Ray can go on offering it new batches for a minute or more.
                 options["label_selector"] = {"ray.io/node-id": f"!in({','.join(self._just_died)})"}
+            if self._on_cluster:  # Our own Ray has it from the start.
+                options["runtime_env"] = {"env_vars": FIXED_HASHES}
             function: Any = run_on_cluster if self._on_cluster else run_locally
             self._by_memory[memory] = ray.remote(**options)(function)
         if not self._on_cluster:
             return self._by_memory[memory].remote(batch, *handles)
         name = secrets.token_bytes(16)
-        ticket, value = self._by_memory[memory].remote(versions(), name, batch, *handles)
+        ticket, value = self._by_memory[memory].remote(numerical_versions(), name, batch, *handles)
         self._names[ticket] = name
         return ticket, value
 
@@ -117,10 +123,10 @@ class RayBackend:
                 stranded[ticket] = Mishap(cause, "NodeDiedError: its node died", f"Node {node}")
         return stranded
 
-    def collect(self, tickets: Sequence[Any]) -> dict[Any, list[Report] | Mishap]:
+    def collect(self, tickets: Sequence[Any]) -> dict[Any, Outcome | Mishap]:
         ray.wait(list(tickets), timeout=0.2)
         finished, _ = ray.wait(list(tickets), num_returns=len(tickets), timeout=0)
-        outcomes: dict[Any, list[Report] | Mishap] = {}
+        outcomes: dict[Any, Outcome | Mishap] = {}
         for ticket in finished:
             try:
                 outcomes[ticket] = ray.get(ticket)

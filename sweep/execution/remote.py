@@ -2,24 +2,16 @@
 
 import socket
 from collections.abc import Mapping
-from functools import cache
-from importlib import metadata
 from typing import Any
 
 import ray
 from ray.experimental import internal_kv
 
 from sweep.errors import UserError
-from sweep.execution.batch import Batch, Report, run_batch
+from sweep.execution.batch import Batch, Outcome, run_batch
+from sweep.libraries import numerical_versions
 
-# With other versions of these, a cell's numbers would depend on the node that ran it.
-_NUMERICAL = ("numpy", "scipy", "numba", "igraph", "leidenalg")
 _NAMESPACE = b"influence-sweep"
-
-
-@cache
-def versions() -> dict[str, str]:
-    return {name: metadata.version(name) for name in _NUMERICAL}
 
 
 def whereabouts(name: bytes) -> str | None:
@@ -30,11 +22,11 @@ def whereabouts(name: bytes) -> str | None:
 
 def run_on_cluster(
     expected: Mapping[str, str], name: bytes, batch: Batch, *held: Any
-) -> tuple[list[Report], Any]:
+) -> tuple[Outcome, Any]:
     for package, version in expected.items():
-        if versions()[package] != version:
+        if (installed := numerical_versions()[package]) != version:
             raise UserError(
-                f"node {socket.gethostname()} has {package} {versions()[package]}, and this "
+                f"node {socket.gethostname()} has {package} {installed}, and this "
                 f"machine has {version}. Install the same versions everywhere."
             )
     node = ray.get_runtime_context().get_node_id()
@@ -45,5 +37,5 @@ def run_on_cluster(
         internal_kv._internal_kv_del(name, namespace=_NAMESPACE)
 
 
-def run_locally(batch: Batch, *held: Any) -> tuple[list[Report], Any]:
+def run_locally(batch: Batch, *held: Any) -> tuple[Outcome, Any]:
     return run_batch(batch, held, expendable=True)

@@ -7,6 +7,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from sweep.config import CellLimits
+from sweep.dependencies import Ledger
+from sweep.errors import UserError
 from sweep.execution.backend import Backend, Cause, Mishap
 from sweep.execution.batch import Batch, Call, Checkpoint, Failure, Report
 from sweep.execution.queue import Lanes, ReadyQueue, batch_seconds
@@ -20,6 +22,7 @@ from sweep.storage.store import Store
 PAUSE_SECONDS = 30.0
 # A step fails once it has lost this many workers, or this many nodes or values.
 _MOST_CRASHES, _MOST_LOSSES = 3, 20
+_MOST_SERVER_DEATHS = 3  # For one graph.
 
 
 class _Flight(NamedTuple):
@@ -34,19 +37,21 @@ class Scheduler:
         self,
         store: Store,
         checkpoints: Checkpoints,
+        ledger: Ledger,
         limits: CellLimits,
         open_backend: Callable[[], Backend],
         on_failure: Callable[[Step, Failure], None],
     ) -> None:
         """`on_failure` is called for a step that failed, and for each step that needed it."""
         self._store, self._checkpoints, self._limits = store, checkpoints, limits
-        self._open_backend, self._on_failure = open_backend, on_failure
+        self._ledger, self._open_backend, self._on_failure = ledger, open_backend, on_failure
         self._queue, self._values = ReadyQueue(), Values(store)
         self.unmet_needs: dict[bytes, int] = {}  # Of each unfinished step.
         self._dependents: dict[bytes, dict[Step, None]] = defaultdict(dict)  # Ordered sets.
         self._left: Counter[StepKind] = Counter()
         self._in_flight: dict[Any, _Flight] = {}
         self._crashes, self._losses = Counter[bytes](), Counter[bytes]()
+        self._server_deaths = Counter[bytes]()  # By graph.
         self._paused_seconds: dict[bytes, float] = {}  # Spent in this run, with all before it.
         self.admitted = 0
 
@@ -94,7 +99,9 @@ class Scheduler:
             if isinstance(outcome, Mishap):
                 self._recover(flight, outcome)
             else:
-                self._receive(flight, outcome)
+                for trace_name, observations in outcome.observed.items():
+                    self._ledger.record(trace_name, observations)
+                self._receive(flight, outcome.reports)
         if self.backend.workers > 1:  # Then workers need not wait for the disk.
             self._submit_ready()
 
@@ -173,8 +180,10 @@ class Scheduler:
         steps = [step for lanes in calls for step in lanes]
         first, failure = steps[0], Failure(steps[0].kind.name, mishap.summary, mishap.details)
         if mishap.cause is not Cause.WORKER_DIED:
-            if mishap.cause is Cause.VALUE_LOST:
-                self._values.forget(flight.needed)
+            if mishap.cause in (Cause.VALUE_LOST, Cause.SERVER_DIED):
+                forgotten = self._values.forget(flight.needed)
+                if mishap.cause is Cause.SERVER_DIED:
+                    self._count_server_death(forgotten)
             self._losses[first.key] += mishap.cause is not Cause.NOT_STARTED
             if self._losses[first.key] < _MOST_LOSSES:
                 return self._queue.retry(calls)
@@ -197,6 +206,14 @@ class Scheduler:
         for step in steps:
             self._fail(step, failure)
         return None
+
+    def _count_server_death(self, keys: Sequence[bytes]) -> None:
+        self._server_deaths.update(keys)
+        if any(self._server_deaths[key] >= _MOST_SERVER_DEATHS for key in keys):
+            raise UserError(
+                "the process that serves a graph to the workers keeps dying, most likely for lack "
+                "of memory. Use a smaller graph, fewer workers or a larger machine."
+            )
 
     def _succeed(self, step: Step) -> None:
         self._retire(step)

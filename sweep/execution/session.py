@@ -12,11 +12,13 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
 from sweep.errors import UserError
 from sweep.execution.backend import Backend, InlineBackend
+from sweep.interpreter import FIXED_HASHES
 
 # Ray reads these when it is imported.
 _ALWAYS = {
@@ -27,6 +29,7 @@ _LOCAL = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Loopback only, on Linux too.
     "RAY_AUTH_MODE": "token",
     "RAY_NUM_THREADS_ENV_VARS": "OMP_NUM_THREADS,NUMBA_NUM_THREADS",
+    **FIXED_HASHES,
 }
 _LOCAL_CONSTANTS: dict[str, Any] = {
     "ENABLE_RAY_CLUSTER": False,
@@ -104,7 +107,7 @@ def _join_cluster(stack: ExitStack, address: str, packages: Iterable[str]) -> No
     from sweep.execution import cluster
 
     stack.callback(ray.shutdown)
-    cluster.join(address, packages)
+    cluster.join(address, packages, Path(stack.enter_context(tempfile.TemporaryDirectory())))
 
 
 @contextmanager

@@ -1,7 +1,9 @@
 """Stopping a call that runs too long."""
 
+import ctypes
 import faulthandler
 import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -18,15 +20,37 @@ def _ring(*_: object) -> None:
 
 
 @contextmanager
-def time_limit(seconds: float, expendable: bool) -> Iterator[None]:
+def _alarm(seconds: float) -> Iterator[None]:
     earlier = signal.signal(signal.SIGALRM, _ring)
     try:
-        if expendable:
-            faulthandler.dump_traceback_later(max(seconds, 0) + GRACE_SECONDS, exit=True, file=2)
-        signal.setitimer(signal.ITIMER_REAL, max(seconds, 1e-6))
+        signal.setitimer(signal.ITIMER_REAL, seconds)
         yield
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, earlier)
+
+
+@contextmanager
+def _timer(seconds: float) -> Iterator[None]:
+    """Only the main thread gets signals. Another is stopped when it next runs Python code."""
+    target = (ctypes.c_ulong(threading.get_ident()), ctypes.py_object(OutOfTime))
+    timer = threading.Timer(seconds, ctypes.pythonapi.PyThreadState_SetAsyncExc, target)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        timer.join()
+
+
+@contextmanager
+def time_limit(seconds: float, expendable: bool) -> Iterator[None]:
+    interrupt = _alarm if threading.current_thread() is threading.main_thread() else _timer
+    try:
+        if expendable:
+            faulthandler.dump_traceback_later(max(seconds, 0) + GRACE_SECONDS, exit=True, file=2)
+        with interrupt(max(seconds, 1e-6)):
+            yield
+    finally:
         if expendable:
             faulthandler.cancel_dump_traceback_later()

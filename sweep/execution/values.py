@@ -48,11 +48,12 @@ class Values:
             else:
                 self._handles[step.key] = handle
 
-    def forget(self, handles: Mapping[bytes, Any]) -> None:
-        """These may be lost. Any that has been made anew since is kept."""
-        for key, handle in handles.items():
-            if self._handles.get(key) is handle:
-                del self._handles[key]
+    def forget(self, handles: Mapping[bytes, Any]) -> list[bytes]:
+        """Drop handles that may be lost, and return their keys. Any made anew since is kept."""
+        lost = [key for key, handle in handles.items() if self._handles.get(key) is handle]
+        for key in lost:
+            del self._handles[key]
+        return lost
 
     def for_batch(
         self, needs: Iterable[Source], backend: Backend

@@ -15,12 +15,16 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from sweep.errors import UserError
+from sweep.limits import check_memory
 
 # An id may start with # or %, so a comment needs a space, a second mark or a known word.
 _COMMENT = r"^[#%]($|[\s#%]|MatrixMarket)"
 _SAMPLE_LINES = 200
 _HEAD_BYTES = 2**16
 _MAX_COLUMNS = 20_000
+_BYTES_PER_FILE_BYTE = 6  # In memory, while a file is parsed.
+_PROBED_BYTES = 2**26
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 
 
 @dataclass(frozen=True)
@@ -66,9 +70,24 @@ def column_as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pa.chunked_array([as_text(column.to_pylist())])
 
 
+def _refuse_if_too_large(path: Path) -> None:
+    """A compressed file does not say how much it holds. So that is judged from its beginning."""
+    size, unpacked = path.stat().st_size, 0
+    what, fix = f"reading {path}", "Use a smaller file or a larger machine."
+    check_memory(size * _BYTES_PER_FILE_BYTE, what, fix)
+    if not (compression := _COMPRESSIONS.get(path.suffix)):
+        return
+    with pa.OSFile(str(path)) as file, pa.CompressedInputStream(file, compression) as stream:
+        while unpacked < _PROBED_BYTES and len(chunk := stream.read(2**24)) == 2**24:
+            unpacked += len(chunk)
+        check_memory(unpacked * size / max(file.tell(), 1) * _BYTES_PER_FILE_BYTE, what, fix)
+
+
 def read_bytes(path: Path, limit: int | None = None) -> bytes:
     """Decompressed, if the name ends in .gz or the like."""
     try:
+        if limit is None:
+            _refuse_if_too_large(path)
         with pa.input_stream(path, compression="detect") as stream:
             return stream.read(limit)
     except OSError as error:

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from sweep.config import FileSpec
 from sweep.errors import UserError, suggestion
 from sweep.inputs.delimited import as_text, read_bytes
+from sweep.redaction import without_credentials
 
 
 def _sha256(path: Path) -> str:
@@ -35,12 +36,14 @@ def _download(url: str, sha256: str, save_as: str | None) -> Path:
     try:
         pooch.retrieve(url, f"sha256:{sha256}", fname=path.name, path=folder)
     except ValueError as error:
-        raise UserError(f"cannot use {url}: {error} Check `url` and `sha256`.") from None
+        problem = f"cannot use {url} ({error}). Check `url` and `sha256`."
     except OSError as error:
-        raise UserError(
+        problem = (
             f"cannot download {url} ({error}). Check `url`, or put the file at {path} yourself."
-        ) from None
-    return path
+        )
+    else:
+        return path
+    raise UserError(without_credentials(problem).replace(f"?{urlsplit(url).query}", ""))
 
 
 def locate(spec: FileSpec, config_folder: Path) -> tuple[Path, str]:

@@ -2,6 +2,7 @@
 
 import codecs
 import html
+import re
 import tempfile
 import warnings
 from collections.abc import Callable, Sequence
@@ -16,6 +17,7 @@ from sweep.errors import UserError
 from sweep.inputs.delimited import as_text, read_bytes
 from sweep.inputs.raw import RawGraph
 from sweep.labels import find_column, rank_labels
+from sweep.limits import check_graph_size
 
 _NETWORKX_ID = "_nx_name"
 
@@ -93,12 +95,19 @@ def _gml(path: str, weight: str | int | None) -> RawGraph:
     return from_igraph(graph, ["label", "id"], 0, weight)
 
 
+def _pajek(path: str, weight: str | int | None) -> RawGraph:
+    # igraph makes room for as many nodes as the file declares, before it reads any.
+    if declared := re.search(rb"(?im)^\s*\*vertices\s+(\d+)", Path(path).read_bytes()):
+        check_graph_size(int(declared[1]), 0)
+    return from_igraph(igraph.Graph.Read_Pajek(path), ["name"], 1, weight)
+
+
 READERS: dict[str, tuple[str, Callable[[str, str | int | None], RawGraph]]] = {
     ".graphml": ("GraphML", _graphml),
     ".xml": ("GraphML", _graphml),
     ".gml": ("GML", _gml),
     ".gexf": ("GEXF", lambda path, weight: _by_networkx("read_gexf", path, weight)),
-    ".net": ("Pajek", lambda path, w: from_igraph(igraph.Graph.Read_Pajek(path), ["name"], 1, w)),
+    ".net": ("Pajek", _pajek),
 }
 
 

@@ -72,7 +72,7 @@ def _from_summary(name: str, spec: GraphSpec, config_folder: Path) -> Network:
         given, columns = summaries.read_summary(source, given)
     edges, ids, attributes, notes = summaries.stand_in(given, columns, spec.stand_in_nodes)
     network = Network(name, edges, ids, attributes, ["block"], notes, file_hashes)
-    # Blocks have one order everywhere, whatever the order of the file's rows.
+    # Blocks have one order everywhere, whatever their names and the order of the file's rows.
     order = [*map(given.labels.index, network.partition(["block"])["labels"])]
     return replace(network, summary=reordered(given.summary(), order))
 

@@ -58,8 +58,12 @@ class SbmSpec(Settings):
         check_square("coupling", self.coupling, len(self.sizes))
         check_coupling(self.sizes, np.array(self.coupling), range(len(self.sizes)))
         with blaming("coupling"):
-            check_graph_size(sum(self.sizes), np.sum(self.sizes @ np.array(self.coupling)) / 2)
+            check_graph_size(sum(self.sizes), self.expected_edges)
         return self
+
+    @property
+    def expected_edges(self) -> float:
+        return float(np.sum(self.sizes @ np.array(self.coupling)) / 2)
 
 
 def generate(spec: SbmSpec, default_seed: int, draw: int = 0) -> RawGraph:

@@ -17,12 +17,11 @@ from sweep.inputs.edge_list import from_edge_table, read_edge_list
 from sweep.inputs.files import read_parquet, suffix_of, table_of
 from sweep.inputs.metis import read_metis
 from sweep.inputs.raw import RawGraph
-from sweep.limits import check_graph_size, check_memory
+from sweep.limits import check_graph_size
 from sweep.numbers import parse_numbers
 
 # Raise it when any reader's result changes.
 _READERS_VERSION = 1
-_BYTES_PER_FILE_BYTE = 6
 
 
 class Structure(NamedTuple):
@@ -67,8 +66,6 @@ def cache_key(path: Path, sha256: str, spec: GraphSpec) -> bytes:
 def read_graph_file(path: Path, spec: GraphSpec) -> RawGraph:
     """The libraries are imported only for their own formats, because each takes a while."""
     suffix = suffix_of(path)
-    needed = path.stat().st_size * _BYTES_PER_FILE_BYTE
-    check_memory(needed, f"reading {path}", "Use a smaller graph or a larger machine.")
     if suffix in (".graphml", ".xml", ".gml", ".gexf", ".net"):
         from sweep.inputs.libraries import read_by_library
 

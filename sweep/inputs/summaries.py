@@ -20,7 +20,8 @@ from sweep.inputs.node_table import read_node_rows
 from sweep.inputs.raw import numbered_ids
 from sweep.inputs.structure import Structure
 from sweep.inputs.summary_spec import SummarySpec
-from sweep.labels import find_column, rank_labels
+from sweep.labels import find_column
+from sweep.limits import check_graph_size
 from sweep.numbers import parse_numbers
 from sweep.settings import validate
 
@@ -117,13 +118,31 @@ def write_summary(summary: BlockSummary, columns: Mapping[str, Sequence[Any]], p
         csv.writer(file).writerows(map(spreadsheets.escaped, row) for row in rows)
 
 
+def _order_without_names(spec: SummarySpec, columns: Mapping[str, pa.Array]) -> list[int]:
+    """Order the blocks by their numbers, so that renaming them gives the same stand-in nodes."""
+    coupling = spec.summary()["coupling"].tolist()
+    others = [columns[name].to_pylist() for name in sorted(columns) if name != "block"]
+
+    def traits(block: int) -> tuple[Any, ...]:
+        links = sorted(zip(spec.sizes, coupling[block], strict=True))
+        values = [column[block] or "" for column in others]
+        return -spec.sizes[block], coupling[block][block], links, values, spec.labels[block]
+
+    return sorted(range(len(spec.sizes)), key=traits)
+
+
 def stand_in(spec: SummarySpec, columns: Mapping[str, pa.Array], nodes: int | None) -> Structure:
     """Nodes for a task to link as it sees fit, each with the values of its block."""
     by_block = {**columns, "block": pa.array(spec.labels)}
     if spec.fields is not None:
         by_block["field"] = as_text(spec.fields)
     sizes = stand_in_sizes(np.array(spec.sizes), nodes)
-    order = np.argsort(rank_labels(by_block["block"])[1])
+    edges = np.sum(sizes @ spec.summary()["coupling"]) / 2
+    try:
+        check_graph_size(sizes.sum(), edges)
+    except UserError as error:
+        raise UserError(f"to simulate it, {error} Lower `stand_in_nodes`.") from None
+    order = _order_without_names(spec, by_block)
     ids = numbered_ids(0, int(sizes.sum()))
     attributes = pa.table(by_block).take(np.repeat(order, sizes[order]))
     return Structure(Edges(len(ids), np.empty(0, np.int64), False), ids, attributes, [])

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.lines import Line2D
 
+from sweep.graph_axes import DRAW
 from sweep.report.axes import Axes, describe, spaced
 from sweep.report.content import Chart
 from sweep.report.reader import Frame
@@ -19,6 +20,7 @@ _MARKERS = "os^Dv<P>Xp"
 _LINES = ("-", "--", ":")
 MAX_PANELS, MAX_SERIES = 12, 14
 _MOST_MARKERS = 40
+_LARGEST_DRAWN = 1e100  # Squares and axis limits overflow not far beyond.
 _PANEL_INCHES = (3.7, 2.9)
 _CHARACTER_INCHES = 0.075
 _MOST_LABELLED_CELLS = 16
@@ -128,11 +130,28 @@ def panel_chart(
 
 
 def _averaged(frame: Frame, keys: list[str], y: str, error: str | None) -> Frame:
-    """Several rows for one point, such as replicates, give the error of their mean."""
-    frame = frame.assign(_error=frame[error] if error else np.nan, _all=0)
-    grouped = frame.groupby([*keys, "_all"], dropna=False, sort=False)
-    points = grouped.agg(
-        _y=(y, "mean"), _count=(y, "count"), _between=(y, "sem"), _error=("_error", "first")
+    """Return the mean `_y` of the rows for each point, and its standard error `_error`.
+
+    Rows of one replicate are not independent, nor are the replicates on one draw of a graph. So
+    the error is taken between draws if there are several, and else between replicates.
+    """
+    errors = frame[error].astype(float) if error else np.nan
+    frame = frame.assign(_y=frame[y].astype(float), _error=errors, _all=0, _row=range(len(frame)))
+    frame["_error"] = frame._error.where(frame._error.between(0, _LARGEST_DRAWN))
+    candidates = [name for name in (DRAW, "replicate") if name in frame and name not in keys]
+    unit = "replicate" if "replicate" in candidates else "_row"
+    if DRAW in candidates and frame[DRAW].nunique() > 1:
+        frame["_unit"] = frame[DRAW].fillna(frame.get("replicate", 0))  # A file has no draws.
+        unit = "_unit"
+    units = frame.groupby([*keys, "_all", unit], dropna=False, sort=False).agg(
+        _y=("_y", "mean"), _error=("_error", "first"), _rows=("_y", "size")
+    )
+    units["_error"] = units._error.where(units._rows == 1)
+    points = units.groupby([*keys, "_all"], dropna=False, sort=False).agg(
+        _y=("_y", "mean"),
+        _count=("_y", "count"),
+        _between=("_y", "sem"),
+        _error=("_error", "first"),
     )
     points["_error"] = points._between.where(points._count > 1, points._error).astype(float)
     return points.reset_index()
@@ -156,7 +175,10 @@ def curves(
     """`y` against `axes.x`, with a grey line at `level`. Without an x, a dot for each series."""
     if frame.empty:
         return []
-    points = _averaged(frame[np.isfinite(frame[y].astype(float))], axes.names, y, error)
+    drawable = frame[y].astype(float).abs() <= _LARGEST_DRAWN
+    if left_out := (frame[y].notna() & ~drawable).sum():
+        caption += f" {left_out:,} values are too large to draw."
+    points = _averaged(frame[drawable], axes.names, y, error)
     if points.empty:
         return []
     series = points.groupby([*axes.series, "_all"], dropna=False, sort=False).ngroup()

@@ -27,9 +27,15 @@ class Section(NamedTuple):
     items: Sequence[Item]
 
 
-def interval(mean: float, error: float | None, draws: int, style: str = "+.4f") -> str:
-    """A mean with Student's 95% interval."""
+def interval(
+    mean: float, error: float | None, draws: int, style: str = "+.4f", chosen_among: int = 1
+) -> str:
+    """Return a mean with Student's 95% interval, as text.
+
+    The best of several means is likely to be a lucky one. Its interval is widened by Bonferroni's
+    rule, for the number that it was `chosen_among`.
+    """
     if error is None or pd.isna(error) or draws < 2:
         return f"{mean:{style}} (one replicate, so no interval)"
-    half = stdtrit(draws - 1, 0.975) * error
+    half = stdtrit(draws - 1, 1 - 0.025 / chosen_among) * error
     return f"{mean:{style}} (95% interval {mean - half:{style}} to {mean + half:{style}})"

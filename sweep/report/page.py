@@ -11,14 +11,12 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from sweep.folder import ResultsFolder, read_json, write_json
-from sweep.registry import find_task, task_names
+from sweep.folder import FIGURE_LIST, REPORT, ResultsFolder, read_json, write_json
 from sweep.report import default, record
 from sweep.report.content import Chart, Listing, Section
 from sweep.report.reader import Tables
+from sweep.results_reader import ResultsReader
 
-PAGE = "report.html"
-_FIGURE_LIST = ".written.json"
 _DOTS_PER_INCH = 150
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # Names from users' files may hold "$".
@@ -37,10 +35,10 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def _sections(task: str, tables: Tables) -> list[Section]:
+def _sections(results: ResultsReader, tables: Tables) -> list[Section]:
     if not (tables.cells.status == "done").any():
         return [Section("No results", ["No cell has finished."])]
-    own = find_task(task).report if task in task_names() else None
+    own = results.task and results.task.report
     return [section for section in (own or default.report)(tables) if section.items]
 
 
@@ -58,14 +56,15 @@ def _render(chart: Chart) -> tuple[dict[str, bytes], float]:
 
 def write_report(folder: ResultsFolder) -> str:
     """Returns where the page is."""
-    task, tables = folder.manifest()["task"], Tables(folder)
+    results = ResultsReader(folder)
+    tables = Tables(results)
     sections = [
-        *_sections(task, tables),
-        record.provenance(tables, read_json(folder.root, "provenance.json")),
+        *_sections(results, tables),
+        record.provenance(tables, results.provenance),
         record.failures(tables),
     ]
     charts = [item for section in sections for item in section.items if isinstance(item, Chart)]
-    figures, written, directory = {}, [], folder.root / "figures"
+    figures, written, directory = {}, [], folder.figures
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
@@ -78,20 +77,20 @@ def write_report(folder: ResultsFolder) -> str:
                 written.append(f"{name}.{ending}")
             image = base64.b64encode(files["png"]).decode()
             figures[id(chart)] = {"number": number, "name": name, "image": image, "inches": inches}
-    for stale in set(read_json(directory, _FIGURE_LIST) or ()) - set(written):
+    for stale in set(read_json(directory, FIGURE_LIST) or ()) - set(written):
         directory.remove(Path(stale).name)
-    write_json(directory, _FIGURE_LIST, written)
+    write_json(directory, FIGURE_LIST, written)
 
     template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(
         Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     )
     page = template.render(
         name=folder.name,
-        task=task,
+        task=results.task_name,
         counts=tables.cells.status.value_counts().to_dict(),
         sections=sections,
         figure_of=lambda item: figures.get(id(item)),
         is_listing=lambda item: isinstance(item, Listing),
     )
-    folder.root.write(PAGE, page.encode())
-    return f"{folder}/{PAGE}"
+    folder.root.write(REPORT, page.encode())
+    return f"{folder}/{REPORT}"

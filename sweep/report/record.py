@@ -46,7 +46,9 @@ def failures(tables: Tables) -> Section:
     names = choose_axes(tables.cells, tables.parameters).names
     rows = [
         [len(same), step, error, describe(same.iloc[0], names)]
-        for (step, error), same in failed.groupby(["step", "error"], sort=False)
+        for (step, error), same in failed.fillna({"error": ""}).groupby(
+            ["step", "error"], sort=False
+        )
     ]
     listing = Listing("By error", ["Cells", "Step", "Error", "For example"], rows[:_MOST_ROWS])
     return Section("Failures", [listing, "The table failures has every one, with its traceback."])

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -95,16 +96,24 @@ class Directory:
                 raise
 
     def write(self, name: str, data: bytes) -> None:
-        # S3 shows an object only once it is whole, so one write needs no draft.
-        with (
-            self._explaining_errors(),
-            (
-                self.replacing(name)
-                if self.is_local
-                else self.system.open_output_stream(f"{self.path}/{name}", None)
-            ) as file,
-        ):
+        with self.replacing(name) as file:
             file.write(data)
+
+    def write_checked(self, name: str, data: bytes) -> None:
+        """Write a file whose readers notice if it is incomplete, which spares S3 a draft.
+
+        Other files need one there too: pyarrow commits an empty object when a signal arrives
+        between opening it and writing to it.
+        """
+        if self.is_local:
+            return self.write(name, data)
+        path = f"{self.path}/{name}"
+        with self._explaining_errors(), self.system.open_output_stream(path, None) as file:
+            file.write(data)
+
+    def copy(self, name: str, other: "Directory", new_name: str) -> None:
+        with self.open(name) as source, other.replacing(new_name) as file:
+            shutil.copyfileobj(source, file, 2**24)
 
     def move(self, name: str, other: "Directory", new_name: str) -> None:
         self.system.move(f"{self.path}/{name}", f"{other.path}/{new_name}")

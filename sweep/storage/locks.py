@@ -1,6 +1,7 @@
 """One writer at a time. A dead one keeps nobody out."""
 
 import contextlib
+import os
 import secrets
 import threading
 import time
@@ -32,8 +33,16 @@ def _file_lock(directory: Directory) -> Iterator[Check]:
         lock.acquire(blocking=False)
     except filelock.Timeout:
         raise _busy(directory) from None
+    locked = Path(lock.lock_file).stat()
+
+    def check() -> None:
+        with contextlib.suppress(FileNotFoundError):
+            if os.path.samestat(Path(lock.lock_file).stat(), locked):
+                return
+        raise UserError(f"{directory} was deleted or moved during the run. Run it again.")
+
     try:
-        yield lambda: None
+        yield check
     finally:
         lock.release()
 
@@ -43,7 +52,7 @@ def _lease(directory: Directory) -> Iterator[Check]:
     owner, done, lost = secrets.token_hex(16).encode(), threading.Event(), threading.Event()
 
     def renew() -> None:
-        directory.write(LOCK, b"%s %f" % (owner, time.time()))
+        directory.write_checked(LOCK, b"%s %f" % (owner, time.time()))
 
     def still_ours() -> bool:
         if not (directory.read(LOCK) or b"").startswith(owner):

@@ -26,7 +26,7 @@ def part_sizes(directory: Directory) -> dict[str, int]:
 
 def write_part(directory: Directory, records: Sequence[Record]) -> tuple[str, bytes]:
     data = codec.encode(records)
-    directory.write(name := _name(data), data)
+    directory.write_checked(name := _name(data), data)
     return name, data
 
 

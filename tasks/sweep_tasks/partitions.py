@@ -1,11 +1,11 @@
 """The blocks of a network, as its config asks for them."""
 
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from sweep.task import Graph, Input, Network, Partition, Source, step
+from sweep.task import Graph, Input, Network, Partition, Source, once_per_plan, step
+from sweep_tasks.arrays import Nodes
 from sweep_tasks.louvain import louvain_communities
 
 # Fixed, so that communities mean the same in runs with different random seeds.
@@ -21,7 +21,12 @@ def as_igraph(graph: Graph) -> Any:
     return igraph.Graph(graph.nodes, edges.astype(np.int64), directed=graph.directed)
 
 
-@step("leiden", memory=lambda size: 150 * size.arcs)
+def _named_by_number(of_node: Nodes) -> Partition:
+    numbers = np.arange(of_node.max() + 1)
+    return Partition(labels=[*map(str, numbers)], of_node=of_node, by_name=numbers)
+
+
+@step("leiden", version=2, memory=lambda size: 150 * size.arcs)
 def leiden(*, graph: Graph) -> Partition:
     """Communities by modularity, named 0, 1, ... from the largest."""
     import leidenalg
@@ -29,14 +34,12 @@ def leiden(*, graph: Graph) -> Partition:
     found = leidenalg.find_partition(
         as_igraph(graph), leidenalg.ModularityVertexPartition, seed=_SEED
     )
-    labels = [str(number) for number in range(len(found))]
-    return Partition(labels=labels, of_node=np.array(found.membership, np.uint32))
+    return _named_by_number(np.array(found.membership, np.uint32))
 
 
-@step("louvain", memory=lambda size: 20 * size.arcs)
+@step("louvain", version=2, memory=lambda size: 20 * size.arcs)
 def louvain(*, graph: Graph) -> Partition:
-    of_node = louvain_communities(graph)
-    return Partition(labels=[*map(str, range(of_node.max() + 1))], of_node=of_node)
+    return _named_by_number(louvain_communities(graph))
 
 
 COMMUNITIES = {"leiden": leiden, "louvain": louvain}
@@ -46,11 +49,12 @@ def default_communities(network: Network) -> str:
     return "leiden" if len(network.edges.codes) <= _MOST_LEIDEN_EDGES else "louvain"
 
 
-@lru_cache(maxsize=8)
+@once_per_plan
 def plan_partition(network: Network) -> Source:
     """A `Partition`. Without blocks in the config, every node is in one named "all"."""
     if network.block_rule == "leiden":
         return leiden(graph=network.graph)
     if network.block_rule:
         return Input(network.partition(network.block_rule))
-    return Input(Partition(labels=["all"], of_node=np.zeros(len(network.ids), np.uint32)))
+    everyone = _named_by_number(np.zeros(len(network.ids), np.uint32))
+    return Input(everyone | {"labels": ["all"]})

@@ -6,10 +6,11 @@ import numpy as np
 
 from sweep_tasks.arrays import Floats, Integers
 from sweep_tasks.cascade.model import Cascade
+from sweep_tasks.cascade.objectives import Budget
 from sweep_tasks.cascade.spread import FreshFitness
 
 
-def degree_discount(cascade: Cascade, count: int) -> Integers:
+def degree_discount(cascade: Cascade, budget: Budget) -> Integers:
     """Chen, Wang and Yang's rule, which assumes one p. Under WC and LT it uses their 0.01."""
     graph, degrees = cascade.graph, cascade.graph.degrees
     p = cascade.probabilities.mean() if cascade.model == "ic" else 0.01
@@ -18,11 +19,13 @@ def degree_discount(cascade: Cascade, count: int) -> Integers:
     queue = sorted(zip((-scores).tolist(), range(graph.nodes), strict=True))
     order: list[int] = []
     chosen = np.zeros(graph.nodes, bool)
-    while len(order) < count:
+    left, cheapest = budget.most, budget.cheapest()
+    while queue and left >= cheapest:
         negated, node = heapq.heappop(queue)
-        if chosen[node] or -negated != scores[node]:
+        if chosen[node] or -negated != scores[node] or budget.cost_of(node) > left:
             continue
         order.append(node)
+        left -= budget.cost_of(node)
         chosen[node] = True
         near = graph.indices[graph.indptr[node] : graph.indptr[node + 1]]
         seeded_neighbours[near] += 1
@@ -33,19 +36,23 @@ def degree_discount(cascade: Cascade, count: int) -> Integers:
     return np.array(order)
 
 
-def celf(fitness: FreshFitness, count: int, rng: np.random.Generator) -> Integers:
+def celf(fitness: FreshFitness, budget: Budget, rng: np.random.Generator) -> Integers:
     """Lazy greedy choice (Leskovec et al.): a gain is simulated again only when it leads."""
     # Each entry is a negated gain, a node, and the number of seeds that the gain was measured with.
     queue = sorted((-gain, node, 0) for node, gain in enumerate(fitness.single_spreads(rng)))
-    order, chosen, spread = np.empty(count, np.uint32), 0, 0.0
-    while chosen < count:
+    order, chosen, spread = np.empty(len(queue), np.uint32), 0, 0.0
+    left, cheapest = budget.most, budget.cheapest()
+    while queue and left >= cheapest:
         _, node, measured_with = heapq.heappop(queue)
+        if budget.cost_of(node) > left:
+            continue
         order[chosen] = node
         if measured_with == chosen:
             chosen += 1
+            left -= budget.cost_of(node)
             # The winner's estimate is the luckiest, and would make every later gain look negative.
             spread = fitness.spread(order[:chosen], rng)
         else:
             gain = fitness.spread(order[: chosen + 1], rng) - spread
             heapq.heappush(queue, (-gain, node, chosen))
-    return order
+    return order[:chosen]

@@ -9,7 +9,7 @@ import numpy as np
 from sweep.task import Reader, Rows, graph_columns
 from sweep_tasks.cascade.front_parameters import FrontParameters
 from sweep_tasks.cascade.methods import EVOLUTION
-from sweep_tasks.estimates import mean_and_error
+from sweep_tasks.estimates import mean_and_error, ratio_and_error
 from sweep_tasks.labels import label, varying
 
 Row = dict[str, Any]
@@ -57,11 +57,11 @@ def _against(runs: list[Row], reference: list[Row], prefix: str) -> Row:
     other = np.array([run["hypervolume"] for run in reference])
     if own[0] is None or not other.mean():
         return {}
-    ratio = own.mean() / other.mean()
-    row = {f"{prefix}hyperarea": ratio}
-    if len(own) > 1 and runs is not reference:
-        variance = (own.var(ddof=1) + ratio**2 * other.var(ddof=1)) / len(own)
-        row[f"{prefix}hyperarea_se"] = np.sqrt(variance) / other.mean()
+    if runs is reference:
+        return {f"{prefix}hyperarea": 1.0}
+    # The two cells' replicates of one number were scored on the same cascades.
+    row = ratio_and_error(f"{prefix}hyperarea", own, other)
+    if len(own) > 1:
         row[f"{prefix}wilcoxon_p"] = mannwhitneyu(own, other).pvalue
     return row
 

@@ -42,7 +42,15 @@ class Archive(TypedDict):
 class Walker:
     """Generation t's randomness depends on the seed and t alone, so a pause changes nothing."""
 
-    def __init__(self, index: WalkIndex, budget: Budget, blocks: Nodes | None, points: int) -> None:
+    def __init__(
+        self,
+        index: WalkIndex,
+        budget: Budget,
+        blocks: Nodes | None,
+        points: int,
+        per_cost: bool = True,
+    ) -> None:
+        """Nodes are compared by their gain per cost or, without `per_cost`, by their gain."""
         sample, nodes = index.sample, len(index.gains)
         self._emphases = EMPHASES[: 1 if blocks is None else None]
         steps, most = max(2, points // len(self._emphases)), budget.most_seeds()
@@ -63,7 +71,8 @@ class Walker:
         gains[0] = index.gains
         lists = (sample.starts, sample.members, sample.weights, index.node_starts, index.elements)
         self._sample = (sample.own, *lists, index.rooted)
-        self._nodes = (self._costs, 1 / self._costs, block_of, wholes)
+        gain_factors = 1 / self._costs if per_cost else np.ones(nodes)
+        self._nodes = (self._costs, gain_factors, block_of, wholes)
         self._seeds, self._totals = np.empty(nodes, np.uint32), np.zeros(2, np.int64)
         cover, (losses, places) = (
             np.zeros((len(sample.weights), 2), np.uint32),

@@ -49,7 +49,8 @@ class FrontParameters(ModelParameters):
         exclude_if=lambda value: not value,  # From the cell's id.
     )
     simulations: Annotated[Integer, Field(ge=1, le=100_000)] = Field(
-        1024, description="Fresh cascades that score every front, the same for all methods."
+        1024,
+        description="Fresh cascades that score each replicate's fronts, the same for all methods.",
     )
     front_points: Annotated[Integer, Field(ge=2, le=100_000)] = Field(
         1000, description="A front with more seed sets is thinned to this many before it is scored."

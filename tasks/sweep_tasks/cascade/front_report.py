@@ -48,13 +48,15 @@ class _Sweep:
         areas = tables.read("comparisons", ["cell_id", "hyperarea", "downscaled_hyperarea"])
         cells = tables.cells[["cell_id", *tables.parameters]].merge(means, on="cell_id")
         self.cells = cells.merge(areas, "left", "cell_id")  # A run that has not ended has none.
-        self.cells["fair"] = self.cells.get("fair", False)
-        self.cells["priced"] = pd.notna(self.cells.get("costs"))
+        self.cells["fair"] = self.cells.fair.eq(True)
+        # A shared copy has no costs, so its fronts are drawn by their number of seeds.
+        costs = tables.read("fronts", ["cell_id", "cost"], replicate=[0]).dropna()
+        self.cells["priced"] = self.cells.cell_id.isin(costs.cell_id)
         of_problem = problem_columns(tables.parameters)
         varied = choose_axes(self.cells.drop_duplicates(of_problem), of_problem).names
         varied += [n for n in graph_columns(of_problem) if self.cells[n].nunique() > 1]
         self.problem = [n for n in of_problem if n in {*varied, "graph", "model"}]
-        if self.cells.priced.nunique() > 1 and "costs" not in self.problem:
+        if self.cells.costs.notna().nunique() > 1 and "costs" not in self.problem:
             self.problem.append("costs")
         varied = choose_axes(self.cells, tables.parameters, series="method").names
         self.method = [
@@ -77,6 +79,13 @@ class _Sweep:
         return curves(title, caption, rows, axes, y, labels=self.labels, **options)
 
 
+def _ids(seed_nodes: Any) -> str:
+    if seed_nodes is None:
+        return "not shared"
+    more = len(seed_nodes) - _SEEDS_SHOWN
+    return ", ".join(seed_nodes[:_SEEDS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+
+
 def _seed_sets(front: Frame, priced: bool, fair: bool) -> Listing:
     """With fairness, the widest and the fairest set within each size."""
     sizes = front.cost if priced else front.k
@@ -90,8 +99,7 @@ def _seed_sets(front: Frame, priced: bool, fair: bool) -> Listing:
             *([f"{point.cost:,.4g}"] if priced else []),
             f"{point.spread:,.1f}" + f"\xa0±\xa0{point.spread_se:.2g}" * pd.notna(point.spread_se),
             *([f"{point.fairness:.1%}"] if fair else []),
-            ", ".join(point.seed_nodes[:_SEEDS_SHOWN])
-            + f" and {point.k - _SEEDS_SHOWN:,} more" * (point.k > _SEEDS_SHOWN),
+            _ids(point.seed_nodes),
         ]
         for point in front.loc[[*chosen]].itertuples()
     ]
@@ -112,13 +120,17 @@ def _answer(sweep: _Sweep, cells: Frame) -> list[Item]:
         ]
         for _, cell in cells.drop_duplicates(sweep.search).head(_METHODS_SHOWN).iterrows()
     ]
+    methods = Listing(
+        "Quality against time", ["Method", "Hypervolume", "Of the best", "Seconds a run"], rows
+    )
+    winner = f"On {describe(best, sweep.problem)}, the best front is that of {rows[0][0]}"
+    if front.empty:  # A shared copy has no sets of one seed.
+        return [f"{winner}.", methods]
+    widest = front.loc[front.spread.idxmax()]
     return [
-        f"On {describe(best, sweep.problem)}, the best front is that of {rows[0][0]}: "
-        f"its {front.k[front.spread.idxmax()]:,} seeds reach {front.spread.max():,.0f} nodes.",
+        f"{winner}: its {widest.k:,} seeds reach {widest.spread:,.0f} nodes.",
         _seed_sets(front, bool(best.priced), bool(best.fair)),
-        Listing(
-            "Quality against time", ["Method", "Hypervolume", "Of the best", "Seconds a run"], rows
-        ),
+        methods,
     ]
 
 

@@ -3,7 +3,7 @@
 from sweep.task import NodeId, Seconds, Table
 
 _SHAPE = {"nodes": int, "edges": int, "mean_degree": float, "max_degree": int, "exponent": float}
-_POINT = {"replicate": int, "k": int, "spread": float, "spread_se": float}
+_POINT = {"replicate": int, "k": int, "spread": float, "spread_se": float, "dominated": bool}
 _AGAINST = {"hyperarea": float, "hyperarea_se": float, "wilcoxon_p": float}
 
 TABLES = {
@@ -19,7 +19,8 @@ TABLES = {
         compares_cells=True,
     ),
     "fronts": Table(
-        "A row per non-dominated seed set, scored on the original graph.",
+        "A row per seed set, scored on the original graph. It is `dominated` if another is as good "
+        "in every objective, and is no larger or costlier.",
         {
             **_POINT,
             "upper_bound": float,

@@ -2,7 +2,7 @@
 
 from sweep.task import Cell, Step, Task, lazily, plan_labelled_graph
 from sweep_tasks import centrality
-from sweep_tasks.cascade import multilevel_steps, scaling_steps, scoring
+from sweep_tasks.cascade import multilevel_steps, scaling_steps, scoring, sharing
 from sweep_tasks.cascade.comparisons import compare, summarise
 from sweep_tasks.cascade.front_parameters import FrontParameters, resolve
 from sweep_tasks.cascade.front_tables import TABLES
@@ -23,7 +23,7 @@ def _score(search: Search, found: Step) -> Step:
         simulations=search.given.simulations,
         fraction=search.given.max_seed_fraction,
         points=search.given.front_points,
-        seed=search._replace(replicate=0).seed(Purpose.SCORING),
+        seed=search.seed(Purpose.SCORING),
         costs=budget.costs,
         limit=budget.costs and budget.limit,
         blocks=search.blocks,
@@ -55,7 +55,7 @@ def _replicate(search: Search) -> list[Step]:
         downscaled = _score(scaling.search, searched)
         return [_rows(search, searched, scaling.upscale(searched), downscaled), scaling.rows()]
     found = method.plan(search)
-    if costs and given.method not in ("multilevel", "cost-greedy"):
+    if costs and not method.heeds_costs:
         found = multilevel_steps.within_budget(found=found, costs=costs, limit=limit)
     of_small_graph = [Scaling(search, quick=True).rows()] if search.communities else []
     return [_rows(search, found, found), *of_small_graph]
@@ -91,5 +91,6 @@ TASK = Task(
     plan_graph=lambda network: [scaling_steps.graph_rows(graph=network.graph)],
     compare=compare,
     summarise=summarise,
+    sharing=sharing.FRONT,
     report=lazily("sweep_tasks.cascade.front_report:report"),
 )

@@ -1,6 +1,7 @@
 """The methods by name. Each plans the step that finds its seed sets."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from sweep.task import SettingError, Step
@@ -17,9 +18,24 @@ MAX_EPOCHS = 100_000
 class Method(NamedTuple):
     plan: Callable[[Search], Step]
     parameters: tuple[str, ...] = ()  # Those that do not apply to every method.
+    heeds_costs: bool = True  # If not, the seeds that it cannot afford are passed over afterwards.
+
+
+def _greedy_within_budget(search: Search, per_cost: bool) -> Step:
+    budget = search.budget
+    return multilevel_steps.cost_greedy(
+        index=_walk_index(search), costs=budget.costs, limit=budget.limit, per_cost=per_cost
+    )
+
+
+def _ranked_count(search: Search) -> int:
+    """With costs, any number of the leading nodes may be too expensive, so all are ranked."""
+    return search.problem.nodes if search.budget.costs else search.budget.most_seeds
 
 
 def _greedy(search: Search) -> Step:
+    if search.budget.costs:
+        return _greedy_within_budget(search, per_cost=False)
     return search_steps.greedy(
         cascade=search.problem.cascade,
         count=search.budget.most_seeds,
@@ -30,9 +46,12 @@ def _greedy(search: Search) -> Step:
 
 
 def _celf(search: Search) -> Step:
+    if search.budget.costs and search.given.fitness != "fresh":
+        return _greedy_within_budget(search, per_cost=False)
     return search_steps.celf(
         cascade=search.problem.cascade,
-        count=search.budget.most_seeds,
+        costs=search.budget.costs,
+        limit=search.budget.limit,
         samples=search.given.samples,
         fresh=search.given.fitness == "fresh",
         seed=search.seed(Purpose.SAMPLING),
@@ -42,20 +61,20 @@ def _celf(search: Search) -> Step:
 def _top(centrality: str) -> Method:
     def plan(search: Search) -> Step:
         order = search_steps.ranking(graph=search.problem.graph, name=centrality)
-        return search_steps.top(order=order, count=search.budget.most_seeds)
+        return search_steps.top(order=order, count=_ranked_count(search))
 
-    return Method(plan)
+    return Method(plan, heeds_costs=False)
 
 
 def _degree_discount(search: Search) -> Step:
     return search_steps.degree_discount(
-        cascade=search.problem.cascade, count=search.budget.most_seeds
+        cascade=search.problem.cascade, costs=search.budget.costs, limit=search.budget.limit
     )
 
 
 def _random(search: Search) -> Step:
     nodes, seed = search.problem.nodes, search.seed(Purpose.SAMPLING)
-    return search_steps.random(nodes=nodes, count=search.budget.most_seeds, seed=seed)
+    return search_steps.random(nodes=nodes, count=_ranked_count(search), seed=seed)
 
 
 def _islands(search: Search) -> list[Step | None]:
@@ -100,13 +119,6 @@ def _walk_index(search: Search) -> Step:
     return multilevel_steps.walk_index(cascade=cascade, samples=search.given.samples, seed=seed)
 
 
-def _cost_greedy(search: Search) -> Step:
-    budget = search.budget
-    return multilevel_steps.cost_greedy(
-        index=_walk_index(search), costs=budget.costs, limit=budget.limit
-    )
-
-
 def _multilevel(search: Search) -> Step:
     given, budget = search.given, search.budget
     seeds = [search.seed(Purpose.REFINING, island) for island in range(given.islands or 1)]
@@ -140,12 +152,13 @@ def _own(search: Search) -> Step:
         **plug_in._asdict(),
         graph=graph,
         cascade=search.problem.cascade,
-        count=search.budget.most_seeds,
+        costs=search.budget.costs,
+        limit=search.budget.limit,
         seed=search.seed(Purpose.SAMPLING),
     )
 
 
-OWN_METHOD = Method(_own, ("options",))
+OWN_METHOD = Method(_own, ("options",), heeds_costs=False)
 _SCALING = ("scale", "centrality", "upscaling", "export_graph", "partition")
 EVOLUTION = (
     *("fitness", "population", "generations", "patience", "tournament", "crossover", "mutation"),
@@ -155,10 +168,10 @@ METHODS = {
     "greedy": Method(_greedy, ("samples", "confidence")),
     "nsga2": Method(_nsga2, ("samples", *EVOLUTION, *_SCALING)),
     "multilevel": Method(_multilevel, ("samples", "refinements", *EVOLUTION[1:], *_SCALING)),
-    "cost-greedy": Method(_cost_greedy, ("samples",)),
+    "cost-greedy": Method(partial(_greedy_within_budget, per_cost=True), ("samples",)),
     "celf": Method(_celf, ("samples", "fitness")),
     "degree": _top("degree"),
     "degree-discount": Method(_degree_discount),
     "pagerank": _top("pagerank"),
-    "random": Method(_random),
+    "random": Method(_random, heeds_costs=False),
 }

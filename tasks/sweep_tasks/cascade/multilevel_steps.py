@@ -28,8 +28,12 @@ def walk_index(*, cascade: Cascade, samples: int, seed: list[int]) -> WalkIndex:
 
 
 @step("cascade.cost_greedy")
-def cost_greedy(*, index: WalkIndex, costs: Floats | None, limit: float) -> Found:
-    return Found(sets=fronts.prefixes(Walker(index, Budget(costs, limit), None, 2).greedy_order()))
+def cost_greedy(
+    *, index: WalkIndex, costs: Floats | None, limit: float, per_cost: bool = True
+) -> Found:
+    """Of the nodes that the budget still allows, take the one of largest gain, or gain per cost."""
+    walker = Walker(index, Budget(costs, limit), None, 2, per_cost)
+    return Found(sets=fronts.prefixes(walker.greedy_order()))
 
 
 @step("cascade.parents")

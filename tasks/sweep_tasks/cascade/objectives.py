@@ -1,12 +1,11 @@
 """What a front trades off besides spread: the cost of its seeds, and perhaps fairness."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from sweep.task import Input, Network, SettingError, blaming
+from sweep.task import Input, Network, SettingError, blaming, once_per_plan
 from sweep_tasks.arrays import Floats, Nodes
 from sweep_tasks.cascade import fronts
 
@@ -25,13 +24,19 @@ class Budget(NamedTuple):
         assert self.costs is not None
         return np.array([self.costs[np.sort(seeds)].sum() for seeds in sets])
 
+    def cost_of(self, node: int) -> float:
+        return 1.0 if self.costs is None else float(self.costs[node])
+
+    def cheapest(self) -> float:
+        return 1.0 if self.costs is None else float(self.costs.min())
+
     def most_seeds(self) -> int:
         if self.costs is None:
             return fronts.max_seeds(self.limit, 1)
         return int(np.searchsorted(np.cumsum(np.sort(self.costs)), self.most, side="right"))
 
 
-@lru_cache(maxsize=64)
+@once_per_plan
 def cost_input(network: Network, name: str) -> Input:
     """A node column; or, unless a column has that name, "degree"."""
     if name == "degree" and name not in network.attributes.column_names:
@@ -55,7 +60,7 @@ class PlannedBudget(NamedTuple):
     most_seeds: int
 
 
-@lru_cache(maxsize=256)
+@once_per_plan
 def plan_budget(
     network: Network, costs: str | None, fraction: float, max_cost: float | None
 ) -> PlannedBudget:

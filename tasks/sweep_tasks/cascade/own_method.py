@@ -6,16 +6,18 @@ from typing import Any
 import numpy as np
 
 from sweep.task import LabelledGraph, UserFunction, step
+from sweep_tasks.arrays import Floats
 from sweep_tasks.cascade import fronts
 from sweep_tasks.cascade.model import Cascade
+from sweep_tasks.cascade.objectives import Budget
 from sweep_tasks.cascade.sampling import generator
 from sweep_tasks.cascade.search_steps import Found
 from sweep_tasks.cascade.spread import Simulator
 
-OFFERED = ("k", "model", "probabilities", "spread")
+OFFERED = ("k", "model", "probabilities", "spread", "seed_costs", "max_cost")
 
 
-@step("cascade.own_method")
+@step("cascade.own_method", version=2)
 def own_method(
     *,
     function: UserFunction,
@@ -23,7 +25,8 @@ def own_method(
     options: dict[str, Any],
     graph: LabelledGraph,
     cascade: Cascade,
-    count: int,
+    costs: Floats | None,
+    limit: float,
     seed: list[int],
 ) -> Found:
     """The function returns nodes, best first, or a list of seed sets."""
@@ -33,16 +36,20 @@ def own_method(
         assert simulator is not None
         return float(simulator.sizes([graph.node_numbers(seeds)], simulations, rng).mean())
 
-    offered = dict(zip(OFFERED, (count, cascade.model, cascade.probabilities, spread), strict=True))
+    count = Budget(costs, limit).most_seeds()
+    seed_costs = np.ones(graph.nodes) if costs is None else costs.copy()
+    values = (count, cascade.model, cascade.probabilities, spread, seed_costs, limit)
+    offered = dict(zip(OFFERED, values, strict=True))
     returned = function(graph, rng, **{name: offered[name] for name in wants}, **options)
     if (
-        isinstance(returned, set)
+        isinstance(returned, set | str)
         or not isinstance(returned, Iterable)
         or not (items := [*returned])
     ):
         raise TypeError(f"{function.name} should return a list of nodes or of sets: {returned!r}")
     if isinstance(items[0], str) or not isinstance(items[0], Iterable):
-        order = graph.node_numbers(items[:count])
+        # With costs, the nodes further down take the place of those that are too expensive.
+        order = graph.node_numbers(items[:count] if costs is None else items)
         if len(np.unique(order)) < len(order):
             raise ValueError(f"{function.name} returned a node twice")
         return Found(sets=fronts.prefixes(order))

@@ -1,11 +1,20 @@
 """The parameters of a cascade model, and the planned values that a search works on."""
 
-from functools import lru_cache
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
-from sweep.task import Graph, Network, Number, SettingError, Settings, Source, Step, step
+from sweep.task import (
+    Graph,
+    Network,
+    Number,
+    SettingError,
+    Settings,
+    Source,
+    Step,
+    once_per_plan,
+    step,
+)
 from sweep_tasks.arrays import Floats
 from sweep_tasks.cascade.model import Cascade, Model
 
@@ -52,7 +61,7 @@ class Problem(NamedTuple):
     arc_probabilities: Source | None
 
 
-@lru_cache(maxsize=256)
+@once_per_plan
 def plan_problem(network: Network, model: Model, p: float | None) -> Problem:
     by_arc = network.arc_weights if model != "wc" and p is None else None
     planned = cascade(graph=network.graph, model=model, p=by_arc or p)

@@ -3,6 +3,7 @@
 from typing import Any, TypedDict
 
 import numpy as np
+from scipy.special import ndtri
 
 from sweep.task import Partition, Rows, step
 from sweep_tasks.arrays import Floats, Nodes
@@ -16,14 +17,27 @@ from sweep_tasks.estimates import mean_and_error
 
 
 class Scored(TypedDict):
-    positions: Nodes  # Of the non-dominated sets among those found, by size.
+    positions: Nodes  # Of the scored sets among those found, by size or cost.
     points: dict[str, Any]  # Their columns in the table.
     hypervolume: float
     hypervolume_se: float | None
     nodes: int
 
 
-@step("cascade.score", memory=simulator_memory)
+def _least_share(shares: Floats, errors: Floats) -> tuple[Floats, Floats]:
+    """Return each set's smallest share and its error, from arrays shaped (sets, blocks).
+
+    Of several blocks that are about equal, the lowest is an unlucky one. So the error is that of
+    all the blocks which could be the lowest, widened for their number by Bonferroni's rule.
+    """
+    sets, lowest = np.arange(len(shares)), shares.argmin(axis=1)
+    ceilings = shares[sets, lowest] + 2 * errors[sets, lowest]
+    contenders = shares - 2 * errors <= ceilings[:, None]
+    widening = ndtri(0.025 / contenders.sum(axis=1)) / ndtri(0.025)
+    return shares[sets, lowest], widening * np.max(errors * contenders, axis=1)
+
+
+@step("cascade.score", version=2, memory=simulator_memory)
 def score(
     *,
     cascade: Cascade,
@@ -43,7 +57,7 @@ def score(
     if blocks:
         reached, by_block = simulator.sizes_by_block(chosen, simulations, rng, blocks["of_node"])
         shares = by_block / np.bincount(blocks["of_node"])
-        columns["fairness"], errors = shares[:, np.arange(len(chosen)), shares[0].argmin(axis=1)]
+        columns["fairness"], errors = _least_share(*shares)
         columns |= {"fairness_se": errors} if simulations > 1 else {}
     else:
         reached = simulator.sizes(chosen, simulations, rng)
@@ -52,18 +66,19 @@ def score(
         columns["cost"] = Budget(costs, limit).of_sets(chosen)
         sizes = np.minimum(columns["cost"] / limit, 1) * fraction * nodes  # On the scale of k.
     fairness = [columns["fairness"]] if blocks else []
-    kept = fronts.non_dominated(sizes, reached.mean(axis=1), *fairness)
-    sizes, reached, fairness = sizes[kept], reached[kept], [each[kept] for each in fairness]
-    columns = {name: each[kept] for name, each in columns.items()} | mean_and_error(
-        "spread", reached.T
-    )
+    columns |= mean_and_error("spread", reached.T)
+    best = fronts.non_dominated(sizes, columns["spread"], *fairness)
+    columns["dominated"] = ~np.isin(np.arange(len(chosen)), best)
+    order = np.argsort(sizes, kind="stable")
     # The staircase is linear in the spreads, so each simulation has an area of its own.
-    widths = np.diff(sizes, append=fraction * nodes) / (fraction * nodes * nodes)
+    widths = np.diff(sizes[best], append=fraction * nodes) / (fraction * nodes * nodes)
     return Scored(
-        positions=positions[kept].astype(np.uint32),
-        points=columns,
+        positions=positions[order].astype(np.uint32),
+        points={name: values[order] for name, values in columns.items()},
         hypervolume=fronts.hypervolume(sizes, columns["spread"], nodes, fraction, *fairness),
-        hypervolume_se=None if blocks else mean_and_error("area", widths @ reached).get("area_se"),
+        hypervolume_se=None
+        if blocks
+        else mean_and_error("area", widths @ reached[best]).get("area_se"),
         nodes=nodes,
     )
 
@@ -86,7 +101,7 @@ def _generations(search: Found, replicate: int) -> dict[str, Any]:
     return columns
 
 
-@step("cascade.front_rows")
+@step("cascade.front_rows", version=2)
 def front_rows(
     *,
     search: Found,
@@ -116,8 +131,9 @@ def front_rows(
     }
     if (bounds := search.get("bounds")) is not None:
         rows["fronts"]["upper_bound"] = bounds[scored["points"]["k"] - 1]
-        every_size = np.arange(1, len(bounds) + 1)
-        run["hypervolume_bound"] = fronts.hypervolume(every_size, bounds, scored["nodes"], fraction)
+        if "fairness" not in scored["points"]:  # That hypervolume has another dimension.
+            every_size, nodes = np.arange(1, len(bounds) + 1), scored["nodes"]
+            run["hypervolume_bound"] = fronts.hypervolume(every_size, bounds, nodes, fraction)
     if "islands" in search:
         rows["generations"] = _generations(search, replicate)
     if downscaled:

@@ -11,6 +11,7 @@ from sweep_tasks.cascade import baselines, coverage, fronts, nsga2
 from sweep_tasks.cascade.coverage import SampledFitness, ScoringIndex
 from sweep_tasks.cascade.fronts import SeedSets
 from sweep_tasks.cascade.model import Cascade
+from sweep_tasks.cascade.objectives import Budget
 from sweep_tasks.cascade.sampling import draw_sample, generator, sample_memory
 from sweep_tasks.cascade.spread import FreshFitness
 
@@ -37,14 +38,23 @@ def greedy(
     return Found(sets=fronts.prefixes(order), bounds=bounds)
 
 
-@step("cascade.celf", memory=sample_memory)
-def celf(*, cascade: Cascade, count: int, samples: int, fresh: bool, seed: list[int]) -> Found:
-    rng = generator(seed)
+@step("cascade.celf", version=2, memory=sample_memory)
+def celf(
+    *,
+    cascade: Cascade,
+    costs: Floats | None,
+    limit: float,
+    samples: int,
+    fresh: bool,
+    seed: list[int],
+) -> Found:
+    """Only with `fresh` simulations does it take `costs`."""
+    rng, budget = generator(seed), Budget(costs, limit)
     if not fresh:
         sample = draw_sample(cascade, samples, rng)
-        return Found(sets=fronts.prefixes(coverage.greedy_order(sample, count)))
+        return Found(sets=fronts.prefixes(coverage.greedy_order(sample, budget.most_seeds())))
     fitness = FreshFitness(cascade, samples)
-    order = baselines.celf(fitness, count, rng)
+    order = baselines.celf(fitness, budget, rng)
     return Found(sets=fronts.prefixes(order), attempts=fitness.attempts)
 
 
@@ -58,9 +68,9 @@ def top(*, order: Integers, count: int) -> Found:
     return Found(sets=fronts.prefixes(order[:count]))
 
 
-@step("cascade.degree_discount")
-def degree_discount(*, cascade: Cascade, count: int) -> Found:
-    return Found(sets=fronts.prefixes(baselines.degree_discount(cascade, count)))
+@step("cascade.degree_discount", version=2)
+def degree_discount(*, cascade: Cascade, costs: Floats | None, limit: float) -> Found:
+    return Found(sets=fronts.prefixes(baselines.degree_discount(cascade, Budget(costs, limit))))
 
 
 @step("cascade.random")

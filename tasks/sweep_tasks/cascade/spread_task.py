@@ -1,10 +1,11 @@
 """`cascade.spread`: how far given seed nodes spread."""
 
 import hashlib
-from functools import lru_cache
 from typing import Annotated, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
+import pyarrow.compute as pc
 from pydantic import Field, model_validator
 
 from sweep.task import (
@@ -18,8 +19,10 @@ from sweep.task import (
     Table,
     Task,
     blaming,
+    once_per_plan,
     step,
 )
+from sweep_tasks.cascade import sharing
 from sweep_tasks.cascade.model import Cascade, Model
 from sweep_tasks.cascade.problem import ModelParameters, plan_problem
 from sweep_tasks.cascade.sampling import generator
@@ -27,7 +30,7 @@ from sweep_tasks.cascade.spread import Simulator, simulator_memory
 from sweep_tasks.estimates import mean_and_error
 from sweep_tasks.labels import label
 
-_IDS_SHOWN = 5
+_IDS_SHOWN = _CELLS_SHOWN = 5
 
 
 class SeedNodes(Settings):
@@ -36,6 +39,7 @@ class SeedNodes(Settings):
     @model_validator(mode="before")
     @classmethod
     def _from_list(cls, given: Any) -> Any:
+        given = [given] if type(given) in (int, str) else given
         if not (isinstance(given, list) and given and {*map(type, given)} <= {int, str}):
             raise ValueError(f'should be a list of node ids, such as [4, "Ann"], not {given!r}.')
         return {"ids": sorted({str(each) for each in given}, key=lambda id_: (len(id_), id_))}
@@ -68,30 +72,39 @@ def spread_rows(
     return {"spread": {"replicate": replicate, **columns}}
 
 
-@lru_cache(maxsize=4)
+# For each graph that a caller still holds, its last cascade, which the next call may use again.
+_last_cascade = WeakKeyDictionary[Network, tuple[tuple[Model, float | None], Cascade]]()
+
+
 def _cascade_of(network: Network, model: Model, p: float | None) -> Cascade:
-    graph = network.edges.graph()
-    return Cascade.of(graph, model, graph.weights if p is None else p)
+    if network not in _last_cascade or _last_cascade[network][0] != (model, p):
+        graph = network.edges.graph()
+        cascade = Cascade.of(graph, model, graph.weights if p is None else p)
+        _last_cascade[network] = ((model, p), cascade)
+    return _last_cascade[network][1]
 
 
 def spread_now(network: Network, given: SpreadParameters, random_seed: int) -> dict[str, float]:
     """The first replicate, without a plan."""
-    cascade = _cascade_of(network, given.model, resolve(given, network).p)
+    cascade = _cascade_of(network, given.model, given.resolved_p(network)["p"])
     seeds = network.numbers_of(given.seed_nodes.ids)
     return _spread(cascade, seeds, given.simulations, [0, random_seed])
 
 
+@once_per_plan
+def _numbers_of(network: Network, ids: tuple[str, ...]) -> list[int]:
+    with blaming("seed_nodes"):
+        return network.numbers_of(ids)
+
+
 def resolve(given: SpreadParameters, network: Network) -> SpreadParameters:
+    _numbers_of(network, tuple(given.seed_nodes.ids))  # So that a wrong id stops the run at once.
     return given.model_copy(update=given.resolved_p(network))
-
-
-_numbers_of = lru_cache(maxsize=1024)(Network.numbers_of)
 
 
 def plan(cell: Cell[SpreadParameters]) -> list[Step]:
     given = cell.parameters
-    with blaming("seed_nodes"):
-        seeds = _numbers_of(cell.network, tuple(given.seed_nodes.ids))
+    seeds = _numbers_of(cell.network, tuple(given.seed_nodes.ids))
     return [
         spread_rows(
             cascade=plan_problem(cell.network, given.model, given.p).cascade,
@@ -105,12 +118,18 @@ def plan(cell: Cell[SpreadParameters]) -> list[Step]:
 
 
 def summarise(read: Reader) -> list[str]:
-    rows = read("spread").sort_by([("spread", "descending")])[:5].to_pylist()
-    return [
-        f"Spread {row['spread']:,.1f} +- {row['spread_se'] or 0:.2g} at "
-        + label(row, ["graph", "model", "p", "seed_nodes"])
-        for row in rows
-    ]
+    """The replicates of a cell are pooled, or the luckiest of them would be shown."""
+    names = ["graph", "model", "p", "seed_nodes"]
+    rows = read("spread")
+    rows = rows.append_column("variance", pc.power(rows["spread_se"], 2))
+    figures = [("spread", "mean"), ("spread", "count"), ("variance", "sum")]
+    cells = rows.group_by(["cell_id", *names], use_threads=False).aggregate(figures)
+    lines = []
+    for cell in cells.sort_by([("spread_mean", "descending")])[:_CELLS_SHOWN].to_pylist():
+        variance, count = cell["variance_sum"], cell["spread_count"]
+        error = "" if variance is None else f" +- {np.sqrt(variance) / count:.2g}"
+        lines.append(f"Spread {cell['spread_mean']:,.1f}{error} at {label(cell, names)}")
+    return lines
 
 
 TASK = Task(
@@ -125,4 +144,5 @@ TASK = Task(
     plan=plan,
     resolve=resolve,
     summarise=summarise,
+    sharing=sharing.SPREAD,
 )

@@ -5,11 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from sweep.task import MAX_BLOCKS, BlockSummary, Graph, Input, Network, Partition, UserError
+from sweep.task import (
+    MAX_BLOCKS,
+    BlockSummary,
+    Graph,
+    Input,
+    Network,
+    Partition,
+    UserError,
+    reordered,
+)
 from sweep_tasks.arrays import Integers
 from sweep_tasks.block_model import Stubs, connect
 from sweep_tasks.ising.mean_field import Coupling, largest_eigenvalue
-from sweep_tasks.ising.population import Blocks
+from sweep_tasks.ising.population import Blocks, Field
 from sweep_tasks.partitions import leiden, plan_partition
 
 
@@ -60,8 +69,11 @@ def summarise_network(
     )
     names = () if network.block_rule == "leiden" else network.block_rule or ()
     columns = {name: network.column(name).take(firsts).to_pylist() for name in names}
-    columns |= {name: blocks.means(network.numbers(name)).tolist() for name in means}
-    return _summarise(graph, partition), columns
+    for name in means:
+        columns[name] = blocks.means(Field(network.numbers(name), by_node=True)).tolist()
+    by_name = partition["by_name"].tolist()
+    listed = {name: [values[block] for block in by_name] for name, values in columns.items()}
+    return reordered(_summarise(graph, partition), by_name), listed
 
 
 def _owners(

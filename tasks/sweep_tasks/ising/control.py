@@ -1,12 +1,12 @@
 """`ising.control`: spread a budget by some strategy, and simulate how far opinion shifts."""
 
-from functools import lru_cache
 from typing import Any
 
-from sweep.task import Cell, Step, Task, lazily, plan_labelled_graph
-from sweep_tasks.ising import controls, precision, responses, rows
-from sweep_tasks.ising.graph_tables import GRAPH_TABLES, plan_graph_rows
+from sweep.task import Cell, Step, Task, lazily, once_per_plan, plan_labelled_graph
+from sweep_tasks.ising import controls, precision, responses, rows, sharing
+from sweep_tasks.ising.graph_tables import GRAPH_TABLES, plan_degree_ranks, plan_graph_rows
 from sweep_tasks.ising.parameters import ControlParameters, resolve
+from sweep_tasks.ising.settling import ENOUGH_CHAINS, PROBES, probe_temperature
 from sweep_tasks.ising.strategies import (
     OWN_STRATEGY,
     STRATEGIES,
@@ -36,7 +36,7 @@ def _chains(
     ]
 
 
-@lru_cache(maxsize=1024)
+@once_per_plan
 def _uniform_chains(system: System, budget: float, trace_points: int | None) -> list[Step]:
     return _chains(system, [plan_uniform(system)] * len(system.replicates), budget, trace_points)
 
@@ -45,20 +45,30 @@ class _Replicates:
     """The planned chains of a cell, with what each replicate has of its own."""
 
     def __init__(
-        self, system: System, given: ControlParameters, strategy: Strategy, options: Options
+        self,
+        system: System,
+        given: ControlParameters,
+        strategy: Strategy,
+        options: Options,
+        nodes: int,
     ) -> None:
-        self.chains, self.uniform_chains, self.surveys = list[Step](), list[Step](), list[Any]()
+        # Steps that are given these receive a `Simulated`.
+        self.own: dict[str, list[Step]] = {"chains": [], "probes": []}
+        self.uniform: dict[str, list[Step]] = {"chains": [], "probes": []}
+        self.surveys: list[Any] = []
         rounds = [system.replicates]
         if given.target_se and given.max_replicates:
             rounds = precision.rounds(len(system.replicates), given.max_replicates)
-        shared, own = None, list[Step]()
+        shared, own_controls = None, list[Step]()
         for replicates in rounds:
             gate = None
-            if self.chains:
+            if self.own["chains"]:
                 gate = precision.unless_precise(
                     condition=system.condition(),
-                    chains=self.chains,
-                    uniform_chains=self.uniform_chains,
+                    own=self.own,
+                    uniform=self.uniform,
+                    burn_in=system.burn_in,
+                    nodes=nodes,
                     target=given.target_se,
                 )
             system = system._replace(replicates=replicates, gate=gate)
@@ -68,13 +78,18 @@ class _Replicates:
             )
             if isinstance(planned, Step):
                 shared, planned = planned, [planned] * len(replicates)
-            own += planned
-            self.chains += _chains(system, planned, options.budget, given.trace_points)
-            self.uniform_chains += _uniform_chains(system, given.budget, given.trace_points)
+            own_controls += planned
+            trace_points = given.trace_points
+            self.own["chains"] += _chains(system, planned, options.budget, trace_points)
+            self.uniform["chains"] += _uniform_chains(system, given.budget, trace_points)
+            if not gate and len(replicates) >= ENOUGH_CHAINS:
+                hot = system.hotter(probe_temperature(nodes))._replace(replicates=range(PROBES))
+                self.own["probes"] = _chains(hot, planned[:PROBES], options.budget, trace_points)
+                self.uniform["probes"] = _uniform_chains(hot, given.budget, trace_points)
             if given.survey_fraction and options.budget:
                 self.surveys += plan_surveys(system, options)
         self.control = shared or controls.mean_control(
-            population=system.structure.population, controls=own
+            population=system.structure.population, controls=own_controls
         )
 
 
@@ -85,9 +100,11 @@ def plan(cell: Cell[ControlParameters]) -> list[Step]:
     plug_in = None
     if strategy is OWN_STRATEGY:
         plug_in = cell.plug_in("strategy", controls.OFFERED), plan_labelled_graph(cell.network)
-    runs = _Replicates(
-        system, given, strategy, Options(spent, given.threshold, given.survey_fraction, plug_in)
+    options, nodes = (
+        Options(spent, given.threshold, given.survey_fraction, plug_in),
+        len(cell.network.ids),
     )
+    runs = _Replicates(system, given, strategy, options, nodes)
 
     applied = {"population": structure.population, "control": runs.control, "budget": spent}
     links = structure.block_coupling if structure.summary else structure.graph
@@ -96,17 +113,22 @@ def plan(cell: Cell[ControlParameters]) -> list[Step]:
         rows.cell_rows(
             burn_in=system.burn_in,
             g=system.g,
-            chains=runs.chains,
-            uniform_chains=runs.uniform_chains,
+            own=runs.own,
+            uniform=runs.uniform,
             target_se=given.target_se,
             predicted=responses.predicted(graph=links, condition=system.condition(), **applied),
             **applied,
         ),
-        rows.node_rows(always=strategy.by_node, limit=given.max_node_rows, **applied),
+        rows.node_rows(
+            degree_ranks=plan_degree_ranks(structure),
+            always=strategy.by_node,
+            limit=given.max_node_rows,
+            **applied,
+        ),
     ]
     if points := given.trace_points:
-        length, nodes = system.burn_in + system.steps, len(cell.network.ids)
-        steps.append(rows.trace_rows(chains=runs.chains, length=length, points=points, nodes=nodes))
+        length, chains = system.burn_in + system.steps, runs.own["chains"]
+        steps.append(rows.trace_rows(chains=chains, length=length, points=points, nodes=nodes))
     if runs.surveys:
         steps.append(rows.survey_rows(population=structure.population, surveys=runs.surveys))
     return steps
@@ -122,4 +144,6 @@ TASK = Task(
     summarise=summarise,
     report=lazily("sweep_tasks.ising.control_report:report"),
     takes_summaries=True,
+    replicates=ENOUGH_CHAINS,
+    sharing=sharing.CONTROL,
 )

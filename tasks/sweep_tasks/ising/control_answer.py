@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from sweep.report import Frame, Item, Listing, Tables, describe, interval
+from sweep_tasks.ising.settling import ENOUGH_CHAINS
 from sweep_tasks.ising.summary import BASELINES, best_position
 
 _BLOCKS_SHOWN, _NODES_SHOWN, _EXAMPLES = 20, 10, 5
@@ -19,6 +20,13 @@ def best_cell(cells: Frame) -> Any:
     return cells.iloc[best_position(cells.markup, cells.markup_se, cells.settled)]
 
 
+def _contenders(cells: Frame, best: Any) -> int:
+    """Return how many cells could have come out best, had the chains fallen otherwise."""
+    errors = cells.markup_se.astype(float).fillna(0)
+    rivals = cells.markup + 2 * errors >= best.markup - 2 * errors[best.name]
+    return int((rivals & (cells.settled.ne(False) | (cells.index == best.name))).sum())
+
+
 def rivals(markup: Frame, best: Any, names: list[str]) -> Frame:
     """The cells that differ from the best only in their strategy and its own parameters."""
     for name in names:
@@ -27,13 +35,13 @@ def rivals(markup: Frame, best: Any, names: list[str]) -> Frame:
     return markup[markup.markup.notna()].sort_values("markup", ascending=False, kind="stable")
 
 
-def _ranking(blocks: Frame) -> Listing:
+def _ranking(blocks: Frame, people: int) -> Listing:
     rows = [
         [
             rank,
             block["block"],
             f"{block['budget_share']:.1%}",
-            f"{block['size'] / blocks['size'].sum():.1%}",
+            f"{block['size'] / people:.1%}",
             f"{block['field']:.3g}",
             f"{block['magnetisation']:+.3f}",
         ]
@@ -68,26 +76,31 @@ def answer(tables: Tables, markup: Frame, names: list[str]) -> list[Item]:
     if cells.empty:
         return [f"No cell on {graph} targets anyone, so there is no ranking."]
     best = best_cell(cells)
-    replicates = len(tables.read("chains", ["replicate"], cell_id=[best.cell_id]))
+    replicates = tables.read("chains", ["cell_id"], cell_id=cells.cell_id).cell_id.value_counts()
+    gain = interval(
+        best.markup, best.markup_se, replicates[best.cell_id], chosen_among=_contenders(cells, best)
+    )
     blocks = tables.read("controls", cell_id=[best.cell_id])
     blocks = blocks.sort_values("field", ascending=False, kind="stable")
+    people = tables.read("graphs", ["nodes"], graph=[graph]).nodes.iloc[0]  # Blocks may be hidden.
     setting = describe(best, [name for name in names if name not in ("strategy", "graph")])
-    which = "with settled chains" if best.settled and not cells.settled.all() else "found"
+    which = "with settled chains" if best.settled and cells.settled.eq(False).any() else "found"
     text = (
         f"On {graph}, the best control {which} is {best.strategy}"
         f"{f' at {setting}' * bool(setting)}. "
-        "Its gain in mean opinion over uniform targeting is "
-        f"{interval(best.markup, best.markup_se, replicates)}."
+        f"Its gain in mean opinion over uniform targeting is {gain}."
     )
     if len(blocks) > 1:
         top = blocks.iloc[0]
         text += (
             f" It spends most per person on block {top.block}: {top.budget_share:.0%} of the "
-            f"budget, for {top['size'] / blocks['size'].sum():.0%} of the people."
+            f"budget, for {top['size'] / people:.0%} of the people."
         )
-    if not best.settled:
+    if best.settled is None:
+        text += f" It ran under {ENOUGH_CHAINS} chains, too few to tell whether they have settled."
+    elif not best.settled:
         text += " Its chains have not settled, so treat this with care."
-    items: list[Item] = [text, *([_ranking(blocks)] if len(blocks) > 1 else [])]
+    items: list[Item] = [text, *([_ranking(blocks, people)] if len(blocks) > 1 else [])]
     nodes = tables.read("node_controls", ["node", "field"], cell_id=[best.cell_id])
     if len(nodes):
         items.append(f"Its most targeted nodes: {', '.join(nodes.node[:_NODES_SHOWN])}.")
@@ -95,8 +108,8 @@ def answer(tables: Tables, markup: Frame, names: list[str]) -> list[Item]:
     rows = [
         [
             describe(row, own, own[:1]),
-            interval(row["markup"], row["markup_se"], replicates),
-            "yes" if row["settled"] else "no",
+            interval(row["markup"], row["markup_se"], replicates[row["cell_id"]]),
+            {True: "yes", False: "no", None: "too few chains to tell"}[row["settled"]],
         ]
         for row in targeted(rivals(markup, best, names)).head(_BLOCKS_SHOWN).to_dict("records")
     ]
@@ -115,6 +128,11 @@ def doubts(markup: Frame, names: list[str]) -> list[Item]:
             markup.loc[gap[gap > DISAGREEMENT].sort_values(ascending=False).index],
             f"have mean field and simulation over {DISAGREEMENT} apart",
             compared,
+        ),
+        (
+            markup[markup.settled.isna() & markup.markup.notna()],
+            "ran too few chains to tell whether they have settled",
+            f"set replicates to {ENOUGH_CHAINS} or more",
         ),
         (markup[markup.converged.eq(False)], "have an unconverged solver", "{note}"),
         (markup[markup.markup.isna()], "have no control", "{note}"),

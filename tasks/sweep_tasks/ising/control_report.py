@@ -30,8 +30,10 @@ _LARGEST_RATIO_ERROR = 0.25
 def _gains(markup: Frame, axes: Axes) -> list[Chart]:
     cells = targeted(markup)
     order = [*dict.fromkeys([*cells.strategy, *markup.strategy])]
-    ratios = cells[~(cells.markup_ratio_se > _LARGEST_RATIO_ERROR)]
-    caption = "Cells are left out where uniform's mean opinion is too near 0 for a ratio."
+    ratios = cells[cells.markup_ratio.notna() & ~(cells.markup_ratio_se > _LARGEST_RATIO_ERROR)]
+    caption = "A ratio of 1.1 is a gain of a tenth of the size of uniform's mean opinion."
+    if len(ratios) < len(cells):
+        caption += " Cells are left out where that is too near 0 for a ratio."
     return [
         *curves(
             "Gain over uniform targeting",
@@ -44,8 +46,8 @@ def _gains(markup: Frame, axes: Axes) -> list[Chart]:
             labels=order,
         ),
         *curves(
-            "Mean opinion as a multiple of that under uniform targeting",
-            caption * (len(ratios) < len(cells)),
+            "Gain relative to the mean opinion under uniform targeting",
+            caption,
             *(ratios, axes, "markup_ratio", "markup_ratio_se"),
             level=1,
             labels=order,
@@ -60,7 +62,7 @@ def _by_block(
     tables: Tables, cells: Frame, title: str, y: str, error: str | None = None
 ) -> list[Chart]:
     """For cells of one strategy."""
-    if y not in tables.columns("controls") or cells.empty:
+    if cells.empty:
         return []
     blocks = tables.read("controls", cell_id=cells.cell_id[:_MOST_CELLS])
     if blocks.block.nunique() < 2 or not blocks[y].any():
@@ -93,7 +95,7 @@ def _blocks(tables: Tables, markup: Frame, names: list[str]) -> list[Chart]:
 
 
 def _traces(tables: Tables, markup: Frame) -> list[Chart]:
-    if "trace_points" not in markup or (cells := markup[markup.trace_points.notna()]).empty:
+    if (cells := markup[markup.trace_points.notna()]).empty:
         return []
     axes = choose_axes(cells, tables.parameters, series="start")
     panels = [name for name in axes.names if name != "start"]

@@ -11,18 +11,28 @@ from sweep_tasks.ising import mean_field
 from sweep_tasks.ising.ascent import ascend
 from sweep_tasks.ising.level import Level
 from sweep_tasks.ising.mean_field import Coupling
-from sweep_tasks.ising.population import Blocks, Condition, Population
+from sweep_tasks.ising.population import Blocks, Condition, Field, Population
 
 
 class Control(TypedDict):
     # The field per unit of budget, which sums to 1 over nodes. None if there is no such control.
-    share: Floats | None
+    share: Field | None
     converged: bool
     note: str | None
 
 
-def _in_proportion(weights: Floats, blocks: Blocks, converged: bool = True) -> Control:
-    return Control(share=weights / blocks.total(weights), converged=converged, note=None)
+def share_of(control: Control) -> Field | None:
+    """A stored `Field` comes back as a plain list."""
+    return Field(*control["share"]) if control["share"] else None
+
+
+def _in_proportion(weights: Field, blocks: Blocks, converged: bool = True) -> Control:
+    share = Field(weights.values / blocks.total(weights), weights.by_node)
+    return Control(share=share, converged=converged, note=None)
+
+
+def _evenly(blocks: Blocks) -> Control:
+    return _in_proportion(Field(np.ones(len(blocks.sizes)), by_node=False), blocks)
 
 
 def _undefined(reason: str) -> Control:
@@ -36,18 +46,20 @@ def _at_level(level: Level, weights: Floats, converged: bool) -> Control:
     return _in_proportion(level.field(weights), level.population.blocks, converged)
 
 
-@step("ising.uniform")
+@step("ising.uniform", version=2)
 def uniform(*, population: Population) -> Control:
-    return _in_proportion(np.ones(len(population.labels)), population.blocks)
+    return _evenly(population.blocks)
 
 
-@step("ising.gradient", shared=("links", "population"), lanes=16, memory=mean_field.memory)
+@step(
+    "ising.gradient", version=2, shared=("links", "population"), lanes=16, memory=mean_field.memory
+)
 def gradient(
     *, links: Graph | Coupling, population: Population, condition: list[Condition]
 ) -> list[Control]:
     """In proportion to the susceptibility of the uncontrolled state."""
     level = Level(links, population)
-    lanes = [level.lane(each) for each in condition]
+    lanes = [level.lane(population.setup(each)) for each in condition]
     controls = []
     for lane, state in zip(lanes, mean_field.solve(level.coupling, lanes), strict=True):
         gains = mean_field.susceptibility(level.coupling, lane, state)
@@ -55,22 +67,24 @@ def gradient(
     return controls
 
 
-@step("ising.ascent", memory=mean_field.memory)
+@step("ising.ascent", version=2, memory=mean_field.memory)
 def ascent(
     *, links: Graph | Coupling, population: Population, condition: Condition, budget: float
 ) -> Control:
     level = Level(links, population)
-    return _at_level(level, *ascend(level.coupling, level.lane(condition), budget))
+    uncontrolled = level.lane(population.setup(condition))
+    return _at_level(level, *ascend(level.coupling, uncontrolled, budget))
 
 
-@step("ising.least_biased_blocks")
+@step("ising.least_biased_blocks", version=2)
 def least_biased_blocks(*, population: Population) -> Control:
-    bias = population.blocks.means(np.abs(population.ambient))
+    ambient = population.ambient
+    bias = population.blocks.means(Field(np.abs(ambient.values), ambient.by_node))
     least = np.isclose(bias, bias.min(), rtol=1e-9, atol=0)
-    return _in_proportion(least.astype(np.float64), population.blocks)
+    return _in_proportion(Field(least.astype(np.float64), by_node=False), population.blocks)
 
 
-@step("ising.below_threshold")
+@step("ising.below_threshold", version=2)
 def below_threshold(*, population: Population, g: float, threshold: float) -> Control:
     blocks = population.blocks
     hesitant = np.abs(g * blocks.by_node(population.ambient)) < threshold
@@ -79,7 +93,7 @@ def below_threshold(*, population: Population, g: float, threshold: float) -> Co
     return _in_proportion(blocks.field(hesitant.astype(np.float64)), blocks)
 
 
-@step("ising.canceller")
+@step("ising.canceller", version=2)
 def canceller(*, population: Population, g: float) -> Control:
     blocks = population.blocks
     opposing = np.maximum(-g * blocks.by_node(population.ambient), 0) + 0.0
@@ -101,7 +115,7 @@ def survey(
     return asked, 2 * up / asked - 1
 
 
-@step("ising.snapshot")
+@step("ising.snapshot", version=2)
 def snapshot(
     *, population: Population, block_sums: Integers | None, fraction: float, seed: list[int]
 ) -> Control:
@@ -110,8 +124,8 @@ def snapshot(
         return _NOT_NEEDED
     weights = 1 - survey(population.blocks, block_sums, fraction, seed)[1] ** 2
     if weights.any():
-        return _in_proportion(weights, population.blocks)
-    control = _in_proportion(np.ones(len(weights)), population.blocks)
+        return _in_proportion(Field(weights, by_node=False), population.blocks)
+    control = _evenly(population.blocks)
     control["note"] = "a survey found every block unanimous, so its budget was spread evenly"
     return control
 
@@ -119,7 +133,7 @@ def snapshot(
 OFFERED = ("beta", "ambient", "budget", "start", "blocks")
 
 
-@step("ising.own_strategy")
+@step("ising.own_strategy", version=2)
 def own(
     *,
     function: UserFunction,
@@ -134,10 +148,10 @@ def own(
     """In proportion to what a user's function returns: a weight per node, or a dict of some."""
     if condition is None:
         return _NOT_NEEDED
-    blocks, (beta, field, start) = population.blocks, population.lane(condition)
-    start = start if isinstance(start, str) else blocks.by_node(start)
+    blocks = population.blocks
+    beta, field, start = population.setup(condition).lane(blocks.by_node)
     labels = np.array(population.labels)[blocks.of_node]
-    offered = dict(zip(OFFERED, (beta, blocks.by_node(field), budget, start, labels), strict=True))
+    offered = dict(zip(OFFERED, (beta, field, budget, start, labels), strict=True))
     keywords = {name: offered[name] for name in wants} | options
     returned = function(graph, np.random.default_rng(seed), **keywords)
     if hasattr(returned, "items"):
@@ -152,13 +166,13 @@ def own(
     return _in_proportion(blocks.field(weights), blocks)
 
 
-@step("ising.mean_control")
+@step("ising.mean_control", version=2)
 def mean_control(*, population: Population, controls: list[Control]) -> Control:
     """The average of the replicates' own controls."""
-    controls = [control for control in controls if control["share"] is not None]
-    total = reduce(population.blocks.add, [np.asarray(control["share"]) for control in controls])
+    shares = [*filter(None, map(share_of, controls))]
+    total = reduce(population.blocks.add, shares)
     return Control(
-        share=total / len(controls),
+        share=Field(total.values / len(shares), total.by_node),
         converged=all(control["converged"] for control in controls),
         note=next((control["note"] for control in controls if control["note"]), None),
     )

@@ -70,7 +70,9 @@ def control_figures(tables: Tables, cell: Any, name: str) -> list[Chart]:
     """Of one cell's control: where it goes, and its histogram."""
     blocks, layout = _read(tables, "blocks", cell), _read(tables, "layout", cell)
     by_block = tables.read("controls", cell_id=[cell.cell_id]).set_index("block").field
-    by_node = tables.read("node_controls", ["node", "block", "field"], cell_id=[cell.cell_id])
+    by_node = tables.read(
+        "node_controls", ["block", "degree_rank", "field"], cell_id=[cell.cell_id]
+    )
 
     def on_graph(plot: Any, _: Frame, legend: Legend) -> None:
         _draw_blocks(plot, blocks, _read(tables, "couplings", cell))
@@ -79,11 +81,9 @@ def control_figures(tables: Tables, cell: Any, name: str) -> list[Chart]:
             if len(layout)
             else (blocks, 600)
         )
-        fields = (
-            points.node.map(by_node.set_index("node").field)
-            if len(by_node)
-            else points.block.map(by_block)
-        )
+        fields = points.block.map(by_block)
+        if len(layout) and by_node.degree_rank.notna().any():
+            fields = points.merge(by_node, "left", ["block", "degree_rank"]).field
         # A few nodes may get far more than the rest, and would leave those all one colour.
         top = fields.quantile(0.99) or fields.max()
         plot.scatter(points.x, points.y, area, "0.85", linewidths=0, zorder=3)
@@ -106,7 +106,7 @@ def control_figures(tables: Tables, cell: Any, name: str) -> list[Chart]:
 
     caption = f"{name}. Each block is a disc"
     caption += ", with its best-linked nodes in the middle." if len(layout) else "."
-    if 0 < len(by_node) < blocks.get("size", by_block).sum():
+    if 0 < len(by_node) < blocks["size"].sum():
         caption += " Grey nodes are not among the most targeted."
     return [
         *panel_chart(

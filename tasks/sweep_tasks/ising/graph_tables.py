@@ -4,11 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from sweep.task import BlockSummary, Graph, Network, NodeId, Partition, Rows, Step, Table, step
+from sweep.task import (
+    BlockSummary,
+    Graph,
+    Network,
+    Partition,
+    Rows,
+    Step,
+    Table,
+    once_per_plan,
+    step,
+)
+from sweep_tasks.arrays import Integers
 from sweep_tasks.ising.coarse import degree_histograms
 from sweep_tasks.ising.mean_field import Coupling
 from sweep_tasks.ising.population import Blocks
-from sweep_tasks.ising.system import plan_structure
+from sweep_tasks.ising.system import Structure, plan_structure
 
 LAYOUT_NODES = 2000
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
@@ -36,8 +47,8 @@ GRAPH_TABLES = {
     ),
     "layout": Table(
         f"Where to draw up to {LAYOUT_NODES:,} nodes: each block is a disc, with its hubs in the "
-        "middle.",
-        {"node": NodeId, "block": str, "x": float, "y": float},
+        "middle. It holds no ids.",
+        {"block": str, "degree_rank": int, "x": float, "y": float},
         per_graph=True,
     ),
 }
@@ -55,24 +66,44 @@ def _discs(sizes: Any) -> tuple[Any, Any]:
     return 1.4 * np.max((radii + np.roll(radii, 1)) / gaps) * directions, radii
 
 
-def _layout(graph: Graph, blocks: Blocks, labels: list[str]) -> dict[str, Any]:
-    """Positions say nothing about edges, so the tables can be shared without the network."""
-    order = np.lexsort((-graph.degrees, blocks.of_node))
-    nodes = order[np.unique(np.linspace(0, graph.nodes - 1, LAYOUT_NODES).round().astype(int))]
-    block = blocks.of_node[nodes]
-    ranks = np.arange(len(nodes)) - np.searchsorted(block, block)
-    centres, radii = _discs(blocks.sizes)
-    outwards = radii[block] * np.sqrt((ranks + 0.5) / np.bincount(block)[block])
-    points = centres[block] + outwards * np.exp(1j * _GOLDEN_ANGLE * ranks)
-    named = {"labels": labels, "positions": block}
-    return {"node": nodes, "block": named, "x": points.real, "y": points.imag}
+@step("ising.degree_ranks", stored=False)
+def degree_ranks(*, graph: Graph, partition: Partition) -> Integers:
+    """Return each node's place in its block, from 1 for the best connected."""
+    block_of = partition["of_node"]
+    order = np.lexsort((-graph.degrees, block_of))
+    ranks = np.empty(graph.nodes, np.int32)
+    ranks[order] = 1 + np.arange(graph.nodes) - np.searchsorted(block_of[order], block_of[order])
+    return ranks
+
+
+@once_per_plan
+def plan_degree_ranks(structure: Structure) -> Step:
+    return degree_ranks(graph=structure.graph, partition=structure.partition)
+
+
+def _layout(sizes: Integers, partition: Partition) -> dict[str, Any]:
+    """Return points that follow from the blocks' sizes alone, so they say nothing of any person."""
+    places = np.unique(np.linspace(0, sizes.sum() - 1, LAYOUT_NODES).round().astype(int))
+    block = np.searchsorted(np.cumsum(sizes), places, side="right")
+    turns = np.arange(len(places)) - np.searchsorted(block, block)
+    centres, radii = _discs(sizes)
+    outwards = radii[block] * np.sqrt((turns + 0.5) / np.bincount(block)[block])
+    points = centres[block] + outwards * np.exp(1j * _GOLDEN_ANGLE * turns)
+    return {
+        "block": {"labels": partition["labels"], "positions": block},
+        "degree_rank": 1 + places - (np.cumsum(sizes) - sizes)[block],
+        "x": points.real,
+        "y": points.imag,
+    }
 
 
 def _block_rows(
-    labels: list[str], coupling: Coupling, histograms: Any, edges: int, largest: float | None
+    partition: Partition, coupling: Coupling, histograms: Any, edges: int, largest: float | None
 ) -> Rows:
-    sizes = coupling.sizes.astype(np.int64)
+    labels, by_name = partition["labels"], partition["by_name"]
+    sizes, place = coupling.sizes.astype(np.int64), np.argsort(by_name)
     centres, radii = _discs(sizes)
+    pairs = np.lexsort((place[coupling.indices], place[coupling.rows]))
     rows: Rows = {
         "graphs": {
             "nodes": sizes.sum(),
@@ -82,46 +113,50 @@ def _block_rows(
             "beta_c": largest and 1 / largest,
         },
         "blocks": {
-            "block": labels,
-            "size": sizes,
-            "x": centres.real,
-            "y": centres.imag,
-            "radius": radii,
+            "block": {"labels": labels, "positions": by_name},
+            "size": sizes[by_name],
+            "x": centres.real[by_name],
+            "y": centres.imag[by_name],
+            "radius": radii[by_name],
         },
         "couplings": {
-            "block": [labels[row] for row in coupling.rows],
-            "other_block": [labels[column] for column in coupling.indices],
-            "coupling": coupling.weights,
+            "block": [labels[row] for row in coupling.rows[pairs]],
+            "other_block": [labels[column] for column in coupling.indices[pairs]],
+            "coupling": coupling.weights[pairs],
         },
     }
     if histograms:
-        degrees, nodes = np.concatenate(histograms).T
-        block = np.repeat(np.arange(len(labels)), [*map(len, histograms)])
-        named = {"labels": labels, "positions": block}
+        listed = [histograms[block] for block in by_name]
+        degrees, nodes = np.concatenate(listed).T
+        named = {"labels": labels, "positions": np.repeat(by_name, [*map(len, listed)])}
         rows["degrees"] = {"degree": degrees, "nodes": nodes, "block": named}
     return rows
 
 
-@step("ising.graph_rows", version=2)
+@step("ising.graph_rows", version=3)
 def graph_rows(*, graph: Graph, partition: Partition, coupling: Coupling, largest: float) -> Rows:
-    labels, blocks = partition["labels"], Blocks.numbered(partition["of_node"])
+    blocks = Blocks.numbered(partition["of_node"])
     histograms = degree_histograms(graph, blocks)
-    rows = _block_rows(labels, coupling, histograms, len(graph.indices) // 2, largest)
-    return rows | {"layout": _layout(graph, blocks, labels)}
+    rows = _block_rows(partition, coupling, histograms, len(graph.indices) // 2, largest)
+    return rows | {"layout": _layout(blocks.sizes, partition)}
 
 
-@step("ising.summary_rows")
-def summary_rows(*, summary: BlockSummary, coupling: Coupling) -> Rows:
+@step("ising.summary_rows", version=2)
+def summary_rows(*, summary: BlockSummary, partition: Partition, coupling: Coupling) -> Rows:
     edges = round(np.sum(summary["sizes"] @ summary["coupling"]) / 2)
-    return _block_rows(
-        summary["labels"], coupling, summary["degrees"], edges, summary["lambda_max"]
-    )
+    return _block_rows(partition, coupling, summary["degrees"], edges, summary["lambda_max"])
 
 
 def plan_graph_rows(network: Network) -> list[Step]:
     structure = plan_structure(network, None)
     if structure.summary:
-        return [summary_rows(summary=structure.summary, coupling=structure.block_coupling)]
+        return [
+            summary_rows(
+                summary=structure.summary,
+                partition=structure.partition,
+                coupling=structure.block_coupling,
+            )
+        ]
     return [
         graph_rows(
             graph=structure.graph,

@@ -3,7 +3,7 @@
 from sweep.task import Graph
 from sweep_tasks.arrays import Floats
 from sweep_tasks.ising.mean_field import Coupling
-from sweep_tasks.ising.population import Condition, Lane, Population
+from sweep_tasks.ising.population import Field, Lane, Population, Setup
 
 
 class Level:
@@ -13,12 +13,11 @@ class Level:
         self.population, self._on_nodes = population, isinstance(links, Graph)
         self.coupling = Coupling.of_nodes(links) if isinstance(links, Graph) else links
 
-    def by_unit(self, lane: Lane) -> Lane:
+    def lane(self, setup: Setup) -> Lane:
         blocks = self.population.blocks
-        return lane.mapped(blocks.by_node if self._on_nodes else blocks.means)
+        return setup.lane(blocks.by_node if self._on_nodes else blocks.means)
 
-    def lane(self, condition: Condition) -> Lane:
-        return self.by_unit(self.population.lane(condition))
-
-    def field(self, by_unit: Floats) -> Floats:
-        return self.population.blocks.field(by_unit) if self._on_nodes else by_unit
+    def field(self, by_unit: Floats) -> Field:
+        if self._on_nodes:
+            return self.population.blocks.field(by_unit)
+        return Field(by_unit, by_node=False)

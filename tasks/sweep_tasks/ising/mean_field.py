@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.sparse.linalg import LinearOperator, cg, eigsh
+from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, cg, eigsh
 
 from sweep.task import BlockSummary, Demand, Graph
 from sweep_tasks.arrays import Floats
 from sweep_tasks.ising.mean_field_kernel import WIDTHS, iterate_kernel, multiply_kernel
-from sweep_tasks.ising.population import Blocks, Lane, Start, first_magnetisations
+from sweep_tasks.ising.population import FIRST_MAGNETISATION, Blocks, EvenStart, Lane
 from sweep_tasks.simd import aligned_zeros
 
 TOLERANCE = 1e-6
@@ -20,6 +21,7 @@ MAX_SWEEPS = 20_000
 BYTES_PER_NODE = 700  # For sixteen lanes.
 # Random spins average to 0, which may be an unstable fixed point: a tilt leads away from it.
 _TILT = 1e-3
+_MOST_RESTARTS = 50  # Of the eigenvalue solver. Social networks need under ten.
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,15 +101,23 @@ def _operator(size: int, multiply: Callable[[Floats], Floats]) -> LinearOperator
 
 
 def largest_eigenvalue(graph: Graph) -> float:
-    """The adjacency matrix's lambda_max, which is 1 / beta_c (Eq. 45), to 12 digits."""
+    """Return the adjacency matrix's lambda_max, which is 1 / beta_c (Eq. 45), to 12 digits.
+
+    On long paths and lattices other eigenvalues lie so close to it that telling them apart takes
+    very long, and matters little. There it is right to 4 digits.
+    """
     adjacency = _operator(graph.nodes, Coupling.of_nodes(graph).__matmul__)
     start = np.ones(graph.nodes)
-    (value,) = eigsh(adjacency, k=1, which="LA", v0=start, return_eigenvectors=False, rng=0)
+    solve = partial(eigsh, adjacency, 1, which="LA", v0=start, return_eigenvectors=False, rng=0)
+    try:
+        (value,) = solve(maxiter=_MOST_RESTARTS)
+    except ArpackNoConvergence:
+        (value,) = solve(tol=1e-4)
     return float(f"{value:.12g}")
 
 
-def initial_values(start: Start) -> Floats:
-    values = first_magnetisations(start)
+def initial_values(start: EvenStart | Floats) -> Floats:
+    values = FIRST_MAGNETISATION[start] if isinstance(start, str) else start
     return np.where(values == 0, _TILT, values)
 
 

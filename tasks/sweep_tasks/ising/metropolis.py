@@ -19,7 +19,7 @@ from sweep_tasks.ising.metropolis_kernel import (
     draw_kernel,
     sum_kernel,
 )
-from sweep_tasks.ising.population import Blocks, Lane, first_magnetisations
+from sweep_tasks.ising.population import FIRST_MAGNETISATION, Blocks, Setup
 from sweep_tasks.simd import aligned_zeros
 
 Dynamics = Literal["metropolis", "glauber"]
@@ -95,18 +95,19 @@ class Stream:
 class _Bundle:
     """As many lanes as one vector holds."""
 
-    def __init__(self, lattice: Lattice, lanes: Sequence[Lane], stream: Stream) -> None:
+    def __init__(self, lattice: Lattice, lanes: Sequence[Setup], stream: Stream) -> None:
         blocks = lattice.blocks
         nodes, count = len(blocks.of_node), len(lanes)
         width = next(width for width in WIDTHS if width >= count)
         self._lattice, self._count, self._width = lattice, count, width
 
-        self._by_node = any(blocks.is_by_node(lane.field) for lane in lanes)
+        self._by_node = any(lane.field.by_node for lane in lanes)
         rows = nodes if self._by_node else len(blocks.sizes)
         self._fields = aligned_zeros((rows, width), np.float32)
         for first in range(0, count, _LANES_PER_CACHE_LINE):
             fields = [lane.field for lane in lanes[first : first + _LANES_PER_CACHE_LINE]]
-            by_lane = np.array([*map(blocks.by_node, fields)] if self._by_node else fields, "f4")
+            by_row = blocks.by_node if self._by_node else blocks.means
+            by_lane = np.array([*map(by_row, fields)], np.float32)
             self._fields[:, first : first + len(fields)] = by_lane.T
         self._twice_beta = np.zeros(width, np.float32)
         self._twice_beta[:count] = [2 * lane.beta for lane in lanes]
@@ -115,13 +116,14 @@ class _Bundle:
         self._spins = aligned_zeros((nodes + 1, width // 8), np.uint8)
         all_up = np.zeros(width, bool)
         for index, lane in enumerate(lanes):
-            first_values = first_magnetisations(lane.start)
-            if isinstance(first_values, np.ndarray):
-                first_values = blocks.by_node(first_values)
-            elif abs(first_values) == 1:
-                all_up[index] = first_values > 0
-                continue
-            self.set_spins(index, (stream.start_levels < first_values).view(np.uint8))
+            start = lane.start
+            first_values = (
+                FIRST_MAGNETISATION[start] if isinstance(start, str) else blocks.by_node(start)
+            )
+            if start in ("positive", "negative"):
+                all_up[index] = start == "positive"
+            else:
+                self.set_spins(index, (stream.start_levels < first_values).view(np.uint8))
         self._spins[:nodes] |= np.packbits(all_up, bitorder="little")
         self._tallies = aligned_zeros((2, len(blocks.sizes), width), np.int32)
 
@@ -168,14 +170,14 @@ class Chains:
     def __init__(
         self,
         lattice: Lattice,
-        lanes: Sequence[Lane],
+        lanes: Sequence[Setup],
         seed: Sequence[int],
         dynamics: Dynamics = "metropolis",
     ) -> None:
         self._stream = Stream(seed, len(lattice.blocks.of_node), dynamics)
         self._time, self._nodes = 0, len(lattice.blocks.of_node)
         # Lanes with fields by node go together: the other bundles then read a few cached rows.
-        order = np.argsort([lattice.blocks.is_by_node(lane.field) for lane in lanes], kind="stable")
+        order = np.argsort([lane.field.by_node for lane in lanes], kind="stable")
         self._position = np.argsort(order)
         self._bundles = [
             _Bundle(lattice, [lanes[i] for i in order[first : first + WIDTHS[-1]]], self._stream)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from functools import lru_cache
 from typing import Annotated, Any, get_args
 
 import numpy as np
@@ -16,10 +15,11 @@ from sweep.task import (
     Settings,
     blaming,
     examples,
+    once_per_plan,
     suggestion,
     validate,
 )
-from sweep_tasks.ising.population import NamedStart
+from sweep_tasks.ising.population import EvenStart
 
 # Far from where the kernel's 32-bit floats overflow.
 LARGEST_VALUE = 1e9
@@ -64,8 +64,10 @@ class BlockValues(RootModel[dict[str, Annotated[Number, Field(ge=-1, le=1)]]]):
 
 
 def _as_start(given: Any) -> Any:
+    if given is None:
+        return None
     if not isinstance(given, dict):
-        if given not in (names := get_args(NamedStart)):
+        if given not in (names := (*get_args(EvenStart), "leaning")):
             raise ValueError(f"{given!r} is not known. {suggestion(str(given), names)}")
         return given
     if isinstance(given.get("column"), str):
@@ -76,7 +78,7 @@ def _as_start(given: Any) -> Any:
 GivenStart = Annotated[Any, BeforeValidator(_as_start)]  # A name, NodeValues or BlockValues.
 
 
-@lru_cache(maxsize=256)
+@once_per_plan
 def node_input(network: Network, given: NodeValues, key: str, largest: float) -> Input:
     with blaming(key):
         if given.values is None:
@@ -94,3 +96,21 @@ def node_input(network: Network, given: NodeValues, key: str, largest: float) ->
     if np.abs(by_node).max() > largest:
         raise SettingError(key, f"has values beyond {largest:g}. Rescale them.")
     return Input(by_node)
+
+
+@once_per_plan
+def start_input(network: Network, given: NodeValues) -> Input:
+    """Return each node's first magnetisation, from a column."""
+    by_node = node_input(network, given, "start", LARGEST_VALUE)
+    distinct = np.unique(by_node.value).tolist()
+    # As a magnetisation, 0 is a coin toss. In a column of 0 and 1 it far more likely means "no".
+    is_coded = given.values is None and distinct == [0, 1]
+    if is_coded or not -1 <= distinct[0] <= distinct[-1] <= 1:
+        low, high = (f"{value:g}" for value in (distinct[0], distinct[-1]))
+        raise SettingError(
+            "start",
+            f"column {given.column!r} runs from {low} to {high}, and opinions run from -1 to 1. "
+            f'Say what each value means, as in `start = {{ column = "{given.column}", '
+            f'values = {{ "{low}" = -1, "{high}" = 1 }} }}`.',
+        )
+    return by_node

@@ -31,15 +31,16 @@ class ControlParameters(SystemParameters):
         1.0, description="The share of each block that snapshot asks."
     )
     start: GivenStart = Field(
-        "positive",
-        description="The first spins: positive, negative, random, or drawn with the magnetisations "
-        "{ block = number, ... } or { column = ... }.",
+        None,
+        description="The first opinions: leaning (the sign of each person's ambient field), "
+        "positive, negative, random, or drawn with the magnetisations { block = number, ... } or "
+        "{ column = ... }. Default: leaning if there is an ambient field, and else positive.",
     )
     target_se: Annotated[Number, Field(gt=0)] | None = Field(
         None, description="Add replicates until markup_se is at most this."
     )
     max_replicates: Annotated[Integer, Field(ge=2, le=10_000)] | None = Field(
-        None, description=f"For target_se. Default: {MAX_REPLICATES}."
+        None, description=f"For target_se. Default: {MAX_REPLICATES}. `replicates` always run."
     )
     trace_points: Annotated[Integer, Field(ge=2, le=100_000)] | None = Field(
         None, description="Record each chain's magnetisation at this many even times, in traces."
@@ -66,6 +67,9 @@ def resolve(given: ControlParameters, network: Network) -> ControlParameters:
             "strategy",
             f"block-optimal draws graphs without weights, and {network.name!r} has them.",
         )
+    changes["start"] = given.start or ("leaning" if changes["ambient"] else "positive")
+    if given.start == "leaning" and not changes["ambient"]:
+        raise SettingError("start", "leaning needs `ambient`, a node column.")
     changes["max_replicates"] = given.target_se and (given.max_replicates or MAX_REPLICATES)
     for other in [*STRATEGIES.values(), OWN_STRATEGY]:
         changes |= dict.fromkeys(set(other.own_parameters) - set(strategy.own_parameters))

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from sweep.task import Cell, Integer, Network, Number, Reader, Step, Table, Task, lazily
-from sweep_tasks.ising import states
+from sweep_tasks.ising import sharing, states
 from sweep_tasks.ising.belief import arcs_of
 from sweep_tasks.ising.branches import branch_rows
 from sweep_tasks.ising.graph_tables import GRAPH_TABLES, plan_graph_rows
@@ -79,7 +79,7 @@ def plan(cell: Cell[PhaseParameters]) -> list[Step]:
     if given.level == "monte-carlo":
         chains = [
             states.sampled_chain(
-                **system.chain_arguments(replicate, Purpose.SCORING),
+                **system.chain_arguments(replicate, Purpose.SCORING, start),
                 steps=system.steps,
                 start=start,
                 start_seed=seed,
@@ -122,4 +122,5 @@ TASK = Task(
     summarise=summarise,
     report=lazily("sweep_tasks.ising.phase_report:report"),
     takes_summaries=True,
+    sharing=sharing.PHASE,
 )

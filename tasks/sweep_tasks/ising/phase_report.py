@@ -46,9 +46,11 @@ def _answer(tables: Tables, states: Frame, x: str, names: list[str]) -> tuple[li
     rows = []
     for state in last.nlargest(_ROWS_SHOWN, "share").sort_values("state").itertuples():
         own = blocks[blocks.state == state.state]
-        top = own.loc[own.susceptibility.idxmax()]
         figures = [f"{state.magnetisation:+.3f}", f"{state.share:.0%}"]
-        rows.append([state.branch, *figures, top.block, f"{top.magnetisation:+.3f}"])
+        if len(own):  # A shared copy has no small blocks.
+            top = own.loc[own.susceptibility.idxmax()]
+            figures += [top.block, f"{top.magnetisation:+.3f}"]
+        rows.append([state.branch, *figures])
     where = describe(last.iloc[0], [*names, x])
     header = ["Branch", "Mean opinion", "Share of starts", "Most susceptible block", "Its opinion"]
     counted = [[describe(rows.iloc[0], names), _counts(rows, x)] for rows in families]

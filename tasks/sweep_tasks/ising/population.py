@@ -10,37 +10,50 @@ from numpy.typing import NDArray
 from sweep.task import SettingError, examples, suggestion
 from sweep_tasks.arrays import Floats, Integers
 
-NamedStart = Literal["positive", "negative", "random"]
-Start = NamedStart | Floats  # Or the first magnetisations, as a field.
-# beta, g and the start, whose magnetisations may still be by the blocks' labels.
-Condition = tuple[float, float, Start | dict[str, float]]
+EvenStart = Literal["positive", "negative", "random"]  # The same for every node.
+NamedStart = EvenStart | Literal["leaning"]
+# beta, g and the start. That is a name, a magnetisation by node, or one by each block's label.
+Condition = tuple[float, float, NamedStart | Floats | dict[str, float]]
+FIRST_MAGNETISATION = {"positive": 1.0, "negative": -1.0, "random": 0.0}
 
 
-def first_magnetisations(start: Start) -> Floats | float:
-    named = {"positive": 1.0, "negative": -1.0, "random": 0.0}
-    return named[start] if isinstance(start, str) else start
+class Field(NamedTuple):
+    """A value for every node. Where each block's nodes share one, it is kept once per block."""
+
+    values: Floats  # Shaped (nodes,) or (blocks,).
+    by_node: bool
+
+    def times(self, factor: float) -> "Field":
+        return Field(factor * self.values, self.by_node)
 
 
 class Lane(NamedTuple):
-    """One system, of the several that a kernel works on at once."""
+    """One system for a solver, which takes several at once.
+
+    Its arrays have a value for each of the solver's units, which are nodes or blocks.
+    """
 
     beta: float
     field: Floats  # Ambient plus control.
-    start: Start
+    start: EvenStart | Floats
 
-    def mapped(self, convert: Callable[[Floats], Floats]) -> "Lane":
-        """With its arrays converted, as from blocks to nodes."""
-        start = self.start if isinstance(self.start, str) else convert(self.start)
-        return Lane(self.beta, convert(self.field), start)
+
+class Setup(NamedTuple):
+    """One system on a population: its temperature, its fields and its first magnetisations."""
+
+    beta: float
+    field: Field  # Ambient plus control.
+    start: EvenStart | Field
+
+    def lane(self, by_unit: Callable[[Field], Floats]) -> Lane:
+        """`by_unit` is `Blocks.by_node` or `Blocks.means`."""
+        start = self.start if isinstance(self.start, str) else by_unit(self.start)
+        return Lane(self.beta, by_unit(self.field), start)
 
 
 @dataclass(frozen=True, eq=False)
 class Blocks:
-    """A partition of the nodes.
-
-    A *field* is an array with a value per block or, only where it varies within a block, per node.
-    Its length says which.
-    """
+    """A partition of the nodes."""
 
     of_node: NDArray[np.uint32]
     sizes: Integers
@@ -51,32 +64,34 @@ class Blocks:
         sizes = np.bincount(of_node)
         return cls(np.asarray(of_node, np.uint32), sizes, sizes if people is None else people)
 
-    def is_by_node(self, field: Floats) -> bool:
-        return len(field) != len(self.sizes)
+    def by_node(self, field: Field) -> Floats:
+        return field.values if field.by_node else field.values.take(self.of_node)
 
-    def by_node(self, field: Floats) -> Floats:
-        return field if self.is_by_node(field) else field.take(self.of_node)
+    def means(self, field: Field) -> Floats:
+        if field.by_node:
+            return np.bincount(self.of_node, field.values) / self.sizes
+        return field.values
 
-    def means(self, field: Floats) -> Floats:
-        return np.bincount(self.of_node, field) / self.sizes if self.is_by_node(field) else field
-
-    def total(self, field: Floats) -> float:
-        """The sum over all people."""
-        return float(np.sum(field if self.is_by_node(field) else field * self.people))
+    def total(self, field: Field) -> float:
+        """Return the sum over all people."""
+        return float(np.sum(field.values if field.by_node else field.values * self.people))
 
     def overall(self, sums: NDArray[Any]) -> Floats:
-        """The mean over people, from sums over each block's nodes along the last axis."""
+        """Return the mean over people, from sums over each block's nodes along the last axis."""
         return np.sum(sums * (self.people / self.sizes), axis=-1) / self.people.sum()
 
-    def field(self, node_values: Floats) -> Floats:
+    def field(self, node_values: Floats) -> Field:
+        """Return these values as a field, by block if they do not vary within any."""
         by_block = np.empty(len(self.sizes))
         by_block[self.of_node] = node_values
-        return by_block if np.array_equal(by_block[self.of_node], node_values) else node_values
+        if np.array_equal(by_block[self.of_node], node_values):
+            return Field(by_block, by_node=False)
+        return Field(node_values, by_node=True)
 
-    def add(self, first: Floats, second: Floats) -> Floats:
-        if len(first) == len(second):
-            return first + second
-        return self.by_node(first) + self.by_node(second)
+    def add(self, first: Field, second: Field) -> Field:
+        if first.by_node == second.by_node:
+            return Field(first.values + second.values, first.by_node)
+        return Field(self.by_node(first) + self.by_node(second), by_node=True)
 
 
 def by_label(start: Mapping[str, float], labels: Sequence[str]) -> Floats:
@@ -91,11 +106,32 @@ def by_label(start: Mapping[str, float], labels: Sequence[str]) -> Floats:
 class Population:
     blocks: Blocks
     labels: Sequence[str]
-    ambient: Floats  # The field b at g = 1.
+    by_name: Integers  # The blocks, in the order in which tables list them.
+    ambient: Field  # The field b at g = 1.
 
-    def lane(self, condition: Condition, control: Floats | None = None) -> Lane:
-        beta, g, start = condition
+    def _start(self, condition: Condition) -> EvenStart | Field:
+        _, g, start = condition
         if isinstance(start, dict):
-            start = by_label(start, self.labels)
-        field = g * self.ambient
-        return Lane(beta, field if control is None else self.blocks.add(field, control), start)
+            return Field(by_label(start, self.labels), by_node=False)
+        if isinstance(start, np.ndarray):
+            return Field(start, by_node=True)
+        if start == "leaning":  # At g = 0 people still start as the column says.
+            signs = np.sign(self.ambient.values) * (-1 if g < 0 else 1)
+            return Field(signs, self.ambient.by_node)
+        return start
+
+    def setup(self, condition: Condition, control: Field | None = None) -> Setup:
+        beta, g, _ = condition
+        field = self.ambient.times(g)
+        if control is not None:
+            field = self.blocks.add(field, control)
+        return Setup(beta, field, self._start(condition))
+
+    def listed(self, columns: Mapping[str, Any], repeats: int = 1) -> dict[str, Any]:
+        """Sort columns that have a value per block, `repeats` times over, by the blocks' names."""
+        order = (len(self.labels) * np.arange(repeats)[:, None] + self.by_name).ravel()
+        ordered = {
+            name: values[order] if isinstance(values, np.ndarray) else [values[i] for i in order]
+            for name, values in columns.items()
+        }
+        return {"block": [self.labels[block] for block in self.by_name] * repeats, **ordered}

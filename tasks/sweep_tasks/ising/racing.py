@@ -14,10 +14,10 @@ from sweep_tasks.arrays import Floats, Integers
 from sweep_tasks.ising import allocation
 from sweep_tasks.ising.belief import Arcs, arcs_of
 from sweep_tasks.ising.coarse import degree_histograms, draw_graph
-from sweep_tasks.ising.controls import Control
+from sweep_tasks.ising.controls import Control, share_of
 from sweep_tasks.ising.mean_field import Coupling
 from sweep_tasks.ising.metropolis import Dynamics, Lattice
-from sweep_tasks.ising.population import Blocks, Condition, Population
+from sweep_tasks.ising.population import Blocks, Condition, Field, Population, Setup
 from sweep_tasks.ising.runs import chain_memory, simulate
 from sweep_tasks.ising.system import Purpose, System
 
@@ -27,7 +27,7 @@ _FINALISTS = 6
 _WHOLE_BLOCKS = 24
 _LANES = 64
 
-Shares = list[Floats]  # Each as a `Control` has it.
+Shares = list[Floats]  # Of the budget: all by block or all by node, as the race is.
 
 
 def _stand_in(counts: Floats | Integers) -> Blocks:
@@ -61,13 +61,12 @@ def candidates(
     surrogate: allocation.Surrogate,
     by_block: bool,
 ) -> Shares:
-    lane, surrogate = population.lane(condition), allocation.Surrogate(*surrogate)
+    setup, surrogate = population.setup(condition), allocation.Surrogate(*surrogate)
     if not by_block:
-        return allocation.node_controls(
-            arcs, lane.mapped(population.blocks.by_node), budget, surrogate
-        )
+        lane = setup.lane(population.blocks.by_node)
+        return allocation.node_controls(arcs, lane, budget, surrogate)
     blocks = _stand_in(population.blocks.people)
-    lane = lane.mapped(population.blocks.means).mapped(lambda values: values[blocks.of_node])
+    lane = setup.lane(lambda field: population.blocks.means(field)[blocks.of_node])
     return allocation.block_controls(arcs, blocks, lane, budget, surrogate)
 
 
@@ -76,9 +75,10 @@ def entrants(
     *, population: Population, rivals: list[Control], found: list[Shares], by_block: bool
 ) -> Shares:
     """The rivals come first. By block, the whole budget on one block is often the best."""
-    shares = [np.asarray(rival["share"]) for rival in rivals] + [*itertools.chain(*found)]
+    by_unit = population.blocks.means if by_block else population.blocks.by_node
+    shares = [*map(by_unit, filter(None, map(share_of, rivals))), *itertools.chain(*found)]
     if not by_block:
-        return [*map(population.blocks.by_node, shares)]
+        return shares
     people = population.blocks.people
     likeliest = np.argsort(-shares[0], kind="stable")[:_WHOLE_BLOCKS]
     return shares + [(np.arange(len(people)) == block) / people for block in likeliest]
@@ -100,9 +100,10 @@ def heat(
     resume: Any = None,
 ) -> Floats | Paused:
     """The magnetisation under each control, all with the same randomness."""
-    lane, blocks = population.lane(condition), population.blocks
-    lane = lane.mapped(blocks.means if by_block else blocks.by_node)
-    lanes = [lane._replace(field=lane.field + budget * share) for share in shares]
+    blocks, by_node = population.blocks, not by_block
+    lane = population.setup(condition).lane(blocks.means if by_block else blocks.by_node)
+    start = lane.start if isinstance(lane.start, str) else Field(lane.start, by_node)
+    lanes = [Setup(lane.beta, Field(lane.field + budget * each, by_node), start) for each in shares]
     sweeps = len(lattice.blocks.of_node) / len(blocks.of_node)  # As many as the real chains take.
     lengths = {"burn_in": round(burn_in * sweeps), "steps": max(1, round(steps * sweeps))}
     chains: list[Any] = simulate(
@@ -123,9 +124,10 @@ def finalists(*, shares: Shares, heats: list[Floats], rivals: int) -> Shares:
     return shares[:rivals] + leaders + blends
 
 
-@step("ising.winner")
-def winner(*, shares: Shares, heats: list[Floats]) -> Control:
-    return Control(share=shares[np.mean(heats, axis=0).argmax()], converged=True, note=None)
+@step("ising.winner", version=2)
+def winner(*, shares: Shares, heats: list[Floats], by_block: bool) -> Control:
+    best = Field(shares[np.mean(heats, axis=0).argmax()], by_node=not by_block)
+    return Control(share=best, converged=True, note=None)
 
 
 def _plan_look_alike(system: System, number: int) -> Step:
@@ -171,4 +173,4 @@ def plan_race(system: System, budget: float, rivals: Sequence[Step], by_block: b
     found = [candidates(arcs=arcs, surrogate=each, **problem) for each in allocation.SURROGATES]
     first = entrants(population=structure.population, rivals=rivals, found=found, by_block=by_block)
     second = finalists(shares=first, heats=heats(first, Purpose.FIRST_ROUND), rivals=len(rivals))
-    return winner(shares=second, heats=heats(second, Purpose.FINAL))
+    return winner(shares=second, heats=heats(second, Purpose.FINAL), by_block=by_block)

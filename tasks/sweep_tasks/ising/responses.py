@@ -8,10 +8,10 @@ import numpy as np
 from sweep.task import Graph, Paused, step
 from sweep_tasks.arrays import Integers
 from sweep_tasks.ising import mean_field
-from sweep_tasks.ising.controls import Control
+from sweep_tasks.ising.controls import Control, share_of
 from sweep_tasks.ising.level import Level
 from sweep_tasks.ising.metropolis import Dynamics, Lattice
-from sweep_tasks.ising.population import Condition, Lane, Population
+from sweep_tasks.ising.population import Condition, Population, Setup
 from sweep_tasks.ising.runs import Chain, Resumed, Schedule, chain_memory, observe, simulate
 
 Result = TypeVar("Result")
@@ -24,8 +24,8 @@ class MeanField(TypedDict):
 
 
 def _where_defined(
-    compute: Callable[[list[Lane], Resumed], Sequence[Result]],
-    lanes: Sequence[Lane | None],
+    compute: Callable[[list[Setup], Resumed], Sequence[Result]],
+    lanes: Sequence[Setup | None],
     resume: Resumed = None,
 ) -> list[Result | None]:
     wanted = [lane for lane in lanes if lane]
@@ -39,10 +39,10 @@ def _controlled(
     conditions: Sequence[Condition | None],
     controls: Sequence[Control],
     budgets: Sequence[float],
-) -> list[Lane | None]:
+) -> list[Setup | None]:
     return [
-        population.lane(condition, budget * control["share"])
-        if condition and control["share"] is not None
+        population.setup(condition, share.times(budget))
+        if condition and (share := share_of(control))
         else None
         for condition, control, budget in zip(conditions, controls, budgets, strict=True)
     ]
@@ -50,6 +50,7 @@ def _controlled(
 
 @step(
     "ising.chain",
+    version=2,
     shared=(*_SHARED, "steps", "seed", "dynamics", "trace_points"),
     lanes=256,
     memory=chain_memory,
@@ -68,7 +69,7 @@ def chain(
     trace_points: int | None = None,
     resume: Resumed = None,
 ) -> list[Chain | Paused | None]:
-    def compute(lanes: list[Lane], states: Resumed) -> list[Chain | Paused]:
+    def compute(lanes: list[Setup], states: Resumed) -> list[Chain | Paused]:
         return simulate(
             lattice,
             lanes,
@@ -83,7 +84,9 @@ def chain(
     return _where_defined(compute, _controlled(population, condition, control, budget), resume)
 
 
-@step("ising.survey", shared=(*_SHARED, "seed", "dynamics"), lanes=256, memory=chain_memory)
+@step(
+    "ising.survey", version=2, shared=(*_SHARED, "seed", "dynamics"), lanes=256, memory=chain_memory
+)
 def uncontrolled_block_sums(
     *,
     lattice: Lattice,
@@ -97,7 +100,7 @@ def uncontrolled_block_sums(
     """The state that a survey meets: each block's sum of spins at the end of burn-in."""
     schedule = Schedule(burn_in, 0, np.array([burn_in]), np.asarray)
 
-    def compute(lanes: list[Lane], states: Resumed) -> list[Integers | Paused]:
+    def compute(lanes: list[Setup], states: Resumed) -> list[Integers | Paused]:
         return observe(
             lattice,
             lanes,
@@ -108,10 +111,16 @@ def uncontrolled_block_sums(
             resume=states,
         )
 
-    return _where_defined(compute, [each and population.lane(each) for each in condition], resume)
+    return _where_defined(compute, [each and population.setup(each) for each in condition], resume)
 
 
-@step("ising.mean_field", shared=("graph", "population"), lanes=16, memory=mean_field.memory)
+@step(
+    "ising.mean_field",
+    version=2,
+    shared=("graph", "population"),
+    lanes=16,
+    memory=mean_field.memory,
+)
 def predicted(
     *,
     graph: Graph | mean_field.Coupling,
@@ -120,11 +129,11 @@ def predicted(
     control: list[Control],
     budget: list[float],
 ) -> list[MeanField | None]:
-    def compute(lanes: list[Lane], _: Resumed) -> list[MeanField]:
+    def compute(lanes: list[Setup], _: Resumed) -> list[MeanField]:
         level = Level(graph, population)
         return [
             MeanField(magnetisation=level.coupling.mean(values), converged=converged)
-            for values, converged in mean_field.solve(level.coupling, [*map(level.by_unit, lanes)])
+            for values, converged in mean_field.solve(level.coupling, [*map(level.lane, lanes)])
         ]
 
     return _where_defined(compute, _controlled(population, condition, control, budget))

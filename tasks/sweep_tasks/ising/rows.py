@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 
 from sweep.task import NodeId, Rows, Table, step
-from sweep_tasks.arrays import Floats
-from sweep_tasks.estimates import mean_and_error
-from sweep_tasks.ising.controls import Control, survey
+from sweep_tasks.arrays import Integers
+from sweep_tasks.ising.comparison import Comparison, Simulated
+from sweep_tasks.ising.controls import Control, share_of, survey
 from sweep_tasks.ising.population import Population
 from sweep_tasks.ising.responses import MeanField
 from sweep_tasks.ising.runs import Chain, history_times
-from sweep_tasks.ising.settling import judge
 
 TABLES = {
     "markup": Table(
@@ -44,8 +43,9 @@ TABLES = {
         },
     ),
     "node_controls": Table(
-        "A row per cell and node, for controls that treat the nodes of a block differently.",
-        {"node": NodeId, "block": str, "field": float},
+        "A row per cell and node, for controls that treat the nodes of a block differently. "
+        "`degree_rank` is 1 for the best connected node of its block.",
+        {"node": NodeId, "block": str, "field": float, "degree_rank": int},
     ),
     "chains": Table("A row per cell and replicate.", {"replicate": int, "magnetisation": float}),
     "traces": Table(
@@ -60,16 +60,7 @@ TABLES = {
 }
 
 
-def _ratio(own: Floats, uniform: Floats) -> dict[str, Any]:
-    """The ratio of the means, with its error to first order."""
-    if not uniform.mean():
-        return {}
-    ratio = own.mean() / uniform.mean()
-    linearised = ratio + (own - ratio * uniform) / uniform.mean()
-    return mean_and_error("markup_ratio", linearised) | {"markup_ratio": ratio}
-
-
-@step("ising.cell_rows", version=2)
+@step("ising.cell_rows", version=3)
 def cell_rows(
     *,
     population: Population,
@@ -77,25 +68,18 @@ def cell_rows(
     budget: float,
     burn_in: int,
     g: float,
-    chains: list[Chain],
-    uniform_chains: list[Chain],
+    own: Simulated,
+    uniform: Simulated,
     predicted: MeanField,
     target_se: float | None = None,
 ) -> Rows:
-    share, blocks = control["share"], population.blocks
+    share, blocks = share_of(control), population.blocks
     if share is None:
         return {"markup": {"note": control["note"]}}
-
-    chains, uniform_chains = [*filter(None, chains)], [*filter(None, uniform_chains)]
-    own = np.array([chain["magnetisation"] for chain in chains])
-    uniform = np.array([chain["magnetisation"] for chain in uniform_chains])
-    sweeps = burn_in / len(blocks.of_node)
-    drift, problem = judge(chains, sweeps)
-    # A markup is no better than its baseline.
-    uniform_problem = judge(uniform_chains, sweeps).problem
-    gain = mean_and_error("markup", own - uniform)
+    found = Comparison(own, uniform, burn_in, len(blocks.of_node))
+    replicates, gain = len(found.chains), found.markup()
     notes = [
-        f"chains {problem}" if problem else uniform_problem and f"uniform chains {uniform_problem}",
+        found.problem(),
         not control["converged"] and "the solver behind the control did not converge",
         not predicted["converged"] and "mean_field_magnetisation did not converge",
         control["note"],
@@ -103,40 +87,47 @@ def cell_rows(
     ]
     block_share = blocks.means(share)
     return {
-        "chains": {"replicate": np.arange(len(own)), "magnetisation": own},
+        "chains": {"replicate": np.arange(replicates), "magnetisation": found.magnetisations},
         "markup": {
-            **mean_and_error("magnetisation", own),
+            **found.magnetisation(),
             **gain,
-            "replicates": len(own),
-            **_ratio(own, uniform),
+            **found.markup_ratio(),
+            **found.settling(),
+            "replicates": replicates,
             "mean_field_magnetisation": predicted["magnetisation"],
-            "drift": drift,
-            "settled": not (problem or uniform_problem),
             "converged": control["converged"] and predicted["converged"],
             "note": "; ".join(note for note in notes if note) or None,
         },
-        "controls": {
-            "block": population.labels,
-            "size": blocks.people,
-            "ambient_field": g * blocks.means(population.ambient) + 0.0,
-            "field": budget * block_share,
-            "budget_share": block_share * blocks.people * (budget > 0),
-            **mean_and_error("magnetisation", np.array([chain["blocks"] for chain in chains])),
-        },
+        "controls": population.listed(
+            {
+                "size": blocks.people,
+                "ambient_field": g * blocks.means(population.ambient) + 0.0,
+                "field": budget * block_share,
+                "budget_share": block_share * blocks.people if budget else 0 * block_share,
+                **found.block_magnetisations(),
+            }
+        ),
     }
 
 
-@step("ising.node_rows")
+@step("ising.node_rows", version=2)
 def node_rows(
-    *, population: Population, control: Control, budget: float, always: bool, limit: int
+    *,
+    population: Population,
+    degree_ranks: Integers,
+    control: Control,
+    budget: float,
+    always: bool,
+    limit: int,
 ) -> Rows:
-    share, blocks = control["share"], population.blocks
-    if share is None or not (always or blocks.is_by_node(share)):
+    share, blocks = share_of(control), population.blocks
+    if share is None or not (always or share.by_node):
         return {}
     field = budget * blocks.by_node(share)
     nodes = np.argsort(-field, kind="stable")[:limit].astype(np.uint32)
     labels = {"labels": population.labels, "positions": blocks.of_node[nodes]}
-    return {"node_controls": {"node": nodes, "block": labels, "field": field[nodes]}}
+    columns = {"node": nodes, "block": labels, "field": field[nodes]}
+    return {"node_controls": columns | {"degree_rank": degree_ranks[nodes]}}
 
 
 @step("ising.trace_rows")
@@ -153,7 +144,7 @@ def trace_rows(*, chains: list[Chain | None], length: int, points: int, nodes: i
     return {"traces": columns | {"sweeps": columns["step"] / nodes}}
 
 
-@step("ising.survey_rows")
+@step("ising.survey_rows", version=2)
 def survey_rows(*, population: Population, surveys: list[dict[str, Any]]) -> Rows:
     blocks, surveys = (
         population.blocks,
@@ -161,12 +152,10 @@ def survey_rows(*, population: Population, surveys: list[dict[str, Any]]) -> Row
     )
     asked, found = np.stack([survey(blocks, **each) for each in surveys], axis=1)
     truth = np.mean([each["block_sums"] for each in surveys], axis=0) / blocks.sizes
-    return {
-        "surveys": {
-            "replicate": np.repeat(np.arange(len(surveys)), len(truth)),
-            "block": [*population.labels] * len(surveys),
-            "asked": asked.ravel().astype(np.int64),
-            "magnetisation": found.ravel(),
-            "error": np.abs(found - truth).ravel(),
-        }
+    columns = {
+        "replicate": np.repeat(np.arange(len(surveys)), len(truth)),
+        "asked": asked.ravel().astype(np.int64),
+        "magnetisation": found.ravel(),
+        "error": np.abs(found - truth).ravel(),
     }
+    return {"surveys": population.listed(columns, repeats=len(surveys))}

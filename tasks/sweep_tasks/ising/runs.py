@@ -9,7 +9,7 @@ import numpy as np
 from sweep.task import Demand, Paused, should_pause
 from sweep_tasks.arrays import Floats, Integers
 from sweep_tasks.ising.metropolis import Chains, Dynamics, Lattice
-from sweep_tasks.ising.population import Lane
+from sweep_tasks.ising.population import Setup
 
 TRACE_POINTS = 17
 STEPS_BETWEEN_PAUSES = 2**24
@@ -69,9 +69,9 @@ def _run(chains: Chains, schedule: Schedule, begun: Sequence[_Progress]) -> list
 
 def observe(
     lattice: Lattice,
-    lanes: Sequence[Lane],
+    lanes: Sequence[Setup],
     schedule: Schedule,
-    conclude: Callable[[Lane, Floats, Any], Result],
+    conclude: Callable[[Setup, Floats, Any], Result],
     *,
     seed: Sequence[int],
     dynamics: Dynamics,
@@ -105,7 +105,7 @@ def history_times(length: int, points: int) -> Integers:
 
 def simulate(
     lattice: Lattice,
-    lanes: Sequence[Lane],
+    lanes: Sequence[Setup],
     *,
     burn_in: int,
     steps: int,
@@ -117,7 +117,7 @@ def simulate(
     """One chain per lane. A step is one attempted flip, at a random site."""
     blocks = lattice.blocks
 
-    def conclude(_: Lane, mean_sums: Floats, seen: Floats) -> Chain:
+    def conclude(_: Setup, mean_sums: Floats, seen: Floats) -> Chain:
         magnetisation, trace = float(blocks.overall(mean_sums)), seen[:TRACE_POINTS]
         chain = Chain(magnetisation=magnetisation, blocks=mean_sums / blocks.sizes, trace=trace)
         if trace_points:

@@ -14,7 +14,7 @@ from sweep_tasks.ising.belief import Arcs, Beliefs
 from sweep_tasks.ising.level import Level
 from sweep_tasks.ising.mean_field import Coupling, Susceptibility
 from sweep_tasks.ising.metropolis import Dynamics, Lattice
-from sweep_tasks.ising.population import Blocks, Condition, Lane, Population
+from sweep_tasks.ising.population import Blocks, Condition, Field, Lane, Population, Setup
 from sweep_tasks.ising.runs import Resumed, Schedule, chain_memory, observe
 
 # Of a chain's states, for its fluctuations. They start halfway through burn-in, because a short
@@ -26,11 +26,11 @@ _SOLVED_AT_ONCE = 16
 _NO_STATE = -1
 
 
-def block_start(number: int, blocks: int, seed: list[int]) -> Floats:
+def block_start(number: int, blocks: int, seed: list[int]) -> Field:
     """All up, all down, and then uniform magnetisations by block (Eqs. 47 and 48)."""
     if number < 2:
-        return np.full(blocks, 1.0 - 2 * number)
-    return np.random.default_rng([number, *seed]).uniform(-1, 1, blocks)
+        return Field(np.full(blocks, 1.0 - 2 * number), by_node=False)
+    return Field(np.random.default_rng([number, *seed]).uniform(-1, 1, blocks), by_node=False)
 
 
 def group(points: Floats, radius: float, usable: Any) -> Integers:
@@ -79,9 +79,11 @@ def _rows(
         },
         "state_blocks": {
             "state": np.repeat(np.arange(len(order)), len(labels)),
-            "block": labels * len(order),
-            **columns("magnetisation", [ends[each] for each in members]),
-            **columns("susceptibility", gains),
+            **population.listed(
+                columns("magnetisation", [ends[each] for each in members])
+                | columns("susceptibility", gains),
+                repeats=len(order),
+            ),
         },
         "outcomes": {
             "replicate": np.arange(len(ends)) // starts,
@@ -111,7 +113,7 @@ def _by_beliefs(arcs: Arcs, lanes: list[Lane]) -> Iterator[_Solution]:
         yield beliefs.propagate(lane.field), np.tanh(beliefs.local_fields), beliefs.susceptibility
 
 
-@step("ising.fixed_points", memory=lambda size: mean_field.memory(size) + 40 * size.arcs)
+@step("ising.fixed_points", version=2, memory=lambda size: mean_field.memory(size) + 40 * size.arcs)
 def fixed_points(
     *,
     links: Graph | Coupling | Arcs,
@@ -133,19 +135,21 @@ def fixed_points(
         else partial(_by_mean_field, level.coupling)
     )
     ends, gains = np.empty((starts, len(blocks.sizes))), list[Floats]()
+    field = population.ambient.times(g)
     groups, firsts = np.full(starts, _NO_STATE), list[int]()
     for first in range(0, starts, _SOLVED_AT_ONCE):
         numbers = range(starts)[first : first + _SOLVED_AT_ONCE]
-        lanes = [level.lane((beta, g, block_start(n, len(blocks.sizes), seed))) for n in numbers]
+        firsts_by_block = (block_start(number, len(blocks.sizes), seed) for number in numbers)
+        lanes = [level.lane(Setup(beta, field, start)) for start in firsts_by_block]
         for number, (converged, values, susceptibility) in zip(numbers, solve(lanes), strict=True):
-            ends[number] = blocks.means(values)
+            ends[number] = blocks.means(level.field(values))
             distances = np.abs(ends[firsts] - ends[number]).max(axis=1)
             if distances.min(initial=np.inf) <= resolution:
                 groups[number] = distances.argmin()
             elif converged and (gain := susceptibility()).valid:
                 groups[number] = len(firsts)
                 firsts.append(number)
-                gains.append(blocks.means(np.exp(gain.log_gains))[None])
+                gains.append(blocks.means(level.field(np.exp(gain.log_gains)))[None])
     return _rows(population, ends, groups, gains, starts, simulated=False)
 
 
@@ -158,7 +162,7 @@ class Sampled(TypedDict):
     gains: Floats  # Susceptibilities, from the covariance with the total magnetisation.
 
 
-def _sampled(blocks: Blocks, lane: Lane, mean_sums: Floats, sums: Integers) -> Sampled:
+def _sampled(blocks: Blocks, lane: Setup, mean_sums: Floats, sums: Integers) -> Sampled:
     values, quarter = sums / blocks.sizes, len(sums) // 4
     centred = values - values.mean(axis=0)
     return Sampled(
@@ -190,7 +194,7 @@ def sampled_chain(
     resume: Resumed = None,
 ) -> list[Sampled | Paused]:
     first = block_start(start, len(population.labels), start_seed)
-    lanes = [population.lane((beta, g, first)) for beta, g, _ in condition]
+    lanes = [Setup(beta, population.ambient.times(g), first) for beta, g, _ in condition]
     times = np.linspace(burn_in // 2, burn_in + steps, _SAMPLES).round().astype(np.int64)
     schedule, conclude = (
         Schedule(burn_in, steps, times, np.asarray),
@@ -201,7 +205,7 @@ def sampled_chain(
     )
 
 
-@step("ising.sampled_states")
+@step("ising.sampled_states", version=2)
 def sampled_states(
     *, population: Population, chains: list[Sampled], starts: int, resolution: float
 ) -> Rows:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from sweep.task import Reader, graph_columns
 from sweep_tasks.ising.parameters import ControlParameters
+from sweep_tasks.ising.settling import ENOUGH_CHAINS
 from sweep_tasks.labels import label, varying
 
 Row = dict[str, Any]
@@ -16,9 +17,12 @@ BASELINES = ["none", "uniform"]
 
 
 def best_position(markups: Any, errors: Any, settled: Any) -> int:
-    """Of the settled cells, if there are any. Less two errors, or the luckiest cell would win."""
+    """Return the position of the highest markup less two errors, or the luckiest would win.
+
+    A cell that is known not to have settled is chosen only if there is no other.
+    """
     lower_bounds = np.asarray(markups, float) - 2 * np.nan_to_num(np.asarray(errors, float))
-    return int(np.lexsort((-lower_bounds, ~np.asarray(settled, bool)))[0])
+    return int(np.lexsort((-lower_bounds, np.asarray(settled, float) == 0))[0])
 
 
 def _label(row: Row, names: Sequence[str]) -> str:
@@ -42,9 +46,15 @@ def _strategies(defined: pa.Table) -> list[str]:
 
 
 def _best(targeted: pa.Table, read: Reader, names: Sequence[str]) -> list[str]:
-    position = best_position(targeted["markup"], targeted["markup_se"], targeted["settled"])
+    position = best_position(
+        targeted["markup"], targeted["markup_se"], targeted["settled"].cast(pa.float64())
+    )
     (best,) = targeted.slice(position, 1).to_pylist()
-    which = "settled markup" if best["settled"] else "markup (not settled)"
+    which = {
+        True: "settled markup",
+        False: "markup (not settled)",
+        None: f"markup (under {ENOUGH_CHAINS} chains, too few to tell if it has settled)",
+    }[best["settled"]]
     lines = [f"Best {which}: {_markup(best)}, by {_label(best, names)}"]
     blocks = read("controls", pc.field("cell_id") == best["cell_id"]).to_pylist()
     nodes = sum(block["size"] for block in blocks)
@@ -70,7 +80,7 @@ def summarise(read: Reader) -> list[str]:
     if targeted := defined.filter(~pc.field("strategy").isin(BASELINES)):
         lines += _best(targeted, read, names)
     for condition, warning in [
-        (~pc.field("settled"), "have not settled; a longer burn_in may help"),
+        (~pc.field("settled"), "have not settled; a longer burn_in or a target_se may help"),
         (~pc.field("converged"), "have an unconverged solver"),
         (pc.field("markup").is_null(), "have no control, so null results"),
     ]:

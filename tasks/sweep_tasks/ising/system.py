@@ -1,7 +1,6 @@
 """The steps that every cell on one network shares, and the system that a cell acts on."""
 
 from enum import IntEnum
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from sweep.task import (
     Rows,
     Source,
     Step,
+    once_per_plan,
     step,
 )
 from sweep_tasks.arrays import Floats, Integers
@@ -24,8 +24,14 @@ from sweep_tasks.ising import mean_field
 from sweep_tasks.ising.coarse import draw_graph
 from sweep_tasks.ising.mean_field import Coupling
 from sweep_tasks.ising.metropolis import Dynamics, Lattice
-from sweep_tasks.ising.node_values import LARGEST_VALUE, BlockValues, NodeValues, node_input
-from sweep_tasks.ising.population import Blocks, Population, by_label
+from sweep_tasks.ising.node_values import (
+    LARGEST_VALUE,
+    BlockValues,
+    NodeValues,
+    node_input,
+    start_input,
+)
+from sweep_tasks.ising.population import Blocks, Field, Population, by_label
 from sweep_tasks.partitions import plan_partition
 
 
@@ -46,6 +52,11 @@ def scaled_beta(*, factor: float, largest: float) -> float:
     return factor / largest
 
 
+@step("ising.hotter_beta")
+def hotter_beta(*, beta: float, factor: float) -> float:
+    return beta / factor
+
+
 @step("ising.temperature_columns")
 def temperature_columns(*, beta: float, factor: float | None, largest: float | None) -> Rows:
     return {PARAMETERS: {"beta": beta, "beta_factor": factor or (largest and beta * largest)}}
@@ -56,8 +67,9 @@ def population(
     *, partition: Partition, ambient: Floats | None, people: Integers | None = None
 ) -> Population:
     blocks = Blocks.numbered(partition["of_node"], people)
-    field = np.zeros(len(blocks.sizes)) if ambient is None else blocks.field(ambient)
-    return Population(blocks, partition["labels"], field)
+    no_field = Field(np.zeros(len(blocks.sizes)), by_node=False)
+    field = no_field if ambient is None else blocks.field(ambient)
+    return Population(blocks, partition["labels"], partition["by_name"], field)
 
 
 @step("ising.lattice", stored=False, memory=lambda size: 25 * size.arcs)
@@ -93,7 +105,7 @@ class Structure(NamedTuple):
     population: Step
 
 
-@lru_cache(maxsize=256)
+@once_per_plan
 def plan_structure(network: Network, ambient: NodeValues | None) -> Structure:
     graph, partition, summary = network.weighted_graph, plan_partition(network), network.summary
     field = ambient and node_input(network, ambient, "ambient", LARGEST_VALUE)
@@ -107,7 +119,7 @@ def plan_structure(network: Network, ambient: NodeValues | None) -> Structure:
     return Structure(graph, None, None, partition, lambda_max(graph=graph), coupling, everyone)
 
 
-@lru_cache(maxsize=4096)
+@once_per_plan
 def _plan_graph(structure: Structure, seed: tuple[int, ...] | None) -> tuple[Source, Step]:
     graph, partition = structure.graph, structure.partition
     if structure.summary:
@@ -135,19 +147,28 @@ class System(NamedTuple):
         by_block = isinstance(start, BlockValues) and dict(sorted(start.root.items()))
         return self.gate or [self.beta, self.g, by_block or start]
 
+    def hotter(self, factor: float) -> "System":
+        """Return the same system with its temperature multiplied by this factor."""
+        return self._replace(beta=_plan_hotter(self.beta, factor))
+
     def seed(self, replicate: int, purpose: Purpose) -> list[int]:
         """The same for every cell, which pairs their chains."""
         return [replicate, int(purpose), self.random_seed]
 
-    def graph_and_lattice(self, replicate: int) -> tuple[Source, Step]:
-        """From a summary, each replicate draws a graph of its own."""
-        seed = self.structure.summary and tuple(self.seed(replicate, Purpose.DRAWN_GRAPH))
-        return _plan_graph(self.structure, seed)
+    def graph_and_lattice(self, replicate: int, start: int = 0) -> tuple[Source, Step]:
+        """From a summary, each independent chain draws a graph of its own.
 
-    def chain_arguments(self, replicate: int, purpose: Purpose) -> dict[str, Any]:
+        The errors between chains then include the differences between such graphs.
+        """
+        if not self.structure.summary:
+            return _plan_graph(self.structure, None)
+        seed = self.seed(replicate, Purpose.DRAWN_GRAPH)
+        return _plan_graph(self.structure, (start, *seed) if start else tuple(seed))
+
+    def chain_arguments(self, replicate: int, purpose: Purpose, start: int = 0) -> dict[str, Any]:
         """Those that chains share when they run as lanes."""
         return {
-            "lattice": self.graph_and_lattice(replicate)[1],
+            "lattice": self.graph_and_lattice(replicate, start)[1],
             "population": self.structure.population,
             "burn_in": self.burn_in,
             "seed": self.seed(replicate, purpose),
@@ -155,16 +176,21 @@ class System(NamedTuple):
         }
 
 
-@lru_cache(maxsize=1024)
+@once_per_plan
 def _plan_beta(structure: Structure, factor: float) -> Step:
     return scaled_beta(factor=factor, largest=structure.lambda_max)
+
+
+@once_per_plan
+def _plan_hotter(beta: Step | float, factor: float) -> Step:
+    return hotter_beta(beta=beta, factor=factor)
 
 
 def plan_system(cell: Cell[Any], start: Any) -> System:
     given = cell.parameters
     structure = plan_structure(cell.network, given.ambient)
     if isinstance(start, NodeValues):
-        start = node_input(cell.network, start, "start", 1)
+        start = start_input(cell.network, start)
     elif isinstance(start, BlockValues) and isinstance(structure.partition, Input):
         by_label(start.root, structure.partition.value["labels"])  # For its errors.
     return System(
@@ -180,7 +206,7 @@ def plan_system(cell: Cell[Any], start: Any) -> System:
     )
 
 
-@lru_cache(maxsize=1024)
+@once_per_plan
 def _plan_columns(beta: Step | float, factor: float | None, largest: Step | float | None) -> Step:
     return temperature_columns(beta=beta, factor=factor, largest=largest)
 

@@ -1,11 +1,19 @@
 """The parameters that all Ising tasks share."""
 
-from functools import lru_cache
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from sweep.task import Integer, Network, Number, SettingError, Settings, blaming, check_memory
+from sweep.task import (
+    Integer,
+    Network,
+    Number,
+    SettingError,
+    Settings,
+    blaming,
+    check_memory,
+    once_per_plan,
+)
 from sweep_tasks.ising.mean_field import BYTES_PER_NODE
 from sweep_tasks.ising.metropolis import Dynamics
 from sweep_tasks.ising.node_values import LARGEST_VALUE, NodeValues
@@ -76,7 +84,7 @@ class SystemParameters(Settings):
         }
 
 
-@lru_cache(maxsize=8)
+@once_per_plan
 def _check_network(network: Network) -> None:
     key = f"graphs.{network.name}"
     if network.edges.directed:

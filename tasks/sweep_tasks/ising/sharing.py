@@ -1,0 +1,62 @@
+"""What the Ising tables hold that is about no single person."""
+
+from collections import defaultdict
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from sweep.task import Reader, Sharing, graph_columns
+
+
+def _blocks_to_hide(sizes: dict[str, int], smallest_group: int) -> set[str]:
+    """Return the blocks that are too small, and more if those are too few people together.
+
+    What is left out can be had as a total, by taking the other blocks from the whole.
+    """
+    hidden, people = set(), 0
+    for block, size in sorted(sizes.items(), key=lambda item: item[1]):
+        if size >= smallest_group and not 0 < people < smallest_group:
+            break
+        hidden.add(block)
+        people += size
+    return hidden
+
+
+def _tables(
+    whole: tuple[str, ...], by_block: tuple[str, ...], read: Reader, smallest_group: int
+) -> dict[str, pa.Table]:
+    blocks = read("blocks")
+    keys = graph_columns(blocks.column_names)
+    sizes: dict[tuple[Any, ...], dict[str, int]] = defaultdict(dict)
+    for row in blocks.to_pylist():
+        sizes[tuple(row[key] for key in keys)][row["block"]] = row["size"]
+    shown = {
+        (*graph, block)
+        for graph, own in sizes.items()
+        for block in own.keys() - _blocks_to_hide(own, smallest_group)
+    }
+
+    def about_large_blocks(rows: pa.Table) -> pa.Table:
+        for column in {"block", "other_block"}.intersection(rows.column_names):
+            values = zip(*(rows[name].to_pylist() for name in [*keys, column]), strict=True)
+            rows = rows.filter(pa.array([each in shown for each in values], pa.bool_()))
+        if "asked" in rows.column_names:  # A survey of one person gives that person's opinion.
+            rows = rows.filter(rows["asked"].to_numpy() >= smallest_group)
+        return rows
+
+    shared = {name: read(name) for name in (*whole, "graphs")}
+    return shared | {
+        name: about_large_blocks(read(name)) for name in (*by_block, "blocks", "couplings")
+    }
+
+
+def _is_public(parameter: str, text: str) -> bool:
+    """A start by block lists the blocks and their opinions, and options may hold anything."""
+    return parameter != "options" and "=" not in text and not text.startswith("blocks#")
+
+
+CONTROL = Sharing(
+    partial(_tables, ("markup", "chains", "traces"), ("controls", "surveys")), _is_public
+)
+PHASE = Sharing(partial(_tables, ("states", "branches", "outcomes"), ("state_blocks",)), _is_public)
