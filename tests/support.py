@@ -95,11 +95,11 @@ class Study:
         return Counter(step.kind.name for step in steps)
 
     def start(self, *arguments, **environment):
-        paths = os.pathsep.join(filter(None, [str(PLUGIN), os.environ.get("PYTHONPATH")]))
+        paths = [environment.pop("PYTHONPATH", ""), str(PLUGIN), os.environ.get("PYTHONPATH")]
         return subprocess.Popen(
             [*SWEEP, *map(str, arguments)],
             cwd=self.folder,
-            env=os.environ | {"PYTHONPATH": paths} | environment,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))} | environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import sweep
-from support import PLUGIN, kill_with_children, wait_until
+from support import kill_with_children, wait_until
 from sweep.errors import UserError
 
 GRAPH = "graphs.g.sbm = { sizes = [9], coupling = [[3]] }"
@@ -178,7 +178,7 @@ def test_other_versions_of_the_numerical_libraries_compute_again(study):
     newer = study.folder / "newer" / "leidenalg-99.dist-info"
     newer.mkdir(parents=True)
     (newer / "METADATA").write_text("Name: leidenalg\nVersion: 99")
-    path = f"{newer.parent}:{PLUGIN}"
+    path = str(newer.parent)
     assert "0 cells stored" in study.command_run("--workers", 0, PYTHONPATH=path).stderr
     recorded = json.loads((study.out / "provenance.json").read_text())["packages"]
     assert (recorded["leidenalg"], recorded["numpy"]) == ("99", metadata.version("numpy"))
