@@ -8,12 +8,12 @@ import numpy as np
 from cynetdiff.models import IndependentCascadeModel
 
 from common import CONFIGS
-from sweep.config import read_config
+from sweep.config.config import read_config
 from sweep.inputs.load import load_network
-from sweep_tasks.cascade import fronts
-from sweep_tasks.cascade.model import Cascade
-from sweep_tasks.cascade.sampling import generator
-from sweep_tasks.cascade.spread import Simulator
+from sweep_tasks.cascade.methods import fronts
+from sweep_tasks.cascade.models.model import Cascade
+from sweep_tasks.cascade.models.sampling import generator
+from sweep_tasks.cascade.models.spread import Simulator
 
 GRAPHS = read_config(CONFIGS / "cascade-methods.toml").graphs
 MODELS = ("ic", "wc")

@@ -13,7 +13,7 @@ import psutil
 
 CONFIGS = Path(__file__).parent.parent / "configs"
 _MEASURED = """import atexit, resource, sys, time
-from sweep.cli import main
+from sweep.cli.commands import main
 usage = lambda: (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time())
 atexit.register(lambda: print(*usage(), file=sys.stderr))
 main()"""

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from common import CONFIGS, sweep_run, timed_run
-from sweep.execution.session import open_backend
+from sweep.execution.ray.session import open_backend
 
 TRIVIAL = """task = "model.py:add"
 graphs.g.sbm = {{ sizes = [9], coupling = [[3]] }}

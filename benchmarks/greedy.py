@@ -12,9 +12,9 @@ import numpy as np
 
 from cascade_cases import FRACTION, MODELS, case, hypervolume
 from common import median_seconds
-from sweep_tasks.cascade import coverage, fronts
-from sweep_tasks.cascade.model import Cascade
-from sweep_tasks.cascade.sampling import default_samples, generator
+from sweep_tasks.cascade.methods import coverage, fronts
+from sweep_tasks.cascade.models.model import Cascade
+from sweep_tasks.cascade.models.sampling import default_samples, generator
 
 GRAPHS = ("ego-facebook", "deezer-europe", "deezer-hu", "brightkite")
 ROUNDS, PEER_TIMEOUT = 3, 40

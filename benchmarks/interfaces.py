@@ -13,9 +13,9 @@ from scipy.spatial import KDTree
 
 import sweep
 from common import timed_run
-from sweep.progress import console
-from sweep_tasks.cascade.methods import METHODS
-from sweep_tasks.ising.strategies import STRATEGIES
+from sweep.driver.progress import console
+from sweep_tasks.cascade.methods.registry import METHODS
+from sweep_tasks.ising.strategies.registry import STRATEGIES
 
 CASES = [
     *(("ising.control", {"strategy": name, "beta_factor": 3, "budget": 10}) for name in STRATEGIES),

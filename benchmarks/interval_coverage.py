@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import stats
 
 import sweep
-from sweep.progress import console
+from sweep.driver.progress import console
 
 TRUTH_SEED = 10**6
 TWO_BLOCKS = {"sbm": {"sizes": [250, 250], "coupling": [[10, 2.5], [2.5, 2.5]], "seed": 1}}

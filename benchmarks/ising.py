@@ -13,12 +13,12 @@ import pyarrow.parquet as pq
 from dwave.samplers import SimulatedAnnealingSampler
 
 from common import CONFIGS, sweep_run
-from sweep.plan import Plan
-from sweep_tasks.ising.mean_field import largest_eigenvalue
-from sweep_tasks.ising.metropolis import Lattice
-from sweep_tasks.ising.node_values import NodeValues, node_input
-from sweep_tasks.ising.population import Blocks, Setup
-from sweep_tasks.ising.runs import simulate
+from sweep.planning.plan import Plan
+from sweep_tasks.ising.solvers.mean_field import largest_eigenvalue
+from sweep_tasks.ising.solvers.metropolis import Lattice
+from sweep_tasks.ising.solvers.population import Blocks, Setup
+from sweep_tasks.ising.solvers.runs import simulate
+from sweep_tasks.ising.system.node_values import NodeValues, node_input
 
 CONFIG = CONFIGS / "ising-figure-4.toml"
 BURN_IN, STEPS, BUDGET, G = 600_000, 10_000, 2500, 4

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from common import timed_run
-from sweep.folder import ResultsFolder
-from sweep.plan import Plan
+from sweep.planning.plan import Plan
+from sweep.results.folder import ResultsFolder
 
 NODES, EDGES, BLOCKS = 1_600_000, 22_000_000, 50
 GRAPH = """graphs.g.path = "edges.parquet"

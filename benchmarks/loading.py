@@ -14,8 +14,8 @@ import pyarrow.csv
 
 import sweep
 from common import median_seconds
-from sweep.folder import ResultsFolder
-from sweep.plan import Plan
+from sweep.planning.plan import Plan
+from sweep.results.folder import ResultsFolder
 
 CONFIG = """task = "cascade.spread"
 graphs.g = { path = "edges.txt", directed = false }

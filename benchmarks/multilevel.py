@@ -11,13 +11,13 @@ from scipy.stats import gmean
 
 import sweep
 from cascade_cases import GRAPHS, MODELS, graph_table
-from sweep.config import config_from
-from sweep.folder import ResultsFolder
-from sweep.plan import Plan
-from sweep.progress import console
-from sweep.steps import upstream
-from sweep_tasks.cascade.sampling import default_samples
-from sweep_tasks.louvain import louvain_communities
+from sweep.config.config import config_from
+from sweep.core.steps import upstream
+from sweep.driver.progress import console
+from sweep.planning.plan import Plan
+from sweep.results.folder import ResultsFolder
+from sweep_tasks.cascade.models.sampling import default_samples
+from sweep_tasks.graphs.louvain import louvain_communities
 
 # Efforts from low to high: the divisor of the default samples, and generations on the original.
 LADDER = [(16, 0), (16, 1), (8, 1), (4, 1), (4, 2), (2, 2), (1, 2), (1, 5)]

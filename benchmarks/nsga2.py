@@ -21,11 +21,11 @@ from cascade_cases import (
     cynetdiff_spread,
     hypervolume,
 )
-from sweep_tasks.cascade import fronts
-from sweep_tasks.cascade.coverage import SampledFitness, ScoringIndex
-from sweep_tasks.cascade.model import Cascade
-from sweep_tasks.cascade.nsga2 import Evolution, Island, IslandState
-from sweep_tasks.cascade.sampling import default_samples, draw_sample, generator
+from sweep_tasks.cascade.methods import fronts
+from sweep_tasks.cascade.methods.coverage import SampledFitness, ScoringIndex
+from sweep_tasks.cascade.methods.nsga2 import Evolution, Island, IslandState
+from sweep_tasks.cascade.models.model import Cascade
+from sweep_tasks.cascade.models.sampling import default_samples, draw_sample, generator
 
 GENERATIONS, POPULATION = 1000, 100
 

@@ -9,7 +9,7 @@ from scipy.stats import gmean
 import sweep
 from cascade_cases import graph_table
 from common import CONFIGS
-from sweep.config import config_from
+from sweep.config.config import config_from
 
 STRATEGIES = ["full", "full-ascent", "optimal", "block", "block-ascent", "block-optimal"]
 STARTS = ["positive"] * 3 + ["negative"] * 3

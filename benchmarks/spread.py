@@ -6,10 +6,10 @@ import numpy as np
 
 from cascade_cases import FRACTION, GRAPHS, MODELS, case, cynetdiff_model, cynetdiff_spread
 from common import median_seconds
-from sweep_tasks.cascade.fronts import max_seeds
-from sweep_tasks.cascade.model import Cascade
-from sweep_tasks.cascade.sampling import generator
-from sweep_tasks.cascade.spread import Simulator
+from sweep_tasks.cascade.methods.fronts import max_seeds
+from sweep_tasks.cascade.models.model import Cascade
+from sweep_tasks.cascade.models.sampling import generator
+from sweep_tasks.cascade.models.spread import Simulator
 
 SIMULATIONS = 1024
 

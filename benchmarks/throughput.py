@@ -18,15 +18,16 @@ import pandas as pd
 
 import sweep
 from cascade_cases import graph_table
-from sweep import codec, runner
-from sweep.config import config_from
+from sweep.config.config import config_from
+from sweep.core import codec
+from sweep.driver import runner
+from sweep.driver.progress import console
+from sweep.driver.run_state import RunState
 from sweep.execution.batch import Batch, Outcome
 from sweep.execution.queue import batch_seconds
-from sweep.execution.session import open_backend
-from sweep.folder import ResultsFolder
-from sweep.plan import Plan
-from sweep.progress import console
-from sweep.run_state import RunState
+from sweep.execution.ray.session import open_backend
+from sweep.planning.plan import Plan
+from sweep.results.folder import ResultsFolder
 from sweep.storage.store import Store
 
 BETAS, CHANCES = {"beta_factor": {"from": 1, "to": 50}}, {"p": {"from": 0.02, "to": 0.1}}
@@ -98,7 +99,7 @@ def replayed(config: dict, store: Store, per_task: float) -> np.ndarray:
     replay, seconds = Replay(store), {}
     with (
         tempfile.TemporaryDirectory() as folder,
-        mock.patch("sweep.runner.open_backend", return_value=contextlib.nullcontext(replay)),
+        mock.patch("sweep.driver.runner.open_backend", return_value=contextlib.nullcontext(replay)),
         mock.patch("sweep.execution.queue.batch_seconds", return_value=batch_seconds(1000)),
         timing(Plan.__init__, Plan, seconds),
         timing(RunState.compute, RunState, seconds),

@@ -6,15 +6,15 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from sweep import runner
-from sweep.config import GraphSpec, config_from
-from sweep.errors import UserError, suggestion
-from sweep.folder import ResultsFolder
+from sweep.config.config import GraphSpec, config_from
+from sweep.core.errors import UserError, suggestion
+from sweep.core.settings import validate
+from sweep.driver import runner
+from sweep.driver.progress import console
 from sweep.inputs.load import load_network
-from sweep.network import Network
-from sweep.progress import console
-from sweep.settings import validate
-from sweep.table_files import explaining_damage, snapshot
+from sweep.networks.network import Network
+from sweep.results.folder import ResultsFolder
+from sweep.results.table_files import explaining_damage, snapshot
 
 PathLike = str | os.PathLike[str]
 

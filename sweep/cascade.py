@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from sweep.api import read_graph, run_one_cell
-from sweep.labels import as_many
-from sweep.settings import validate
+from sweep.core.settings import validate
+from sweep.networks.labels import as_many
 from sweep_tasks.cascade.spread_task import SpreadParameters, spread_now
 
 
@@ -31,6 +31,6 @@ def front(graph: Any, **parameters: Any) -> Any:
 
 def downscale(graph: Any, scale: float, *, random_seed: int = 0) -> Any:
     """A synthetic NetworkX graph `scale` times smaller, whose nodes have a `community`."""
-    from sweep_tasks.cascade.scaling_steps import downscale_now
+    from sweep_tasks.cascade.methods.scaling_steps import downscale_now
 
     return downscale_now(read_graph(graph), scale, random_seed)

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sweep.api import PathLike, read_graph, run_one_cell
-from sweep.errors import UserError
+from sweep.core.errors import UserError
 from sweep.inputs import summaries
-from sweep.labels import as_many
+from sweep.networks.labels import as_many
 
 
 class Magnetisation(NamedTuple):
@@ -53,7 +53,7 @@ def phase(graph: Any, **parameters: Any) -> Phase:
 
 def write_summary(graph: Any, path: PathLike, *, means: Iterable[str] = ()) -> None:
     """Write a new CSV file about the graph's blocks, with the `means` of those node columns."""
-    from sweep_tasks.ising.coarse import summarise_network
+    from sweep_tasks.ising.system.coarse import summarise_network
 
     if Path(path).exists():
         raise UserError(f"{path} exists already, so nothing was written.")

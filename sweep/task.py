@@ -8,20 +8,20 @@ from typing import Any, Generic, NewType, Protocol
 
 import pyarrow as pa
 
-from sweep.block_summary import MAX_BLOCKS, BlockSummary, reordered, stand_in_sizes
-from sweep.errors import SettingError, UserError, blaming, examples, suggestion
-from sweep.graph import Edges, Graph
-from sweep.graph_axes import is_graph_parameter
-from sweep.labelled_graph import LabelledGraph, plan_labelled_graph
-from sweep.limits import check_memory
-from sweep.network import Network, Partition
-from sweep.pausing import Paused, should_pause
-from sweep.plan_cache import once_per_plan
-from sweep.plug_ins import FunctionOptions, PlugIn, choice_or_function, plug_in
-from sweep.schemas import distinct_names
-from sweep.settings import Integer, Number, Settings, SettingsType, validate
-from sweep.steps import Demand, Input, Source, Step, step
-from sweep.user_code import LoadedFunction, UserFunction
+from sweep.config.graph_axes import is_graph_parameter
+from sweep.core.errors import SettingError, UserError, blaming, examples, suggestion
+from sweep.core.graph import Edges, Graph
+from sweep.core.limits import check_memory
+from sweep.core.pausing import Paused, should_pause
+from sweep.core.plan_cache import once_per_plan
+from sweep.core.settings import Integer, Number, Settings, SettingsType, validate
+from sweep.core.steps import Demand, Input, Source, Step, step
+from sweep.networks.block_summary import MAX_BLOCKS, BlockSummary, reordered, stand_in_sizes
+from sweep.networks.network import Network, Partition
+from sweep.results.schemas import distinct_names
+from sweep.user.labelled_graph import LabelledGraph, plan_labelled_graph
+from sweep.user.plug_ins import FunctionOptions, PlugIn, choice_or_function, plug_in
+from sweep.user.user_code import LoadedFunction, UserFunction
 
 __all__ = [
     "MAX_BLOCKS",
@@ -180,7 +180,7 @@ class Task(Generic[SettingsType]):
             each numeric column is plotted against the parameters that vary.
         takes_summaries: Whether a network may be a block summary, without edges.
         replicates: How many a cell has, where the config does not say.
-        sharing: What `sweep share` may copy. Without it, see `sweep.share`.
+        sharing: What `sweep share` may copy. Without it, see `sweep.cli.share`.
     """
 
     description: str

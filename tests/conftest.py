@@ -8,10 +8,10 @@ pytest.register_assert_rewrite("support")
 os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
 
 from support import PLUGIN, Study, kill_with_children, wait_until  # noqa: E402
-from sweep.config import GraphSpec  # noqa: E402
-from sweep.folder import ResultsFolder  # noqa: E402
+from sweep.config.config import GraphSpec  # noqa: E402
+from sweep.core.settings import validate  # noqa: E402
 from sweep.inputs.load import load_network  # noqa: E402
-from sweep.settings import validate  # noqa: E402
+from sweep.results.folder import ResultsFolder  # noqa: E402
 
 
 @pytest.fixture
@@ -82,6 +82,6 @@ def load(tmp_path):
 
 @pytest.fixture
 def small_windows(monkeypatch):
-    monkeypatch.setattr("sweep.plan.WINDOW_STEPS", 3)
-    monkeypatch.setattr("sweep.plan.WINDOW_CELLS", 2)
-    monkeypatch.setattr("sweep.tables._DECODED_BYTES", 1)
+    monkeypatch.setattr("sweep.planning.plan.WINDOW_STEPS", 3)
+    monkeypatch.setattr("sweep.planning.plan.WINDOW_CELLS", 2)
+    monkeypatch.setattr("sweep.driver.tables._DECODED_BYTES", 1)

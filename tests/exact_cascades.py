@@ -5,8 +5,8 @@ import itertools
 import networkx as nx
 import numpy as np
 
-from sweep.graph import Edges
-from sweep_tasks.cascade.model import Cascade
+from sweep.core.graph import Edges
+from sweep_tasks.cascade.models.model import Cascade
 
 UNDIRECTED = [(0, 1), (1, 2), (0, 2), (2, 3), (3, 4), (2, 5)]  # Node 6 is isolated.
 DIRECTED = [(0, 1), (1, 0), (1, 2), (0, 2), (2, 3), (3, 4), (4, 2), (5, 3), (5, 6), (6, 0)]

@@ -5,7 +5,7 @@ import os
 import sys
 from unittest import mock
 
-from sweep.execution import session
+from sweep.execution.ray import session
 
 os.environ |= {
     "RAY_health_check_initial_delay_ms": "0",

@@ -8,21 +8,21 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from sweep.dependencies import Ledger
-from sweep.graph import Edges
-from sweep.labelled_graph import LabelledGraph
-from sweep.user_code import load_function
-from sweep_tasks.cascade import fronts
-from sweep_tasks.cascade.coverage import ScoringIndex
-from sweep_tasks.cascade.evolution import WalkIndex
-from sweep_tasks.cascade.model import Cascade
-from sweep_tasks.cascade.sampling import draw_sample, generator
-from sweep_tasks.centrality import CENTRALITIES
-from sweep_tasks.ising.allocation import SURROGATES
-from sweep_tasks.ising.belief import Arcs
-from sweep_tasks.ising.mean_field import Coupling
-from sweep_tasks.ising.metropolis import Lattice
-from sweep_tasks.ising.population import Blocks, Field, Population
+from sweep.core.graph import Edges
+from sweep.user.dependencies import Ledger
+from sweep.user.labelled_graph import LabelledGraph
+from sweep.user.user_code import load_function
+from sweep_tasks.cascade.methods import fronts
+from sweep_tasks.cascade.methods.coverage import ScoringIndex
+from sweep_tasks.cascade.methods.evolution import WalkIndex
+from sweep_tasks.cascade.models.model import Cascade
+from sweep_tasks.cascade.models.sampling import draw_sample, generator
+from sweep_tasks.graphs.centrality import CENTRALITIES
+from sweep_tasks.ising.solvers.belief import Arcs
+from sweep_tasks.ising.solvers.mean_field import Coupling
+from sweep_tasks.ising.solvers.metropolis import Lattice
+from sweep_tasks.ising.solvers.population import Blocks, Field, Population
+from sweep_tasks.ising.strategies.allocation import SURROGATES
 
 NODES, SEED = 60, [3, 1]
 ORDER = np.arange(NODES) * 7 % NODES

@@ -14,10 +14,10 @@ import numpy as np
 import psutil
 import pyarrow.parquet as pq
 
-from sweep import runner
-from sweep.folder import ResultsFolder
-from sweep.graph import Edges
-from sweep.plan import Plan
+from sweep.core.graph import Edges
+from sweep.driver import runner
+from sweep.planning.plan import Plan
+from sweep.results.folder import ResultsFolder
 
 ROOT = Path(__file__).parent.parent
 PLUGIN = ROOT / "tests" / "plugin"

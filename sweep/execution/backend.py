@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
 
+from sweep.core.graph import Edges
 from sweep.execution.batch import Batch, Outcome, run_batch
-from sweep.graph import Edges
 
 _USUAL_GC_THRESHOLD = 700  # Python's own. The driver collects far more rarely.
 

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 from threadpoolctl import ThreadpoolController
 
-from sweep import codec, pausing
-from sweep.dependencies import Observations
-from sweep.errors import describe_error
+from sweep.core import codec, pausing
+from sweep.core.errors import describe_error
+from sweep.core.steps import StepKind, unpack_arguments
 from sweep.execution.time_limit import OutOfTime, time_limit
-from sweep.steps import StepKind, unpack_arguments
-from sweep.user_code import UserFunction
+from sweep.user.dependencies import Observations
+from sweep.user.user_code import UserFunction
 
 
 class Call(NamedTuple):

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 
-from sweep.steps import Step, StepKind
+from sweep.core.steps import Step, StepKind
 
 MAX_BATCH_STEPS = 10_000
 

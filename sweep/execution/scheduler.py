@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from sweep.config import CellLimits
-from sweep.dependencies import Ledger
-from sweep.errors import UserError
+from sweep.config.config import CellLimits
+from sweep.core.errors import UserError
+from sweep.core.steps import Step, StepKind, upstream
 from sweep.execution.backend import Backend, Cause, Mishap
 from sweep.execution.batch import Batch, Call, Checkpoint, Failure, Report
 from sweep.execution.queue import Lanes, ReadyQueue, batch_seconds
 from sweep.execution.time_limit import GRACE_SECONDS
 from sweep.execution.values import Values
-from sweep.steps import Step, StepKind, upstream
 from sweep.storage.checkpoints import Checkpoints
 from sweep.storage.parts import Record
 from sweep.storage.store import Store
+from sweep.user.dependencies import Ledger
 
 PAUSE_SECONDS = 30.0
 # A step fails once it has lost this many workers, or this many nodes or values.

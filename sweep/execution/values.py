@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sweep import codec
+from sweep.core import codec
+from sweep.core.graph import Edges
+from sweep.core.steps import Input, Source, Step
 from sweep.execution.backend import Backend
-from sweep.graph import Edges
-from sweep.steps import Input, Source, Step
 from sweep.storage.store import Store
 
 # Larger results go to the object store once, instead of travelling with each batch.

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from sweep.errors import UserError
-from sweep.limits import check_memory
+from sweep.core.errors import UserError
+from sweep.core.limits import check_memory
 
 # An id may start with # or %, so a comment needs a space, a second mark or a known word.
 _COMMENT = r"^[#%]($|[\s#%]|MatrixMarket)"

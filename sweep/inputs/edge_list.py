@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sweep.config import GraphSpec
-from sweep.errors import UserError
+from sweep.config.config import GraphSpec
+from sweep.core.errors import UserError
 from sweep.inputs.delimited import TextRows, column_as_text, read_rows
 from sweep.inputs.raw import RawGraph
-from sweep.labels import find_column, rank_labels
+from sweep.networks.labels import find_column, rank_labels
 
 _END_NAMES = [
     ("source", "target"),

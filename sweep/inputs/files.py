@@ -9,10 +9,10 @@ from urllib.parse import unquote, urlsplit
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sweep.config import FileSpec
-from sweep.errors import UserError, suggestion
+from sweep.config.config import FileSpec
+from sweep.core.errors import UserError, suggestion
+from sweep.core.redaction import without_credentials
 from sweep.inputs.delimited import as_text, read_bytes
-from sweep.redaction import without_credentials
 
 
 def _sha256(path: Path) -> str:

@@ -13,11 +13,11 @@ import igraph
 import numpy as np
 import pyarrow as pa
 
-from sweep.errors import UserError
+from sweep.core.errors import UserError
+from sweep.core.limits import check_graph_size
 from sweep.inputs.delimited import as_text, read_bytes
 from sweep.inputs.raw import RawGraph
-from sweep.labels import find_column, rank_labels
-from sweep.limits import check_graph_size
+from sweep.networks.labels import find_column, rank_labels
 
 _NETWORKX_ID = "_nx_name"
 

@@ -7,17 +7,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from sweep import graph_axes
-from sweep.block_summary import reordered
-from sweep.config import GraphSpec
-from sweep.errors import blaming
+from sweep.config import graph_axes
+from sweep.config.config import GraphSpec
+from sweep.config.summary_spec import SummarySpec
+from sweep.core.errors import blaming
 from sweep.inputs import sbm, summaries
 from sweep.inputs.files import locate
 from sweep.inputs.node_table import join_node_table, read_node_rows
 from sweep.inputs.selection import binned, select_nodes
 from sweep.inputs.structure import Structure, cache_key, from_object, read_graph_file, simplify
-from sweep.inputs.summary_spec import SummarySpec
-from sweep.network import Network
+from sweep.networks.block_summary import reordered
+from sweep.networks.network import Network
 from sweep.storage.parts import Record
 from sweep.storage.store import Store
 

@@ -6,9 +6,9 @@ from typing import Any
 import pyarrow as pa
 import scipy.io
 
-from sweep.errors import UserError
+from sweep.core.errors import UserError
+from sweep.core.limits import check_graph_size
 from sweep.inputs.raw import RawGraph, numbered_ids
-from sweep.limits import check_graph_size
 
 
 def from_sparse(matrix: Any, first_id: int, weighted: bool, symmetric: bool = False) -> RawGraph:

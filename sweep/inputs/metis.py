@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from sweep.errors import UserError
+from sweep.core.errors import UserError
 from sweep.inputs.delimited import decode, read_bytes
 from sweep.inputs.raw import RawGraph, numbered_ids
 

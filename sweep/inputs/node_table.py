@@ -7,11 +7,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sweep.config import NodeTableSpec
-from sweep.errors import UserError, examples
+from sweep.config.config import NodeTableSpec
+from sweep.core.errors import UserError, examples
 from sweep.inputs.delimited import TextRows, as_text, column_as_text, read_bytes, read_rows
 from sweep.inputs.files import read_parquet, suffix_of, table_of
-from sweep.labels import find_column
+from sweep.networks.labels import find_column
 
 
 def _default_id_column(path: str, names: list[str], rows: TextRows, ids: pa.Array) -> int:

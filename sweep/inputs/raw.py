@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from sweep.limits import check_graph_size
+from sweep.core.limits import check_graph_size
 
 
 class RawGraph(NamedTuple):

@@ -8,10 +8,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from sweep.errors import SettingError, blaming
+from sweep.core.errors import SettingError, blaming
+from sweep.core.limits import check_graph_size
+from sweep.core.settings import Integer, Number, Settings
 from sweep.inputs.raw import RawGraph, numbered_ids
-from sweep.limits import check_graph_size
-from sweep.settings import Integer, Number, Settings
 
 Matrix = list[list[Annotated[Number, Field(ge=0)]]]
 

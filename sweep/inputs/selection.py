@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sweep.config import Between, Binned, GraphSpec
-from sweep.errors import UserError, blaming, suggestion
+from sweep.config.config import Between, Binned, GraphSpec
+from sweep.core.errors import UserError, blaming, suggestion
 from sweep.inputs.delimited import as_text
-from sweep.network import Network
+from sweep.networks.network import Network
 
 
 def _only(network: Network, kept: NDArray[np.bool_], reason: str) -> Network:

@@ -8,17 +8,17 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from sweep import codec
-from sweep.config import GraphSpec
-from sweep.errors import SettingError, UserError, blaming
-from sweep.graph import Edges
+from sweep.config.config import GraphSpec
+from sweep.core import codec
+from sweep.core.errors import SettingError, UserError, blaming
+from sweep.core.graph import Edges
+from sweep.core.limits import check_graph_size
 from sweep.inputs.delimited import read_bytes
 from sweep.inputs.edge_list import from_edge_table, read_edge_list
 from sweep.inputs.files import read_parquet, suffix_of, table_of
 from sweep.inputs.metis import read_metis
 from sweep.inputs.raw import RawGraph
-from sweep.limits import check_graph_size
-from sweep.numbers import parse_numbers
+from sweep.networks.numbers import parse_numbers
 
 # Raise it when any reader's result changes.
 _READERS_VERSION = 1

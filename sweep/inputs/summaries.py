@@ -10,20 +10,20 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from sweep import spreadsheets
-from sweep.block_summary import BlockSummary, stand_in_sizes
-from sweep.config import NodeTableSpec
-from sweep.errors import SettingError, UserError, examples
-from sweep.graph import Edges
+from sweep.config.config import NodeTableSpec
+from sweep.config.summary_spec import SummarySpec
+from sweep.core import spreadsheets
+from sweep.core.errors import SettingError, UserError, examples
+from sweep.core.graph import Edges
+from sweep.core.limits import check_graph_size
+from sweep.core.settings import validate
 from sweep.inputs.delimited import as_text
 from sweep.inputs.node_table import read_node_rows
 from sweep.inputs.raw import numbered_ids
 from sweep.inputs.structure import Structure
-from sweep.inputs.summary_spec import SummarySpec
-from sweep.labels import find_column
-from sweep.limits import check_graph_size
-from sweep.numbers import parse_numbers
-from sweep.settings import validate
+from sweep.networks.block_summary import BlockSummary, stand_in_sizes
+from sweep.networks.labels import find_column
+from sweep.networks.numbers import parse_numbers
 
 _MATRIX_COLUMN = re.compile(r"(coupling|edges)\s*:\s*(.+)", re.IGNORECASE | re.DOTALL)
 

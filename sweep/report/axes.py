@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from sweep.graph_axes import DRAW
+from sweep.config.graph_axes import DRAW
 from sweep.report.reader import Frame
 
 _Item = TypeVar("_Item")

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.lines import Line2D
 
-from sweep.graph_axes import DRAW
+from sweep.config.graph_axes import DRAW
 from sweep.report.axes import Axes, describe, spaced
 from sweep.report.content import Chart
 from sweep.report.reader import Frame

@@ -11,11 +11,11 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from sweep.folder import FIGURE_LIST, REPORT, ResultsFolder, read_json, write_json
 from sweep.report import default, record
 from sweep.report.content import Chart, Listing, Section
 from sweep.report.reader import Tables
-from sweep.results_reader import ResultsReader
+from sweep.report.results_reader import ResultsReader
+from sweep.results.folder import FIGURE_LIST, REPORT, ResultsFolder, read_json, write_json
 
 _DOTS_PER_INCH = 150
 _STYLE: dict[Any, Any] = {

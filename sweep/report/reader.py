@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sweep.results_reader import ResultsReader
+from sweep.report.results_reader import ResultsReader
 
 Frame = Any  # A pandas DataFrame.
 

@@ -12,7 +12,7 @@ from typing import Any, Self
 import pyarrow as pa
 from pyarrow import fs
 
-from sweep.errors import UserError
+from sweep.core.errors import UserError
 
 UNFINISHED = ".sweep-unfinished"
 Location = str | os.PathLike[str]

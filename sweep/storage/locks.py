@@ -10,7 +10,7 @@ from pathlib import Path
 
 import filelock
 
-from sweep.errors import UserError
+from sweep.core.errors import UserError
 from sweep.storage.directory import Directory
 
 LOCK = ".sweep-lock"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgpack
 
-from sweep import codec
+from sweep.core import codec
 from sweep.storage.directory import Directory
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
 
-from sweep.errors import UserError
+from sweep.core.errors import UserError
 from sweep.storage.directory import Directory
 from sweep.storage.index import Index
 from sweep.storage.parts import Record, part_sizes, read_part, records_in, write_part

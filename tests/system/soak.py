@@ -11,9 +11,9 @@ import psutil
 
 from hosts import Cluster
 from support import Study, assert_same_tables, finish, tables_in
-from sweep.errors import UserError
-from sweep.folder import ResultsFolder
-from sweep.table_files import datasets
+from sweep.core.errors import UserError
+from sweep.results.folder import ResultsFolder
+from sweep.results.table_files import datasets
 
 GRAPH = "graphs.g.sbm = { sizes = [500, 500], coupling = [[8, 1], [1, 3]] }"
 SWEEPS = [

@@ -12,7 +12,7 @@ import ray
 import yaml
 
 from support import ROOT, SWEEP, assert_same_tables, finish, wait_until
-from sweep.folder import ResultsFolder
+from sweep.results.folder import ResultsFolder
 
 GRAPH = 'graphs.g = { path = "edges.txt", directed = false, blocks = "leiden" }'
 SWEEPS = {
@@ -83,7 +83,11 @@ def test_worker_hosts_have_neither_the_code_nor_the_data(study, cluster):
     study.write(SMALL)
     cluster.start(1, cpus=0)
     cluster.start(2)
-    for check in ("import sweep.task", "import sweep_tasks.simd", f"open({str(study.config)!r})"):
+    for check in (
+        "import sweep.task",
+        "import sweep_tasks.numerics.simd",
+        f"open({str(study.config)!r})",
+    ):
         codes = [
             finish(cluster.command("python", "-c", check, cwd="/", host=h)).returncode
             for h in (1, 2)
@@ -101,12 +105,12 @@ def test_mistakes_get_clear_errors(study, cluster):
         return [
             "python",
             "-c",
-            f"{change}; from sweep.cli import main; main()",
+            f"{change}; from sweep.cli.commands import main; main()",
             *run,
             cluster.address,
         ]
 
-    other_numpy = "from sweep.execution.remote import versions; versions()['numpy'] = '1.0'"
+    other_numpy = "from sweep.execution.ray.remote import versions; versions()['numpy'] = '1.0'"
     elsewhere = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /mnt && "$@"', "sh"]
     for command, message in [
         (["sweep", *run, "10.77.0.1:1"], "Connection refused"),

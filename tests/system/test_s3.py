@@ -9,7 +9,7 @@ from pyarrow import fs
 
 import sweep
 from support import assert_same_tables, kill_with_children, wait_until
-from sweep.folder import ResultsFolder
+from sweep.results.folder import ResultsFolder
 
 ENDPOINT = "127.0.0.1:8333"
 SECRET = "s3cr3t-of-the-test"

@@ -23,12 +23,12 @@ from sweep.task import (
     step,
 )
 from sweep_tasks.cascade import sharing
-from sweep_tasks.cascade.model import Cascade, Model
-from sweep_tasks.cascade.problem import ModelParameters, plan_problem
-from sweep_tasks.cascade.sampling import generator
-from sweep_tasks.cascade.spread import Simulator, simulator_memory
-from sweep_tasks.estimates import mean_and_error
+from sweep_tasks.cascade.models.model import Cascade, Model
+from sweep_tasks.cascade.models.problem import ModelParameters, plan_problem
+from sweep_tasks.cascade.models.sampling import generator
+from sweep_tasks.cascade.models.spread import Simulator, simulator_memory
 from sweep_tasks.labels import label
+from sweep_tasks.numerics.estimates import mean_and_error
 
 _IDS_SHOWN = _CELLS_SHOWN = 5
 

@@ -1,0 +1,33 @@
+"""`sweep init`: example configs, with the files that they need."""
+
+import shutil
+from pathlib import Path
+
+from sweep.core.errors import UserError, suggestion
+
+EXAMPLES = Path(__file__).parent.parent / "configs"
+
+
+def _configs() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(EXAMPLES.glob("**/*.toml"), key=lambda p: p.stem)}
+
+
+def list_examples() -> list[str]:
+    lines = ["Write one with `sweep init NAME`:"]
+    for name, path in _configs().items():
+        comment = path.read_text(encoding="utf-8").partition("\ntask")[0].replace("# ", "")
+        lines.append(f"  {name:<28}{' '.join(comment.split()).partition('. ')[0].rstrip('.')}")
+    return lines
+
+
+def write_example(name: str, destination: Path) -> list[str]:
+    if name not in (configs := _configs()):
+        raise UserError(f"there is no example {name!r}. {suggestion(name, configs)}")
+    config = configs[name]
+    files = [config] if config.parent == EXAMPLES else sorted(config.parent.glob("*.*"))
+    for file in files:
+        if (destination / file.name).exists():
+            raise UserError(f"{destination / file.name} exists already, so nothing was written.")
+    for file in files:
+        shutil.copyfile(file, destination / file.name)
+    return [f"Wrote {', '.join(file.name for file in files)}", f"Next: sweep run {config.name}"]

@@ -1,0 +1,1 @@
+"""What a config may say, and the grid of cells that it describes."""

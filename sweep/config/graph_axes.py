@@ -1,0 +1,72 @@
+"""Parameters that change a generated graph: `sbm_draw`, and `sbm_coupling_X_Y` for an entry."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
+
+from pydantic import Field, create_model
+
+from sweep.config.config import GraphSpec
+from sweep.core.errors import SettingError, blaming
+from sweep.core.limits import check_memory
+from sweep.core.settings import Integer, Number, Settings, validate
+from sweep.inputs.sbm import SbmSpec
+
+DRAW = "sbm_draw"
+_NAME = re.compile(rf"{DRAW}|sbm_coupling_(\d+)_(\d+)")
+
+
+_HELD_BYTES_PER_NODE, _HELD_BYTES_PER_EDGE = 30, 8
+
+
+def is_graph_parameter(name: str) -> bool:
+    return bool(_NAME.fullmatch(name))
+
+
+def graph_parameters(names: list[str]) -> type[Settings]:
+    fields: dict[str, Any] = {
+        name: Annotated[Integer if name == DRAW else Number, Field(ge=0)] for name in names
+    }
+    return create_model("GraphParameters", __base__=Settings, **fields)
+
+
+def varied(spec: GraphSpec, values: Mapping[str, Any]) -> GraphSpec:
+    """Two blocks share their edges, so an entry off the diagonal sets its mirror image too."""
+    assert spec.sbm is not None
+    sizes, coupling = spec.sbm.sizes, [[*row] for row in spec.sbm.coupling]
+    for name, value in values.items():
+        if name != DRAW:
+            x, y = map(int, name.split("_")[-2:])
+            if max(x, y) >= len(sizes):
+                raise SettingError(name, f"the blocks are numbered from 0 to {len(sizes) - 1}.")
+            if x != y and f"sbm_coupling_{y}_{x}" in values:
+                raise SettingError(name, f"sets sbm_coupling_{y}_{x} too. Keep one.")
+            coupling[x][y], coupling[y][x] = value, value * (sizes[x] / sizes[y])
+            try:
+                sbm = validate(SbmSpec, dict(spec.sbm) | {"coupling": coupling})
+            except SettingError as error:
+                raise SettingError(name, f"{value:g} is too large: {error}") from None
+            spec = spec.model_copy(update={"sbm": sbm})
+    return spec
+
+
+def check_memory_of_draws(
+    graphs: Mapping[str, GraphSpec], variants: Sequence[Mapping[str, Any]]
+) -> None:
+    """The driver holds every variant of each generated graph, so refuse more than would fit."""
+    if not (distinct := {tuple(variant.items()) for variant in variants} - {()}):
+        return
+    generated = [
+        varied(spec, dict(variant)).sbm
+        for spec in graphs.values()
+        for variant in distinct
+        if spec.sbm
+    ]
+    needed = sum(
+        _HELD_BYTES_PER_NODE * sum(sbm.sizes) + _HELD_BYTES_PER_EDGE * sbm.expected_edges
+        for sbm in generated
+        if sbm
+    )
+    with blaming(next(iter(variants[0]))):
+        what = f"holding {len(generated):,} generated graphs"
+        check_memory(needed, what, "Use fewer or smaller ones, or split them between runs.")

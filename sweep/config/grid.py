@@ -1,0 +1,200 @@
+"""From [params], [grid], [zip] and [sample] to the parameters of each cell."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from sweep.config.config import Config, Sample
+from sweep.config.graph_axes import graph_parameters, is_graph_parameter
+from sweep.config.round_off import cleaned, cleaned_axis
+from sweep.core.errors import SettingError, blaming
+from sweep.core.limits import MAX_RUNS, check_memory
+from sweep.core.settings import Integer, Number, Settings, SettingsType, validate
+from sweep.core.streams import EngineStream, seed_sequence
+
+_BYTES_PER_RUN = 200  # In the driver, at the least.
+
+Axis = dict[str, list[Any]]  # Parameters that vary together, and their values.
+
+
+class Interval(Settings):
+    start: Number = Field(alias="from")
+    stop: Number = Field(alias="to")
+    log: bool = False
+    integer: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.log and min(self.start, self.stop) <= 0:
+            raise ValueError("with `log = true`, `from` and `to` must be above 0.")
+        return self
+
+    def at(self, part: int | float, whole: int = 1) -> float:
+        """Rounded to 12 digits, so that a wider range with the same spacing keeps its values."""
+        if self.log:
+            value = self.start * (self.stop / self.start) ** (part / whole)
+        else:  # In decimal, because a float that should be 0 may be 1e-17 to all 12 digits.
+            start, stop, share = Decimal(str(self.start)), Decimal(str(self.stop)), Decimal(part)
+            value = float((start * (whole - share) + stop * share) / whole)
+        return round(value) if self.integer else float(f"{value:.12g}")
+
+
+class Range(Interval):
+    count: Annotated[Integer, Field(ge=2, le=MAX_RUNS)]
+
+    def __len__(self) -> int:
+        return self.count
+
+    def values(self) -> Iterator[float]:
+        return (self.at(index, self.count - 1) for index in range(self.count))
+
+
+def _checked(model: type[SettingsType], key: str, given: Any) -> SettingsType:
+    try:
+        return validate(model, given)
+    except SettingError as error:
+        raise SettingError(f"{key}.{error.key}".rstrip("."), error.problem) from None
+
+
+def _axis(key: str, given: object) -> list[Any] | Range:
+    if isinstance(given, dict):
+        return _checked(Range, key, given)
+    if not isinstance(given, list) or not given:
+        raise SettingError(
+            key,
+            "should be a list of values or a range such as { from = 0, to = 1, count = 5 }. "
+            "A single value goes under [params].",
+        )
+    return cleaned_axis(given)
+
+
+def _sampled(sample: Sample, random_seed: int) -> dict[str, list[Any]]:
+    """A larger count keeps the points of a smaller."""
+    shape = (sample.count, len(sample.ranges))
+    if sample.design == "sobol":
+        from scipy.stats import qmc
+
+        sobol = qmc.Sobol(shape[1], rng=np.random.default_rng(random_seed))  # It spawns a stream.
+        points = sobol.random_base2((sample.count - 1).bit_length())
+    else:
+        stream = seed_sequence(random_seed, EngineStream.SAMPLED_DESIGN)
+        points = np.random.default_rng(stream).random(shape)
+    columns = {}
+    for name, shares in zip(sorted(sample.ranges), points[: sample.count].T.tolist(), strict=True):
+        interval = _checked(Interval, f"sample.ranges.{name}", sample.ranges[name])
+        columns[name] = [interval.at(share) for share in shares]
+    return columns
+
+
+def _tables(config: Config) -> dict[str, str]:
+    """Where each parameter is set."""
+    tables = [("params", config.params), ("grid", config.grid), *(("zip", z) for z in config.zip)]
+    tables += [("sample.ranges", config.sample.ranges)] if config.sample else []
+    found: dict[str, str] = {}
+    for table, values in tables:
+        for name in values:
+            if name in found:
+                raise SettingError(f"{table}.{name}", f"is under [{found[name]}] too. Keep one.")
+            found[name] = table
+    return found
+
+
+def varying(config: Config) -> list[str]:
+    return [name for name, table in _tables(config).items() if table != "params"]
+
+
+@contextmanager
+def naming_the_table(config: Config) -> Iterator[None]:
+    """Put the table in front of the key of a mistake in a task's parameter."""
+    try:
+        yield
+    except SettingError as error:
+        name = error.key.partition(".")[0]
+        if name == "graphs":
+            raise
+        problem = error.problem
+        if isinstance(config.params.get(name), list) and problem.startswith("should be a valid"):
+            problem += " To try several values, move it under [grid]."
+        raise SettingError(f"{_tables(config).get(name, 'params')}.{error.key}", problem) from None
+
+
+def axes(config: Config) -> list[Axis]:
+    """Those of [grid], then of [zip], then of [sample]. The names on one axis vary together."""
+    _tables(config)
+    given = [{name: _axis(f"grid.{name}", axis)} for name, axis in config.grid.items()]
+    for table in filter(None, config.zip):
+        given.append({name: _axis(f"zip.{name}", axis) for name, axis in table.items()})
+        if len({*map(len, given[-1].values())}) > 1:
+            lengths = ", ".join(f"{name} has {len(axis)}" for name, axis in given[-1].items())
+            raise SettingError("zip", f"needs as many values for each parameter, but {lengths}.")
+    runs = math.prod(max(map(len, axis.values())) for axis in given)
+    runs *= len(config.graphs) * config.replicates * (config.sample.count if config.sample else 1)
+    fix = "Use fewer values or replicates."
+    if runs > MAX_RUNS:
+        problem = f"graphs x grid points x replicates is {runs:,}, past the limit of {MAX_RUNS:,}."
+        raise SettingError("grid", f"{problem} {fix}")
+    with blaming("grid"):
+        check_memory(runs * _BYTES_PER_RUN, f"planning {runs:,} runs", fix)
+    written_out = [
+        {name: [*each.values()] if isinstance(each, Range) else each for name, each in axis.items()}
+        for axis in given
+    ]
+    return written_out + ([_sampled(config.sample, config.random_seed)] if config.sample else [])
+
+
+def _combinations(axes: list[Axis], fixed: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The last axis varies fastest."""
+    if not axes:
+        yield dict(fixed)
+        return
+    rows = [*zip(*axes[-1].values(), strict=True)]
+    for others in _combinations(axes[:-1], fixed):
+        for row in rows:
+            point = others.copy()
+            point.update(zip(axes[-1], row))  # noqa: B905 (A keyword doubles the time.)
+            yield point
+
+
+class Grid:
+    """Its points are not checked yet. The axes that change the graph vary slowest."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config.model_copy(update={"params": cleaned(config.params)})
+        self.axes = axes(config)
+
+    def values(self) -> Axis:
+        """All that each parameter takes."""
+        fixed = {name: [value] for name, value in self._config.params.items()}
+        return fixed | {name: axis[name] for axis in self.axes for name in axis}
+
+    def graph_parameters(self, model: type[Settings]) -> list[str]:
+        """A task's own parameter of the same name goes first."""
+        given = _tables(self._config)
+        return [
+            name for name in given if is_graph_parameter(name) and name not in model.model_fields
+        ]
+
+    def variants(self, model: type[Settings]) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+        """For each graph to draw: its checked parameters, and those of the task that are fixed."""
+        names = self.graph_parameters(model)
+        if not names:
+            return [({}, self._config.params)]
+        if not any(spec.sbm for spec in self._config.graphs.values()):
+            raise SettingError(names[0], "changes a generated graph, and no graph has `sbm`.")
+        outer, checked = (
+            [axis for axis in self.axes if axis.keys() & names],
+            graph_parameters(names),
+        )
+        return [
+            (dict(validate(checked, {name: fixed.pop(name) for name in names})), fixed)
+            for fixed in _combinations(outer, self._config.params)
+        ]
+
+    def points(self, model: type[Settings], fixed: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        names = self.graph_parameters(model)
+        return _combinations([axis for axis in self.axes if not axis.keys() & names], fixed)

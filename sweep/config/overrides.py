@@ -1,0 +1,46 @@
+"""`--set key=value`."""
+
+import tomllib
+from collections.abc import Sequence
+from typing import Any
+
+from sweep.config.config import Config, ConfigSource
+from sweep.core.errors import UserError
+
+
+def _value(text: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        if text.lstrip().startswith(("[", "{")):
+            raise UserError(
+                f'--set: {text} is not valid TOML. Text in it needs "quotes".'
+            ) from None
+        return text  # The shell has eaten the quotes.
+
+
+def apply(config: dict[str, Any], assignment: str) -> None:
+    """A bare parameter goes to [grid] if it is given a list or a range, and else to [params]."""
+    key, equals, text = assignment.partition("=")
+    if not (key.strip() and equals):
+        raise UserError(f"--set {assignment}: should be key=value, as in --set replicates=30.")
+    path, value = key.strip().split("."), _value(text)
+    if path[0] not in Config.known_keys():
+        varies = isinstance(value, list) or (isinstance(value, dict) and "from" in value)
+        path.insert(0, "grid" if varies and len(path) == 1 else "params")
+    if path[0] in ("params", "grid") and len(path) == 2:
+        for other in (config.get("params"), config.get("grid")):
+            if isinstance(other, dict) and other is not config.get(path[0]):
+                other.pop(path[1], None)
+    table = config
+    for name in path[:-1]:
+        table = table.setdefault(name, {})
+        if not isinstance(table, dict):
+            raise UserError(f"--set {assignment}: {name} is not a table.")
+    table[path[-1]] = value
+
+
+def overridden(source: ConfigSource, assignments: Sequence[str]) -> ConfigSource:
+    for assignment in assignments:
+        apply(source.content, assignment)
+    return source._replace(assignments=tuple(assignments))

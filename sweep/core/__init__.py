@@ -1,0 +1,1 @@
+"""What every other part builds on: errors, graphs as arrays, steps and settings."""

@@ -1,0 +1,36 @@
+"""What is refused before it is tried."""
+
+from pathlib import Path
+
+from sweep.core.errors import UserError
+
+MAX_NODES = 50_000_000
+MAX_EDGES = 500_000_000
+# Of graphs x grid points x replicates.
+MAX_RUNS = 10_000_000
+_BYTES_PER_NODE, _BYTES_PER_EDGE = 100, 80
+
+
+def memory_bytes() -> int:
+    """The machine's, or the container's if that is less."""
+    import psutil
+
+    cgroup = Path("/sys/fs/cgroup/memory.max")
+    allowed = cgroup.read_text().strip() if cgroup.is_file() else "max"
+    return min(psutil.virtual_memory().total, int(allowed) if allowed.isdecimal() else 2**63)
+
+
+def check_memory(needed: float, what: str, fix: str) -> None:
+    if needed > 2**29 and needed > (memory := memory_bytes()):
+        raise UserError(
+            f"{what} needs about {needed / 1e9:,.0f} GB, and this machine has "
+            f"{memory / 1e9:,.0f} GB. {fix}"
+        )
+
+
+def check_graph_size(nodes: float, edges: float) -> None:
+    for count, limit, what in [(nodes, MAX_NODES, "nodes"), (edges, MAX_EDGES, "edges")]:
+        if count > limit:
+            raise UserError(f"the graph has {count:,.0f} {what}, past the limit of {limit:,}.")
+    needed = nodes * _BYTES_PER_NODE + edges * _BYTES_PER_EDGE
+    check_memory(needed, "loading the graph", "Use a smaller graph or a larger machine.")

@@ -1,0 +1,249 @@
+"""A run under way: the windows that are open, and what it writes as it goes."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from pathlib import Path
+
+import pyarrow as pa
+
+from sweep.core import codec
+from sweep.core.libraries import numerical_versions
+from sweep.core.steps import Step
+from sweep.driver import tables
+from sweep.driver.earlier_tables import EarlierTables
+from sweep.driver.progress import RunProgress
+from sweep.driver.provenance import provenance
+from sweep.driver.study import study_of
+from sweep.execution.backend import Backend
+from sweep.execution.batch import Failure
+from sweep.execution.scheduler import Scheduler
+from sweep.planning.plan import Goal, Plan, Window
+from sweep.results import table_files
+from sweep.results.folder import (
+    PROVENANCE,
+    PROVENANCE_OF_PIECES,
+    PlannedKeys,
+    ResultsFolder,
+    write_json,
+)
+from sweep.storage.locks import Check
+from sweep.storage.store import Store
+
+# The least and the most between two flushes, and between two showings of the tables. Within these,
+# each takes this share of the driver's time.
+_FLUSH_SECONDS, _SHOWING_SECONDS, _CHORE_SHARE = (0.2, 5.0), (2.0, 600.0), 0.04
+_FLUSH_BYTES = 16_000_000
+_SMALL_PARTS_DURING, _SMALL_PARTS_AFTER = 500, 4
+
+
+# A run that is told to stop goes on looking for stored cells for this long. The rest are pending.
+_LAST_PLANNING_SECONDS = 1.0
+_NEVER_STORED = bytes(16)  # Stands for the keys of a cell that could not be planned.
+
+
+class _Chore:
+    def __init__(self, work: Callable[[], None], seconds: tuple[float, float]) -> None:
+        self._work, self._seconds = work, seconds
+        self._due = time.monotonic() + seconds[0]
+
+    def do_if_due(self) -> None:
+        if (began := time.monotonic()) >= self._due:
+            self._work()
+            least, most = self._seconds
+            ended = time.monotonic()
+            self._due = ended + min(max(least, (ended - began) / _CHORE_SHARE), most)
+
+
+class _OpenWindow:
+    def __init__(self, window: Window) -> None:
+        self.window = window
+        self.awaited = [step.key for goal in reversed(window.goals) for step in goal.steps]
+        self.failures: dict[bytes, Failure] = {}
+
+    @cached_property
+    def goals_of(self) -> dict[bytes, list[Goal]]:
+        goals = defaultdict(list)
+        for goal in self.window.goals:
+            for step in goal.steps:
+                goals[step.key].append(goal)
+        return goals
+
+
+class RunState:
+    def __init__(
+        self, plan: Plan, folder: ResultsFolder, store: Store, progress: RunProgress, check: Check
+    ) -> None:
+        self._plan, self._folder, self._store = plan, folder, store
+        self._progress, self._check_lock = progress, check
+        self._windows = plan.windows()
+        self._open: list[_OpenWindow] = []
+        self._planned: list[tuple[bytes, int, int]] = []  # By window: its keys, cells and end.
+        self._recorded = self._shown_at = -1
+        self._statuses: dict[int, Counter[str]] = {}  # Of the cells, by window.
+
+    def count(self, status: str) -> int:
+        return sum(statuses[status] for statuses in self._statuses.values())
+
+    def open_window(self) -> Window | None:
+        if window := next(self._windows, None):
+            for cell in window.goals:
+                if cell.failure:
+                    self._report_failure(cell, cell.failure)
+            listed = [cell for cell in window.cells if cell.is_planned or cell.failure]
+            keys = PlannedKeys(
+                cells=[[step.key for step in cell.steps] or [_NEVER_STORED] for cell in listed],
+                steps=[step.key for step in window.steps],
+                parsed_files=self._plan.parsed.used,
+            )
+            self._store.expect(keys["steps"])
+            entry = (codec.encode(keys), len(keys["cells"]), window.end)
+            self._open.append(_OpenWindow(window))
+            self._planned.append(entry)
+        return window
+
+    def begin(self) -> None:
+        """Call it with the first window open."""
+        plan, folder = self._plan, self._folder
+        names = sorted({*folder.manifest()["tables"], *plan.task.all_tables})
+        table_files.remove_pieces(folder)
+        folder.remember_plan_of_tables()
+        write_json(folder.pieces, PROVENANCE_OF_PIECES, provenance(plan, with_axes=False))
+        folder.update_manifest(
+            task=plan.config.task,
+            tables=names,
+            tables_current=False,
+            failed_cells=0,
+            cells=plan.cell_count,
+            study=study_of(plan, folder),
+        )
+        self._record_plan()
+        plan.parsed.store_new()
+
+    def _record_plan(self) -> None:
+        if self._recorded < len(self._planned):
+            self._folder.write_planned_keys(keys for keys, _, _ in self._planned)
+            self._recorded = len(self._planned)
+
+    def _report_failure(self, goal: Goal, failure: Failure) -> None:
+        self._progress.failed(self._plan.label(goal.network, goal.parameters), failure)
+
+    def _on_failure(self, step: Step, failure: Failure) -> None:
+        for each in self._open:
+            for goal in each.goals_of.get(step.key, ()):
+                if not any(own.key in each.failures for own in goal.steps):
+                    self._report_failure(goal, failure)
+            if step.key in each.goals_of:
+                each.failures[step.key] = failure
+
+    def _write(self, each: _OpenWindow) -> None:
+        self._check_lock()
+        window, failures = each.window, each.failures
+        self._store.flush()  # No row is shown that a crash could take back.
+        statuses, known_failures = Counter[str](), set(failures)
+
+        def counted() -> Iterator[tuple[str, pa.Table]]:
+            for name, rows in tables.window_rows(self._plan, window, self._store, failures):
+                if name == "cells":
+                    statuses.update(rows["status"].to_pylist())
+                yield name, rows
+
+        table_files.write_pieces(self._folder, window.number, counted())
+        self._statuses[window.number] = statuses
+        for key in failures.keys() - known_failures:  # Their rows did not fit the tables.
+            for goal in each.goals_of[key]:
+                self._report_failure(goal, failures[key])
+
+    def _flush(self) -> None:
+        self._check_lock()
+        self._store.flush()
+        self._store.compact(_SMALL_PARTS_DURING)
+
+    def _show(self, finished_steps: int) -> None:
+        """For `query` and `status`."""
+        if finished_steps != self._shown_at:
+            self._shown_at = finished_steps
+            for each in self._open:
+                self._write(each)
+            self._record_plan()
+            self._folder.update_manifest(failed_cells=self.count("failed"))
+
+    def _wants_a_window(self, scheduler: Scheduler) -> bool:
+        if self._planned_share() == 1:
+            return False
+        if not self._open:
+            return True
+        if not scheduler.unmet_needs or len(self._open) >= 4 + scheduler.backend.workers // 100:
+            return False
+        return scheduler.is_starved() or 2 * len(scheduler.unmet_needs) < len(
+            self._open[-1].window.steps
+        )
+
+    def compute(self, open_backend: Callable[[], Backend]) -> None:
+        plan, store = self._plan, self._store
+        checkpoints = self._folder.open_checkpoints()
+        scheduler = Scheduler(
+            store, checkpoints, plan.ledger, plan.config.cell_limits, open_backend, self._on_failure
+        )
+        unfinished = scheduler.unmet_needs
+        flushing = _Chore(self._flush, _FLUSH_SECONDS)
+        showing = _Chore(lambda: self._show(scheduler.admitted - len(unfinished)), _SHOWING_SECONDS)
+        scheduler.admit(self._open[0].window.ends())
+        while True:
+            for each in [*self._open]:
+                while each.awaited and each.awaited[-1] not in unfinished:
+                    each.awaited.pop()
+                if not each.awaited:
+                    if not unfinished and self._planned_share() == 1:
+                        return  # `finish` writes it, while Ray stops.
+                    self._write(each)
+                    self._open.remove(each)
+            if self._wants_a_window(scheduler) and (window := self.open_window()):
+                scheduler.admit(window.ends())
+                continue
+            if not self._open:
+                return
+            scheduler.advance()
+            if store.unwritten_bytes > _FLUSH_BYTES:
+                self._flush()
+            flushing.do_if_due()
+            showing.do_if_due()
+            left, share = scheduler.seconds_left(), self._planned_share()
+            self._progress.advanced(scheduler.admitted, len(unfinished), left, share)
+
+    def _planned_share(self) -> float:
+        return sum(cells for _, cells, _ in self._planned) / self._plan.cell_count
+
+    def finish(self, earlier: EarlierTables | None) -> bool:
+        """Write the tables, with any cell that is not finished as pending.
+
+        Return False if the `earlier` tables had to stay in place instead.
+        """
+        plan, folder = self._plan, self._folder
+        self._check_lock()
+        # An interruption may have ended the old iterator.
+        next_window, start = len(self._planned), self._planned[-1][2]
+        self._windows = plan.windows(next_window, start, _LAST_PLANNING_SECONDS)
+        while self._open or self.open_window():
+            self._write(self._open.pop())
+        self._record_plan()
+        folder.update_manifest(failed_cells=self.count("failed"))
+        has_ended = not self.count("pending")
+        if earlier and earlier.must_stay(self.count("done"), has_ended):
+            if not has_ended:  # Otherwise they are needed, for the failures.
+                table_files.remove_pieces(folder)
+            return False
+
+        specs = plan.task.all_tables
+        table_files.join_pieces(folder, [name for name in specs if not specs[name].compares_cells])
+        for name, groups in tables.compared_rows(plan, partial(table_files.read_table, folder)):
+            table_files.write_table(folder, name, groups)
+        for name in set(folder.manifest()["tables"]) - specs.keys():
+            table_files.remove_table(folder, Path(name).name)
+        write_json(folder.root, PROVENANCE, provenance(plan))
+        folder.update_manifest(tables=[*specs], tables_current=True, libraries=numerical_versions())
+        folder.forget_plan_of_tables()
+        table_files.remove_pieces(folder)
+        self._store.compact(_SMALL_PARTS_AFTER)
+        return True

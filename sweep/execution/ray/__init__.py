@@ -1,0 +1,1 @@
+"""Running batches on Ray, locally or on a cluster."""

@@ -1,0 +1,31 @@
+"""A results folder as a report or a shared copy sees it."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from sweep.core.errors import UserError
+from sweep.planning.registry import find_task, task_names
+from sweep.results.folder import ResultsFolder
+from sweep.results.migration import up_to_date
+from sweep.results.table_files import explaining_damage, snapshot
+
+
+class ResultsReader:
+    def __init__(self, folder: ResultsFolder) -> None:
+        self._folder, found = folder, snapshot(folder)
+        if "cells" not in found.datasets:
+            raise UserError(f"{folder} lacks cells.parquet. Run its config to write it anew.")
+        self.provenance = found.provenance
+        # The manifest names the task of the last run, whose tables these need not be.
+        self.task_name: str = (self.provenance or {"config": folder.manifest()})["config"]["task"]
+        # None for a user's function, or a task that is not installed here.
+        self.task = find_task(self.task_name) if self.task_name in task_names() else None
+        self.datasets = up_to_date(found, self.task) if self.task else found.datasets
+        names = self.datasets["cells"].schema.names
+        # The columns that say which cell a row is about: the graph's, then the task's.
+        self.parameters: list[str] = names[1 : names.index("status")]
+
+    def read(self, name: str, where: Any = None, columns: list[str] | None = None) -> pa.Table:
+        with explaining_damage(self._folder, name):
+            return self.datasets[name].to_table(columns, where)

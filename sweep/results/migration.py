@@ -1,0 +1,34 @@
+"""Bringing the tables of an earlier release up to date. This is done as they are read."""
+
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.dataset as ds
+
+from sweep.driver.tables import arrow_type
+from sweep.results.table_files import Snapshot
+from sweep.task import Task, graph_columns
+
+
+def up_to_date(found: Snapshot, task: Task[Any]) -> dict[str, Any]:
+    """Return every table of the task, each with all the columns that it has today.
+
+    A table that the folder lacks has no rows, and a column that it lacks is null. The same serves
+    a run that has not ended, whose tables that compare cells are not written yet.
+    """
+    cells = found.datasets["cells"].schema
+    of_graph = [cells.field(name) for name in graph_columns(cells.names)]
+    parameters = [
+        pa.field(name, arrow_type(field.annotation))
+        for name, field in task.parameters.model_fields.items()
+    ]
+    tables = {}
+    for name, spec in task.all_tables.items():
+        heads = of_graph if spec.per_graph else [cells.field("cell_id"), *of_graph, *parameters]
+        own = [pa.field(column, arrow_type(kind)) for column, kind in spec.columns.items()]
+        schema = pa.schema([*heads, *own])
+        if name in found.datasets:
+            tables[name] = found.datasets[name].replace_schema(schema)
+        else:
+            tables[name] = ds.dataset(schema.empty_table())
+    return tables

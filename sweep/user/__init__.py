@@ -1,0 +1,1 @@
+"""Users' own functions: loading them, calling them and observing what they read."""

@@ -1,0 +1,1 @@
+"""Diffusion models, and the ways to simulate and sample their cascades."""

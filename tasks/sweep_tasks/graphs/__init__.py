@@ -1,0 +1,1 @@
+"""Graph algorithms that several tasks share."""

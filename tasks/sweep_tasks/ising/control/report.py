@@ -1,0 +1,167 @@
+"""The sections of a report on `ising.control`."""
+
+from typing import Any
+
+from sweep.report import (
+    Axes,
+    Chart,
+    Frame,
+    Item,
+    Legend,
+    Section,
+    Tables,
+    choose_axes,
+    curves,
+    describe,
+    panel_chart,
+    set_scale,
+    spaced,
+)
+from sweep.task import graph_columns
+from sweep_tasks.ising.control.answer import answer, best_cell, doubts, rivals, targeted
+from sweep_tasks.ising.system.graph_figures import control_figures, graph_section
+
+_GRAPHS_ANSWERED = 4
+_MOST_CELLS = 5000  # Whose blocks are read.
+_TRACED_CELLS, _TRACED_CHAINS = 24, 50
+_LARGEST_RATIO_ERROR = 0.25
+
+
+def _gains(markup: Frame, axes: Axes) -> list[Chart]:
+    cells = targeted(markup)
+    order = [*dict.fromkeys([*cells.strategy, *markup.strategy])]
+    ratios = cells[cells.markup_ratio.notna() & ~(cells.markup_ratio_se > _LARGEST_RATIO_ERROR)]
+    caption = "A ratio of 1.1 is a gain of a tenth of the size of uniform's mean opinion."
+    if len(ratios) < len(cells):
+        caption += " Cells are left out where that is too near 0 for a ratio."
+    return [
+        *curves(
+            "Gain over uniform targeting",
+            "",
+            cells,
+            axes,
+            "markup",
+            "markup_se",
+            level=0,
+            labels=order,
+        ),
+        *curves(
+            "Gain relative to the mean opinion under uniform targeting",
+            caption,
+            *(ratios, axes, "markup_ratio", "markup_ratio_se"),
+            level=1,
+            labels=order,
+        ),
+        *curves(
+            "Mean opinion", "", markup, axes, "magnetisation", "magnetisation_se", labels=order
+        ),
+    ]
+
+
+def _by_block(
+    tables: Tables, cells: Frame, title: str, y: str, error: str | None = None
+) -> list[Chart]:
+    """For cells of one strategy."""
+    if cells.empty:
+        return []
+    blocks = tables.read("controls", cell_id=cells.cell_id[:_MOST_CELLS])
+    if blocks.block.nunique() < 2 or not blocks[y].any():
+        return []
+    axes = choose_axes(cells, tables.parameters, x="g")
+    axes = axes._replace(series=["block"], panels=[*axes.series, *axes.panels])
+    return curves(title, f"Under the strategy {cells.strategy.iloc[0]}.", blocks, axes, y, error)
+
+
+def _blocks(tables: Tables, markup: Frame, names: list[str]) -> list[Chart]:
+    defined = markup[markup.markup.notna()]
+    if defined.empty:
+        return []
+    plainest = min(defined.strategy.unique(), key=lambda name: (name != "none", name != "uniform"))
+    plain = defined[defined.strategy == plainest]
+    charts = _by_block(tables, plain, "Mean opinion by block", "magnetisation", "magnetisation_se")
+    one_per_field = plain.drop_duplicates(["graph", "ambient", "g"])
+    if len(one_per_field) == 1:
+        charts += _by_block(tables, one_per_field, "Ambient field by block", "ambient_field")
+    if len(cells := targeted(markup)):
+        best = best_cell(cells)
+        same = cells[cells.strategy == best.strategy]
+        charts += _by_block(tables, same, "Share of the budget by block", "budget_share")
+        # A control by node has the most to show.
+        near = targeted(rivals(markup, best, names))
+        by_node = tables.read("node_controls", ["cell_id"], cell_id=near.cell_id).cell_id
+        shown = near[near.cell_id.isin(by_node)].iloc[0] if len(by_node) else best
+        charts += control_figures(tables, shown, describe(shown, names, ["strategy"]))
+    return charts
+
+
+def _traces(tables: Tables, markup: Frame) -> list[Chart]:
+    if (cells := markup[markup.trace_points.notna()]).empty:
+        return []
+    axes = choose_axes(cells, tables.parameters, series="start")
+    panels = [name for name in axes.names if name != "start"]
+    traces = tables.read(
+        "traces",
+        ["cell_id", "start", *panels, "burn_in", "replicate", "step", "sweeps", "magnetisation"],
+        cell_id=spaced([*cells.cell_id], _TRACED_CELLS),
+        replicate=range(_TRACED_CHAINS),
+    )
+
+    def draw(plot: Any, rows: Frame, legend: Legend) -> None:
+        for _, cell in rows.groupby("cell_id", sort=False):
+            colour = legend.style(f"start={cell.start.iloc[0]}", marker="")["color"]
+            chains = cell.pivot(index="sweeps", columns="replicate", values="magnetisation")
+            plot.plot(chains, color=colour, linewidth=0.6, alpha=0.5, rasterized=True)
+        last = rows.iloc[-1]
+        plot.axvline(last.burn_in * last.sweeps / last.step, color="0.4", linestyle=":")
+        plot.set(xlabel="attempted flips per node", ylabel="magnetisation")
+
+    caption = "A line for each chain. Burn-in ends at the dotted line."
+    return panel_chart("Traces", caption, traces, panels, draw, inches=(5, 3.4))
+
+
+def _surveys(tables: Tables, markup: Frame) -> list[Chart]:
+    cells = markup[markup.survey_fraction.notna()].head(_MOST_CELLS)
+    if cells.survey_fraction.nunique() < 2:
+        return []
+    axes = choose_axes(cells, tables.parameters, x="survey_fraction")
+    panels = [*axes.series, *axes.panels]
+    surveys = tables.read("surveys", cell_id=cells.cell_id)
+
+    def draw(plot: Any, rows: Frame, legend: Legend) -> None:
+        each = legend.style("one survey", linestyle="", alpha=0.3, markersize=2.5)
+        plot.plot(rows.survey_fraction, rows.magnetisation, **each)
+        means = rows.groupby("survey_fraction").magnetisation.agg(["mean", "sem"])
+        plot.errorbar(
+            means.index, means["mean"], means["sem"], **legend.style("mean", color="black")
+        )
+        plot.set(xlabel="survey_fraction", ylabel="magnetisation")
+        set_scale(plot, "x", means.index.to_numpy())
+
+    chains = tables.read("chains", cell_id=cells.cell_id)
+    by_block = Axes("survey_fraction", ["block"], panels, [])
+    caption = "The distance of a survey's estimate from the block's magnetisation."
+    return [
+        *curves("Survey error by block", caption, surveys, by_block, "error"),
+        *panel_chart("Mean opinion under each survey's control", "", chains, panels, draw),
+    ]
+
+
+def report(tables: Tables) -> list[Section]:
+    markup = tables.read("markup")
+    axes = choose_axes(markup, tables.parameters, series="strategy")
+    varied_graphs = [n for n in graph_columns(tables.parameters) if markup[n].nunique() > 1]
+    names = [*dict.fromkeys([*axes.names, *varied_graphs])]
+    by_graph = [cells for _, cells in markup.groupby("graph", sort=False)]
+    answers: list[Item] = [
+        item for cells in by_graph[:_GRAPHS_ANSWERED] for item in answer(tables, cells, names)
+    ]
+    if len(by_graph) > _GRAPHS_ANSWERED:
+        answers.append(f"{len(by_graph) - _GRAPHS_ANSWERED:,} more graphs are in the figures.")
+    return [
+        Section("Whom to target", answers),
+        Section("How far to trust it", [*doubts(markup, names), *_traces(tables, markup)]),
+        Section("Gains", _gains(markup, axes)),
+        Section("Blocks and controls", _blocks(tables, markup, names)),
+        Section("Surveys", _surveys(tables, markup)),
+        graph_section(tables),
+    ]

@@ -1,0 +1,83 @@
+"""Whether a cell's chains have come to rest, all in one state that they are unlikely to leave."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sweep_tasks.ising.solvers.runs import Chain
+from sweep_tasks.numerics.arrays import Floats
+
+# Fewer chains can neither show that a cell is settled, nor give an error that is safe to stop on.
+ENOUGH_CHAINS = 32
+# Near a tipping point one chain in a hundred may escape, and move the mean by more than its error.
+# No affordable number of chains would show that. So this many *probes* run a little hotter, which
+# makes an escape far more likely, and shifts a state that holds by only about its own noise.
+PROBES = 8
+# A change in M smaller than this is ignored, however many replicates make it significant.
+NEGLIGIBLE = 0.01
+_NEGLIGIBLE_PEOPLE = 5  # So is an escape of this many people.
+_DRIFT_ERRORS = 4.0
+_SPLIT_RATIO = 3.0
+_ESCAPE_RATIO = 5.0
+# Points of a trace are correlated, so their scatter understates the error of a line through them.
+_CORRELATION_ALLOWANCE = 1.5
+# An event that n chains miss may still have a chance of 3 / n. Two errors must cover that.
+_UNSEEN_ESCAPES = 1.5
+HEAT = 1.5
+
+
+def probe_temperature(nodes: int) -> float:
+    """Return the probes' temperature as a multiple of the cell's.
+
+    The noise of a state falls as 1 / sqrt(nodes), and so must the shift that the heat causes.
+    """
+    return float(1 + HEAT / np.sqrt(nodes))
+
+
+class Settling(NamedTuple):
+    drift: float  # The change in M over the second half of burn-in, along a fitted line.
+    problem: str | None
+    # What escapes that are too rare to count may add to the error of M, overall and by block.
+    hidden_error: float
+    hidden_block_errors: Floats
+
+
+def _drifts_and_scatter(chains: Sequence[Chain]) -> tuple[Floats, float]:
+    """Return each chain's drift, and the standard deviation of M within a typical chain."""
+    traces = np.array([chain["trace"] for chain in chains])
+    time = np.linspace(-0.5, 0.5, traces.shape[1])
+    drifts = np.sum(traces * time, axis=1) / np.sum(time**2)
+    residuals = traces - traces.mean(axis=1, keepdims=True) - drifts[:, None] * time
+    # The median, because a chain that jumps to another state has a large scatter.
+    return drifts, float(np.median(residuals.std(axis=1, ddof=2)))
+
+
+def judge(chains: Sequence[Chain], probes: Sequence[Chain], burn_in: int, nodes: int) -> Settling:
+    drifts, scatter = _drifts_and_scatter(chains)
+    replicates, drift = len(chains), float(drifts.mean())
+    means = np.array([chain["magnetisation"] for chain in [*chains, *probes]])
+    by_block = np.array([chain["blocks"] for chain in [*chains, *probes]])
+    drift_scatter, spread = _CORRELATION_ALLOWANCE * scatter, 0.0
+    if replicates > 1:
+        drift_scatter = max(drift_scatter, drifts.std(ddof=1))
+        spread = float(means[:replicates].std(ddof=1))
+
+    typical = np.argsort(means[:replicates], kind="stable")[replicates // 2]
+    distances = np.abs(means - means[typical])
+    smallest_escape = max(NEGLIGIBLE, 2 * _NEGLIGIBLE_PEOPLE / nodes, _ESCAPE_RATIO * scatter)
+    escaped = distances > smallest_escape
+    weight = _UNSEEN_ESCAPES / replicates
+    hidden_error = weight * distances[escaped].max(initial=0)
+    hidden_by_block = weight * np.abs(by_block - by_block[typical])[escaped].max(axis=0, initial=0)
+
+    problem = None
+    if burn_in < nodes:
+        problem = "have under one step of burn-in per node"
+    elif abs(drift) > max(NEGLIGIBLE, _DRIFT_ERRORS * drift_scatter / np.sqrt(replicates)):
+        problem = f"still drift ({drift:+.3f} over the second half of burn-in)"
+    elif spread > max(NEGLIGIBLE, _SPLIT_RATIO * scatter) or escaped[:replicates].any():
+        problem = "split between metastable states"
+    elif escaped.any():
+        problem = "are near a tipping point, where a few more may split off"
+    return Settling(drift, problem, float(hidden_error), hidden_by_block)

@@ -1,0 +1,1 @@
+"""Finding the state of an Ising system: mean field, belief propagation and simulation."""

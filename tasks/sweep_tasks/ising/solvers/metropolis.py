@@ -1,0 +1,222 @@
+"""Random-site Metropolis (Supplement 2.3) or Glauber chains, many at once."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sweep.task import Graph
+from sweep_tasks.ising.solvers.metropolis_kernel import (
+    CHUNK,
+    LOOKAHEAD,
+    PADDING,
+    WIDTHS,
+    advance_kernel,
+    draw_kernel,
+    sum_kernel,
+)
+from sweep_tasks.ising.solvers.population import FIRST_MAGNETISATION, Blocks, Setup
+from sweep_tasks.numerics.arrays import Floats, Integers
+from sweep_tasks.numerics.simd import aligned_zeros
+
+Dynamics = Literal["metropolis", "glauber"]
+_LANES_PER_CACHE_LINE = 16
+
+
+class NodeLists(NamedTuple):
+    """Padded lists of nodes. A row of `spans` is a list's start in `entries`, and its length."""
+
+    spans: NDArray[np.uint32]
+    entries: NDArray[np.uint32]
+
+    @classmethod
+    def padded(cls, lengths: Integers, members: Integers, nodes: int) -> "NodeLists":
+        room = np.maximum(-(-lengths // PADDING), 1) * PADDING
+        starts = np.cumsum(room) - room
+        entries = aligned_zeros((int(room.sum()),), np.uint32)
+        entries[:] = nodes
+        shift = starts - (np.cumsum(lengths) - lengths)
+        entries[np.repeat(shift, lengths) + np.arange(len(members))] = members
+        return cls(np.column_stack([starts, lengths]).astype(np.uint32), entries)
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    """A graph and its blocks, laid out for the kernel."""
+
+    blocks: Blocks
+    neighbours: NodeLists
+    members: NodeLists
+    weights: NDArray[np.float32]  # As `neighbours.entries`. Empty if all are 1.
+
+    @classmethod
+    def of(cls, graph: Graph, blocks: Blocks) -> "Lattice":
+        by_block = np.argsort(blocks.of_node, kind="stable")
+        neighbours = NodeLists.padded(graph.degrees, graph.indices, graph.nodes)
+        weights = np.zeros(0 if graph.weights is None else len(neighbours.entries), np.float32)
+        if graph.weights is not None:
+            weights[neighbours.entries != graph.nodes] = graph.weights
+        return cls(
+            blocks, neighbours, NodeLists.padded(blocks.sizes, by_block, graph.nodes), weights
+        )
+
+
+class Stream:
+    """The randomness of one replicate. Step t's site and uniform depend on the seed and t alone."""
+
+    def __init__(self, seed: Sequence[int], nodes: int, dynamics: Dynamics = "metropolis") -> None:
+        self._nodes, self._glauber = nodes, dynamics == "glauber"
+        self.sign_if_up = 1.0 if self._glauber else -1.0
+        self._key, self._start_seed = np.random.SeedSequence(seed).generate_state(2, np.uint64)
+        self._sites = np.empty(CHUNK + LOOKAHEAD, np.uint32)
+        self._uniforms = np.empty(CHUNK + LOOKAHEAD, np.float32)
+
+    @cached_property
+    def start_levels(self) -> Floats:
+        """A spin starts at +1 if its first magnetisation is above its level."""
+        return 2 * np.random.default_rng(self._start_seed).random(self._nodes) - 1
+
+    def chunks(
+        self, start: int, stop: int
+    ) -> Iterator[tuple[NDArray[np.uint32], NDArray[np.float32]]]:
+        """Sites, with a look-ahead, and thresholds. Each chunk overwrites the last."""
+        for first in range(start, stop, CHUNK):
+            count = min(CHUNK, stop - first)
+            sites, uniforms = self._sites[: count + LOOKAHEAD], self._uniforms[:count]
+            draw_kernel()(self._key, first, self._nodes, sites, self._uniforms)
+            if self._glauber:
+                uniforms /= np.maximum(1 - uniforms, np.float32(2**-25))
+            yield sites, np.log(uniforms, out=uniforms)
+
+
+class _Bundle:
+    """As many lanes as one vector holds."""
+
+    def __init__(self, lattice: Lattice, lanes: Sequence[Setup], stream: Stream) -> None:
+        blocks = lattice.blocks
+        nodes, count = len(blocks.of_node), len(lanes)
+        width = next(width for width in WIDTHS if width >= count)
+        self._lattice, self._count, self._width = lattice, count, width
+
+        self._by_node = any(lane.field.by_node for lane in lanes)
+        rows = nodes if self._by_node else len(blocks.sizes)
+        self._fields = aligned_zeros((rows, width), np.float32)
+        for first in range(0, count, _LANES_PER_CACHE_LINE):
+            fields = [lane.field for lane in lanes[first : first + _LANES_PER_CACHE_LINE]]
+            by_row = blocks.by_node if self._by_node else blocks.means
+            by_lane = np.array([*map(by_row, fields)], np.float32)
+            self._fields[:, first : first + len(fields)] = by_lane.T
+        self._twice_beta = np.zeros(width, np.float32)
+        self._twice_beta[:count] = [2 * lane.beta for lane in lanes]
+
+        self._sign_if_up = stream.sign_if_up
+        self._spins = aligned_zeros((nodes + 1, width // 8), np.uint8)
+        all_up = np.zeros(width, bool)
+        for index, lane in enumerate(lanes):
+            start = lane.start
+            first_values = (
+                FIRST_MAGNETISATION[start] if isinstance(start, str) else blocks.by_node(start)
+            )
+            if start in ("positive", "negative"):
+                all_up[index] = start == "positive"
+            else:
+                self.set_spins(index, (stream.start_levels < first_values).view(np.uint8))
+        self._spins[:nodes] |= np.packbits(all_up, bitorder="little")
+        self._tallies = aligned_zeros((2, len(blocks.sizes), width), np.int32)
+
+    def set_spins(self, lane: int, up: NDArray[np.uint8]) -> None:
+        column = self._spins[:-1, lane // 8]
+        column &= 255 ^ 1 << lane % 8
+        column |= up << lane % 8
+
+    def packed_spins(self) -> list[NDArray[np.uint8]]:
+        columns = np.ascontiguousarray(self._spins[:-1].T)
+        return [np.packbits(columns[lane // 8] >> lane % 8 & 1) for lane in range(self._count)]
+
+    def block_sums(self) -> Integers:
+        sums = np.empty_like(self._tallies[0])
+        sum_kernel(self._width)(self._spins, *self._lattice.members, sums)
+        return sums[:, : self._count]
+
+    def advance(
+        self, sites: NDArray[np.uint32], thresholds: NDArray[np.float32], measuring: bool
+    ) -> Integers:
+        """Take the steps. While `measuring`, returns the kernel's two tallies."""
+        if measuring:
+            self._tallies.fill(0)
+        advance_kernel(self._width, weighted=bool(len(self._lattice.weights)))(
+            self._spins,
+            *self._lattice.neighbours,
+            self._lattice.weights,
+            self._lattice.blocks.of_node,
+            self._fields,
+            self._by_node,
+            self._twice_beta,
+            sites,
+            thresholds,
+            self._sign_if_up,
+            measuring,
+            *self._tallies,
+        )
+        return self._tallies[:, :, : self._count]
+
+
+class Chains:
+    """Chains that share a stream. None of them depends on which others are there."""
+
+    def __init__(
+        self,
+        lattice: Lattice,
+        lanes: Sequence[Setup],
+        seed: Sequence[int],
+        dynamics: Dynamics = "metropolis",
+    ) -> None:
+        self._stream = Stream(seed, len(lattice.blocks.of_node), dynamics)
+        self._time, self._nodes = 0, len(lattice.blocks.of_node)
+        # Lanes with fields by node go together: the other bundles then read a few cached rows.
+        order = np.argsort([lane.field.by_node for lane in lanes], kind="stable")
+        self._position = np.argsort(order)
+        self._bundles = [
+            _Bundle(lattice, [lanes[i] for i in order[first : first + WIDTHS[-1]]], self._stream)
+            for first in range(0, len(lanes), WIDTHS[-1])
+        ]
+
+    def _by_lane(self, by_bundle: Sequence[Integers]) -> Integers:
+        return np.concatenate(by_bundle, axis=-1, dtype=np.int64)[..., self._position]
+
+    def block_sums(self) -> Integers:
+        """The sum of each block's spins now, shaped (blocks, lanes)."""
+        return self._by_lane([bundle.block_sums() for bundle in self._bundles])
+
+    def advance_to(self, time: int) -> None:
+        for chunk in self._stream.chunks(self._time, time):
+            for bundle in self._bundles:
+                bundle.advance(*chunk, measuring=False)
+        self._time = time
+
+    def total_until(self, time: int) -> Floats:
+        """Advance, and add up `block_sums` over the states after each step."""
+        sums = self.block_sums()
+        total = np.zeros(sums.shape)
+        for sites, thresholds in self._stream.chunks(self._time, time):
+            change, lasting_change = self._by_lane(
+                [bundle.advance(sites, thresholds, measuring=True) for bundle in self._bundles]
+            )
+            total += sums * len(thresholds) + lasting_change
+            sums = sums + change
+        self._time = time
+        return total
+
+    def spins(self) -> list[NDArray[np.uint8]]:
+        """Each lane's, a bit per node."""
+        by_bundle = [spins for bundle in self._bundles for spins in bundle.packed_spins()]
+        return [by_bundle[position] for position in self._position]
+
+    def restore(self, time: int, spins: Sequence[NDArray[np.uint8]]) -> None:
+        self._time = time
+        for position, packed in zip(self._position.tolist(), spins, strict=True):
+            bundle, lane = divmod(position, WIDTHS[-1])
+            self._bundles[bundle].set_spins(lane, np.unpackbits(packed)[: self._nodes])

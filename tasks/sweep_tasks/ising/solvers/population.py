@@ -1,0 +1,137 @@
+"""Who is in which block, and the fields that act on them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sweep.task import SettingError, examples, suggestion
+from sweep_tasks.numerics.arrays import Floats, Integers
+
+EvenStart = Literal["positive", "negative", "random"]  # The same for every node.
+NamedStart = EvenStart | Literal["leaning"]
+# beta, g and the start. That is a name, a magnetisation by node, or one by each block's label.
+Condition = tuple[float, float, NamedStart | Floats | dict[str, float]]
+FIRST_MAGNETISATION = {"positive": 1.0, "negative": -1.0, "random": 0.0}
+
+
+class Field(NamedTuple):
+    """A value for every node. Where each block's nodes share one, it is kept once per block."""
+
+    values: Floats  # Shaped (nodes,) or (blocks,).
+    by_node: bool
+
+    def times(self, factor: float) -> "Field":
+        return Field(factor * self.values, self.by_node)
+
+
+class Lane(NamedTuple):
+    """One system for a solver, which takes several at once.
+
+    Its arrays have a value for each of the solver's units, which are nodes or blocks.
+    """
+
+    beta: float
+    field: Floats  # Ambient plus control.
+    start: EvenStart | Floats
+
+
+class Setup(NamedTuple):
+    """One system on a population: its temperature, its fields and its first magnetisations."""
+
+    beta: float
+    field: Field  # Ambient plus control.
+    start: EvenStart | Field
+
+    def lane(self, by_unit: Callable[[Field], Floats]) -> Lane:
+        """`by_unit` is `Blocks.by_node` or `Blocks.means`."""
+        start = self.start if isinstance(self.start, str) else by_unit(self.start)
+        return Lane(self.beta, by_unit(self.field), start)
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """A partition of the nodes."""
+
+    of_node: NDArray[np.uint32]
+    sizes: Integers
+    people: Integers  # As `sizes`, unless the nodes stand in for a larger population.
+
+    @classmethod
+    def numbered(cls, of_node: Integers, people: Integers | None = None) -> "Blocks":
+        sizes = np.bincount(of_node)
+        return cls(np.asarray(of_node, np.uint32), sizes, sizes if people is None else people)
+
+    def by_node(self, field: Field) -> Floats:
+        return field.values if field.by_node else field.values.take(self.of_node)
+
+    def means(self, field: Field) -> Floats:
+        if field.by_node:
+            return np.bincount(self.of_node, field.values) / self.sizes
+        return field.values
+
+    def total(self, field: Field) -> float:
+        """Return the sum over all people."""
+        return float(np.sum(field.values if field.by_node else field.values * self.people))
+
+    def overall(self, sums: NDArray[Any]) -> Floats:
+        """Return the mean over people, from sums over each block's nodes along the last axis."""
+        return np.sum(sums * (self.people / self.sizes), axis=-1) / self.people.sum()
+
+    def field(self, node_values: Floats) -> Field:
+        """Return these values as a field, by block if they do not vary within any."""
+        by_block = np.empty(len(self.sizes))
+        by_block[self.of_node] = node_values
+        if np.array_equal(by_block[self.of_node], node_values):
+            return Field(by_block, by_node=False)
+        return Field(node_values, by_node=True)
+
+    def add(self, first: Field, second: Field) -> Field:
+        if first.by_node == second.by_node:
+            return Field(first.values + second.values, first.by_node)
+        return Field(self.by_node(first) + self.by_node(second), by_node=True)
+
+
+def by_label(start: Mapping[str, float], labels: Sequence[str]) -> Floats:
+    for unknown in sorted(start.keys() - set(labels)):
+        raise SettingError("start", f"there is no block {unknown!r}. {suggestion(unknown, labels)}")
+    if missing := [label for label in labels if label not in start]:
+        raise SettingError("start", f"add a magnetisation for {examples(missing)}.")
+    return np.array([start[label] for label in labels])
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    blocks: Blocks
+    labels: Sequence[str]
+    by_name: Integers  # The blocks, in the order in which tables list them.
+    ambient: Field  # The field b at g = 1.
+
+    def _start(self, condition: Condition) -> EvenStart | Field:
+        _, g, start = condition
+        if isinstance(start, dict):
+            return Field(by_label(start, self.labels), by_node=False)
+        if isinstance(start, np.ndarray):
+            return Field(start, by_node=True)
+        if start == "leaning":  # At g = 0 people still start as the column says.
+            signs = np.sign(self.ambient.values) * (-1 if g < 0 else 1)
+            return Field(signs, self.ambient.by_node)
+        return start
+
+    def setup(self, condition: Condition, control: Field | None = None) -> Setup:
+        beta, g, _ = condition
+        field = self.ambient.times(g)
+        if control is not None:
+            field = self.blocks.add(field, control)
+        return Setup(beta, field, self._start(condition))
+
+    def listed(self, columns: Mapping[str, Any], repeats: int = 1) -> dict[str, Any]:
+        """Sort columns that have a value per block, `repeats` times over, by the blocks' names."""
+        order = (len(self.labels) * np.arange(repeats)[:, None] + self.by_name).ravel()
+        ordered = {
+            name: values[order] if isinstance(values, np.ndarray) else [values[i] for i in order]
+            for name, values in columns.items()
+        }
+        return {"block": [self.labels[block] for block in self.by_name] * repeats, **ordered}

@@ -1,0 +1,1 @@
+"""The Ising system of a cell, and the tables about its graph."""

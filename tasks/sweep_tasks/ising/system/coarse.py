@@ -1,0 +1,111 @@
+"""From a graph to the summary of its blocks, and from a summary to graphs like it."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from sweep.task import (
+    MAX_BLOCKS,
+    BlockSummary,
+    Graph,
+    Input,
+    Network,
+    Partition,
+    UserError,
+    reordered,
+)
+from sweep_tasks.graphs.block_model import Stubs, connect
+from sweep_tasks.graphs.partitions import leiden, plan_partition
+from sweep_tasks.ising.solvers.mean_field import Coupling, largest_eigenvalue
+from sweep_tasks.ising.solvers.population import Blocks, Field
+from sweep_tasks.numerics.arrays import Integers
+
+
+def degree_histograms(graph: Graph, blocks: Blocks) -> list[Integers]:
+    """By block: rows of a degree and its count of nodes."""
+    by_block = graph.degrees[np.argsort(blocks.of_node, kind="stable")]
+    return [
+        np.column_stack(np.unique(degrees, return_counts=True))
+        for degrees in np.split(by_block, np.cumsum(blocks.sizes)[:-1])
+    ]
+
+
+def _summarise(graph: Graph, partition: Partition) -> BlockSummary:
+    blocks = Blocks.numbered(partition["of_node"])
+    coupling = Coupling.of_blocks(graph, blocks)
+    dense = np.zeros((len(blocks.sizes),) * 2)
+    dense[coupling.rows, coupling.indices] = coupling.weights
+    return BlockSummary(
+        labels=partition["labels"],
+        sizes=blocks.sizes.astype(np.int64),
+        coupling=dense,
+        lambda_max=largest_eigenvalue(graph),
+        degrees=[each.astype(np.int64) for each in degree_histograms(graph, blocks)],
+    )
+
+
+def summarise_network(
+    network: Network, means: Iterable[str]
+) -> tuple[BlockSummary, dict[str, list[Any]]]:
+    """Also, by block, the columns that make the blocks and the means of those named."""
+    for wrong, problem in [
+        (not network.block_rule, "needs blocks: set `blocks` to node columns, or to leiden"),
+        (network.edges.directed, "is of an undirected graph: set `directed = false`"),
+        (network.weights is not None, "counts edges: leave out `weight`"),
+        (network.summary, "is of a graph with edges"),
+    ]:
+        if wrong:
+            raise UserError(f"a summary {problem}.")
+    graph, planned = network.edges.graph(), plan_partition(network)
+    partition = planned.value if isinstance(planned, Input) else leiden.function(graph=graph)
+    if len(partition["labels"]) > MAX_BLOCKS:
+        raise UserError(
+            f"a summary has at most {MAX_BLOCKS:,} blocks, not {len(partition['labels']):,}."
+        )
+    blocks, firsts = (
+        Blocks.numbered(partition["of_node"]),
+        np.unique(partition["of_node"], return_index=True)[1],
+    )
+    names = () if network.block_rule == "leiden" else network.block_rule or ()
+    columns = {name: network.column(name).take(firsts).to_pylist() for name in names}
+    for name in means:
+        columns[name] = blocks.means(Field(network.numbers(name), by_node=True)).tolist()
+    by_name = partition["by_name"].tolist()
+    listed = {name: [values[block] for block in by_name] for name, values in columns.items()}
+    return reordered(_summarise(graph, partition), by_name), listed
+
+
+def _owners(
+    members: Integers, histogram: Integers, count: int, rng: np.random.Generator
+) -> Integers:
+    """The nodes of `count` stubs, in random order. Degrees are even quantiles of the histogram."""
+    degrees, nodes = histogram.T
+    quantiles = (np.arange(len(members)) + rng.random()) / len(members) * nodes.sum()
+    drawn = degrees[np.searchsorted(np.cumsum(nodes), quantiles, side="right")]
+    owners = np.repeat(rng.permutation(members), drawn.clip(max=count))
+    return np.resize(rng.permutation(owners if len(owners) else members), count)
+
+
+def draw_graph(
+    coupling: Coupling,
+    histograms: Sequence[Integers] | None,
+    blocks: Blocks,
+    rng: np.random.Generator,
+) -> Graph:
+    """A block model on the nodes of `blocks`, degree-corrected if there are histograms."""
+    rows, columns, sizes = coupling.rows, coupling.indices, blocks.sizes
+    # Rounding changes a small block's size most, so that block's coupling is the one to keep.
+    per_person = np.where(coupling.sizes[rows] <= coupling.sizes[columns], rows, columns)
+    shrinkage = (sizes / coupling.sizes)[per_person]
+    arcs = np.rint(coupling.weights * coupling.sizes[rows] * shrinkage).astype(np.int64)
+    counts = np.bincount(rows, arcs, len(sizes)).astype(np.int64)
+    by_block = np.split(np.argsort(blocks.of_node, kind="stable"), np.cumsum(sizes)[:-1])
+    owners = [
+        rng.choice(members, count)
+        if histograms is None
+        else _owners(members, histograms[block], count, rng)
+        for block, (members, count) in enumerate(zip(by_block, counts.tolist(), strict=True))
+    ]
+    stubs = Stubs(np.concatenate(owners), np.repeat(columns.astype(np.int64), arcs))
+    return connect(blocks.of_node, stubs, None, rng).graph()

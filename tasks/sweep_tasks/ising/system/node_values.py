@@ -1,0 +1,116 @@
+"""Values by node, for the ambient field or the start: how a config gives them."""
+
+import hashlib
+import json
+from typing import Annotated, Any, get_args
+
+import numpy as np
+from pydantic import BeforeValidator, ConfigDict, Field, RootModel, model_validator
+
+from sweep.task import (
+    Input,
+    Network,
+    Number,
+    SettingError,
+    Settings,
+    blaming,
+    examples,
+    once_per_plan,
+    suggestion,
+    validate,
+)
+from sweep_tasks.ising.solvers.population import EvenStart
+
+# Far from where the kernel's 32-bit floats overflow.
+LARGEST_VALUE = 1e9
+_LONGEST_LABEL = 40
+
+
+def _digest(values: dict[str, float]) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:8]
+
+
+class NodeValues(Settings):
+    column: str
+    values: dict[str, Number] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, given: Any) -> Any:
+        if not isinstance(given, str | dict):
+            raise ValueError(
+                f"should be a node column's name, or {{ column, values = {{...}} }}, not {given!r}."
+            )
+        return {"column": given} if isinstance(given, str) else given
+
+    def __str__(self) -> str:
+        return self.column if self.values is None else f"{self.column}#{_digest(self.values)}"
+
+    def __hash__(self) -> int:
+        return hash(self.column)
+
+
+class BlockValues(RootModel[dict[str, Annotated[Number, Field(ge=-1, le=1)]]]):
+    """A magnetisation for each block, by its label."""
+
+    model_config = ConfigDict(strict=True, frozen=True, defer_build=True)
+
+    def __str__(self) -> str:
+        listed = ", ".join(f"{label}={value:g}" for label, value in sorted(self.root.items()))
+        return listed if len(listed) <= _LONGEST_LABEL else f"blocks#{_digest(self.root)}"
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.root.items()))
+
+
+def _as_start(given: Any) -> Any:
+    if given is None:
+        return None
+    if not isinstance(given, dict):
+        if given not in (names := (*get_args(EvenStart), "leaning")):
+            raise ValueError(f"{given!r} is not known. {suggestion(str(given), names)}")
+        return given
+    if isinstance(given.get("column"), str):
+        return validate(NodeValues, given)
+    return validate(BlockValues, given)
+
+
+GivenStart = Annotated[Any, BeforeValidator(_as_start)]  # A name, NodeValues or BlockValues.
+
+
+@once_per_plan
+def node_input(network: Network, given: NodeValues, key: str, largest: float) -> Input:
+    with blaming(key):
+        if given.values is None:
+            by_node = network.numbers(given.column)
+        else:
+            groups = network.partition([given.column])
+            if missing := [label for label in groups["labels"] if label not in given.values]:
+                raise SettingError(
+                    f"{key}.values",
+                    f"add a value for {examples(missing)}, which graph {network.name!r} has in "
+                    f"column {given.column!r}.",
+                )
+            by_label = np.array([given.values[label] for label in groups["labels"]])
+            by_node = by_label[groups["of_node"]]
+    if np.abs(by_node).max() > largest:
+        raise SettingError(key, f"has values beyond {largest:g}. Rescale them.")
+    return Input(by_node)
+
+
+@once_per_plan
+def start_input(network: Network, given: NodeValues) -> Input:
+    """Return each node's first magnetisation, from a column."""
+    by_node = node_input(network, given, "start", LARGEST_VALUE)
+    distinct = np.unique(by_node.value).tolist()
+    # As a magnetisation, 0 is a coin toss. In a column of 0 and 1 it far more likely means "no".
+    is_coded = given.values is None and distinct == [0, 1]
+    if is_coded or not -1 <= distinct[0] <= distinct[-1] <= 1:
+        low, high = (f"{value:g}" for value in (distinct[0], distinct[-1]))
+        raise SettingError(
+            "start",
+            f"column {given.column!r} runs from {low} to {high}, and opinions run from -1 to 1. "
+            f'Say what each value means, as in `start = {{ column = "{given.column}", '
+            f'values = {{ "{low}" = -1, "{high}" = 1 }} }}`.',
+        )
+    return by_node

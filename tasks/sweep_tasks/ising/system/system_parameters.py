@@ -1,0 +1,110 @@
+"""The parameters that all Ising tasks share."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from sweep.task import (
+    Integer,
+    Network,
+    Number,
+    SettingError,
+    Settings,
+    blaming,
+    check_memory,
+    once_per_plan,
+)
+from sweep_tasks.ising.solvers.mean_field import BYTES_PER_NODE
+from sweep_tasks.ising.solvers.metropolis import Dynamics
+from sweep_tasks.ising.system.node_values import LARGEST_VALUE, NodeValues
+
+# In attempted flips per node. The Bratislava network needs up to 1,000 to leave a weak state.
+BURN_IN_SWEEPS = 2000
+MEASURED_SWEEPS = 200
+MAX_STEPS = 10**13
+
+_Coldness = Annotated[Number, Field(gt=0, le=LARGEST_VALUE)]
+
+
+class SystemParameters(Settings):
+    beta_factor: _Coldness | None = Field(
+        None, description="Inverse temperature in multiples of beta_c = 1 / lambda_max."
+    )
+    beta: _Coldness | None = Field(
+        None, description="Inverse temperature. Give this or beta_factor."
+    )
+    ambient: NodeValues | None = Field(
+        None,
+        description="Each node's own bias: the name of a numeric node column, or "
+        "{ column = ..., values = { label = number, ... } }. Default: a summary's fields.",
+    )
+    g: Annotated[Number, Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE)] | None = Field(
+        None, description="The ambient field is g * ambient. Default: 1."
+    )
+    burn_in: Annotated[Integer, Field(ge=0, le=MAX_STEPS)] | None = Field(
+        None, description=f"Attempted flips before measuring. Default: {BURN_IN_SWEEPS:,} per node."
+    )
+    steps: Annotated[Integer, Field(ge=1, le=MAX_STEPS)] | None = Field(
+        None, description=f"Attempted flips that are measured. Default: {MEASURED_SWEEPS} per node."
+    )
+    dynamics: Dynamics | None = Field(
+        "metropolis",
+        description="metropolis or glauber.",
+        exclude_if=lambda value: value == "metropolis",  # From the cell's id.
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.beta is None and self.beta_factor is None:
+            raise SettingError("beta_factor", "missing. Add `beta_factor = ...` or `beta = ...`.")
+        if self.beta is not None and self.beta_factor is not None:
+            raise SettingError("beta", "sets the temperature, as beta_factor does. Keep one.")
+        return self
+
+    def resolved_system(self, network: Network) -> dict[str, Any]:
+        """The defaults that depend on the network."""
+        _check_network(network)
+        ambient, nodes = self.ambient, len(network.ids)
+        if network.summary:
+            if self.beta_factor and not network.summary["lambda_max"]:
+                raise SettingError(
+                    "beta_factor",
+                    f"needs the network's lambda_max, which summary {network.name!r} lacks and its "
+                    "couplings cannot tell. Add `lambda_max` to it, or give an absolute `beta`.",
+                )
+            if ambient is None and "field" in network.attributes.column_names:
+                ambient = NodeValues(column="field")
+        if self.g and ambient is None:
+            raise SettingError("g", "has nothing to scale. Add `ambient`, a node column.")
+        return {
+            "ambient": ambient,
+            "g": None if ambient is None else 1.0 if self.g is None else self.g,
+            "burn_in": BURN_IN_SWEEPS * nodes if self.burn_in is None else self.burn_in,
+            "steps": self.steps or MEASURED_SWEEPS * nodes,
+        }
+
+
+@once_per_plan
+def _check_network(network: Network) -> None:
+    key = f"graphs.{network.name}"
+    if network.edges.directed:
+        raise SettingError(
+            f"{key}.directed",
+            "the graph is directed, and Ising couplings act both ways. "
+            "Set `directed = false` to ignore the directions.",
+        )
+    weights = network.weights
+    if weights is not None and not (weights.min() >= 0 and 0 < weights.max() <= LARGEST_VALUE):
+        raise SettingError(
+            f"{key}.weight", f"couplings should lie in [0, {LARGEST_VALUE:g}], and not all be 0."
+        )
+    with blaming(key):
+        check_memory(BYTES_PER_NODE * len(network.ids), "one worker", "Use a smaller graph.")
+
+
+def require_blocks(network: Network, who: str) -> None:
+    if not network.block_rule:
+        raise SettingError(
+            f"graphs.{network.name}.blocks",
+            f'{who} needs blocks. Name node columns, or use "leiden".',
+        )

@@ -1,0 +1,1 @@
+"""Arrays, vector instructions and estimates, for any task."""
