@@ -1,18 +1,22 @@
 """Sweeps from Python."""
 
 import os
-import tempfile
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from sweep.config.config import GraphSpec, config_from
-from sweep.core.errors import UserError, suggestion
+from sweep.core.errors import suggestion
 from sweep.core.settings import validate
 from sweep.driver import runner
-from sweep.driver.progress import console
+from sweep.driver.tables import window_rows
+from sweep.execution.now import compute_now
 from sweep.inputs.load import load_network
 from sweep.networks.network import Network
+from sweep.planning.plan import Plan
 from sweep.results.folder import ResultsFolder
 from sweep.results.table_files import explaining_damage, snapshot
 
@@ -93,27 +97,20 @@ def read_graph(source: Any = None, **options: Any) -> Network:
     return load_network("graph", validate(GraphSpec, where | options), Path(), 0)
 
 
-def run_one_cell(task: str, graph: Any, parameters: dict[str, Any]) -> dict[str, Any]:
-    """The tables of one cell, computed in this process and kept nowhere."""
+def tables_of_one_cell(task: str, graph: Any, parameters: dict[str, Any]) -> dict[str, Any]:
+    """Return the tables of one cell as DataFrames, computed in this process and kept nowhere."""
     top: dict[str, Any] = {
-        key: parameters.pop(key) for key in ("replicates", "random_seed") if key in parameters
+        key: parameters[key] for key in ("replicates", "random_seed") if key in parameters
     }
-    config: dict[str, Any] = {
-        "task": task,
-        "graphs": {"graph": read_graph(graph)},
-        "params": parameters,
-        **top,
-    }
-    was_quiet, console.quiet = console.quiet, True
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            tables = dict(run(config, folder, workers=0))
-    finally:
-        console.quiet = was_quiet
-    for failure in tables["failures"].itertuples():
-        if failure.error.startswith("UserError: "):
-            raise UserError(failure.error.removeprefix("UserError: "))
-        raise RuntimeError(failure.traceback)
+    own = {key: value for key, value in parameters.items() if key not in top}
+    graphs = {"graph": read_graph(graph)}
+    plan = Plan(config_from({"task": task, "graphs": graphs, "params": own, **top}))
+    (window,) = plan.windows()
+    groups = defaultdict(list)
+    for name, rows in window_rows(plan, window, compute_now(window.ends(), plan.ledger), {}):
+        groups[name].append(rows)
     # The cell's own parameters lead every row, and the caller knows them.
-    leading = tables["cells"].columns[:-2]
-    return {name: rows.drop(columns=leading, errors="ignore") for name, rows in tables.items()}
+    columns = {name: [*table.columns] for name, table in plan.task.tables.items()}
+    return {
+        name: pa.concat_tables(groups[name]).select(columns[name]).to_pandas() for name in columns
+    }

@@ -1,11 +1,17 @@
 """Cascades as plain functions, without Ray. `graph` is anything that `sweep.read_graph` takes."""
 
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
-from sweep.api import read_graph, run_one_cell
+from sweep.api import read_graph, tables_of_one_cell
 from sweep.core.settings import validate
+from sweep.execution.now import value_now
 from sweep.networks.labels import as_many
-from sweep_tasks.cascade.spread_task import SpreadParameters, spread_now
+from sweep.networks.network import Network
+from sweep_tasks.cascade import spread_task
+
+# For each graph that a caller still holds, its last cascade, which the next call may use again.
+_reusable = WeakKeyDictionary[Network, dict[bytes, Any]]()
 
 
 class Spread(NamedTuple):
@@ -19,14 +25,17 @@ def spread(graph: Any, seed_nodes: Any, *, random_seed: int = 0, **parameters: A
     The keywords are `model`, `p` and `simulations`.
     """
     given = validate(
-        SpreadParameters, parameters | {"seed_nodes": [*map(str, as_many(seed_nodes))]}
+        spread_task.SpreadParameters, parameters | {"seed_nodes": [*map(str, as_many(seed_nodes))]}
     )
-    return Spread(**spread_now(read_graph(graph), given, random_seed))
+    network = read_graph(graph)
+    step = spread_task.plan_replicate(network, spread_task.resolve(given, network), 0, random_seed)
+    row = value_now(step, _reusable.setdefault(network, {}))["spread"]
+    return Spread(row["spread"], row.get("spread_se"))
 
 
 def front(graph: Any, **parameters: Any) -> Any:
     """A DataFrame of k, seed_nodes and spread. Takes the parameters of `cascade.front`."""
-    return run_one_cell("cascade.front", graph, parameters)["fronts"]
+    return tables_of_one_cell("cascade.front", graph, parameters)["fronts"]
 
 
 def downscale(graph: Any, scale: float, *, random_seed: int = 0) -> Any:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sweep.api import PathLike, read_graph, run_one_cell
+from sweep.api import PathLike, read_graph, tables_of_one_cell
 from sweep.core.errors import UserError
 from sweep.inputs import summaries
 from sweep.networks.labels import as_many
@@ -29,7 +29,7 @@ class Control(NamedTuple):
 
 def control(graph: Any, **parameters: Any) -> Control:
     """Whom a `strategy` targets with a `budget`, and what it gains."""
-    tables = run_one_cell("ising.control", graph, parameters)
+    tables = tables_of_one_cell("ising.control", graph, parameters)
     return Control(tables["markup"].iloc[0], tables["controls"], tables["node_controls"])
 
 
@@ -47,7 +47,7 @@ class Phase(NamedTuple):
 
 def phase(graph: Any, **parameters: Any) -> Phase:
     """The metastable states at one temperature."""
-    tables = run_one_cell("ising.phase", graph, parameters)
+    tables = tables_of_one_cell("ising.phase", graph, parameters)
     return Phase(tables["states"], tables["state_blocks"])
 
 

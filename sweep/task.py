@@ -1,14 +1,15 @@
 """All that a task needs from the engine. Importing it does not import Ray."""
 
 import pkgutil
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, NewType, Protocol
+from typing import Any, Generic, Protocol
 
 import pyarrow as pa
 
-from sweep.config.graph_axes import is_graph_parameter
+from sweep.config.graph_axes import graph_columns
+from sweep.core.cell_labels import describe
 from sweep.core.errors import SettingError, UserError, blaming, examples, suggestion
 from sweep.core.graph import Edges, Graph
 from sweep.core.limits import check_memory
@@ -16,12 +17,16 @@ from sweep.core.pausing import Paused, should_pause
 from sweep.core.plan_cache import once_per_plan
 from sweep.core.settings import Integer, Number, Settings, SettingsType, validate
 from sweep.core.steps import Demand, Input, Source, Step, step
+from sweep.core.streams import RandomStream
+from sweep.execution.now import value_now
 from sweep.networks.block_summary import MAX_BLOCKS, BlockSummary, reordered, stand_in_sizes
 from sweep.networks.network import Network, Partition
+from sweep.networks.numbers import parse_numbers
 from sweep.results.schemas import distinct_names
+from sweep.results.table_spec import PARAMETERS, NodeId, Rows, Seconds, Table
 from sweep.user.labelled_graph import LabelledGraph, plan_labelled_graph
 from sweep.user.plug_ins import FunctionOptions, PlugIn, choice_or_function, plug_in
-from sweep.user.user_code import LoadedFunction, UserFunction
+from sweep.user.user_code import LoadedFunction, UserFunction, names_a_function
 
 __all__ = [
     "MAX_BLOCKS",
@@ -41,6 +46,7 @@ __all__ = [
     "Partition",
     "Paused",
     "PlugIn",
+    "RandomStream",
     "Reader",
     "Rows",
     "Seconds",
@@ -56,10 +62,13 @@ __all__ = [
     "blaming",
     "check_memory",
     "choice_or_function",
+    "describe",
     "examples",
     "graph_columns",
     "lazily",
+    "names_a_function",
     "once_per_plan",
+    "parse_numbers",
     "plan_labelled_graph",
     "reordered",
     "should_pause",
@@ -67,31 +76,9 @@ __all__ = [
     "step",
     "suggestion",
     "validate",
+    "value_now",
     "with_nulls",
 ]
-
-# A column type: steps give node numbers, and the table shows the user's ids.
-# For `list[NodeId]`, row i is `members[starts[i]:starts[i] + sizes[i]]` of a dict of those three.
-NodeId = NewType("NodeId", int)
-# A column type that the engine fills: the cost of the step that gave the row, with all it needs.
-Seconds = NewType("Seconds", float)
-
-# Table name -> column name -> a list or an array, or a plain value in each column for one row.
-# A column that is left out is null. A long one of few texts may be
-# {"labels": texts, "positions": array}.
-Rows = dict[str, dict[str, Any]]
-
-# A name in `Rows` for parameter values that only a step can work out. They fill the cell's columns.
-PARAMETERS = "parameters"
-
-
-@dataclass(frozen=True)
-class Table:
-    description: str
-    columns: Mapping[str, Any]  # bool, int, float, str, NodeId, list[NodeId] or Seconds.
-    per_graph: bool = False  # Filled by `Task.plan_graph`, so it has no cell or parameter columns.
-    compares_cells: bool = False  # Filled by `Task.compare`.
-    takes_more_columns: bool = False  # Any that its rows bring, typed by their values.
 
 
 class Reader(Protocol):
@@ -120,11 +107,6 @@ def with_nulls(table: pa.Table, *names: str) -> pa.Table:
         nulls = pa.nulls(len(table), table[name].type)
         table = table.set_column(table.column_names.index(name), name, nulls)
     return table
-
-
-def graph_columns(names: Iterable[str]) -> list[str]:
-    """Those of a table's columns that together say which graph a row is about."""
-    return [name for name in names if name == "graph" or is_graph_parameter(name)]
 
 
 def lazily(name: str) -> Callable[..., Any]:
@@ -175,9 +157,11 @@ class Task(Generic[SettingsType]):
         plan_graph: The stored steps that return a network's `Rows`.
         compare: More `Rows` by cell_id, from a function that reads the other tables by name. They
             depend on the whole grid, so each run makes them anew.
-        summarise: Lines of text for the end of a run, from a function that reads any table.
-        report: The opening sections of `sweep report`, from a `sweep.report.Tables`. Without it,
-            each numeric column is plotted against the parameters that vary.
+        answer: Takes a `sweep.report.Tables`, and returns the sections that say what the sweep
+            found, as text and listings. The end of a run prints them, and the report opens with
+            them. Without it, they are the highest and lowest value of each numeric column.
+        report: Takes the same, and returns the report's further sections, with their figures.
+            Without it, each numeric column is plotted against the parameters that vary.
         takes_summaries: Whether a network may be a block summary, without edges.
         replicates: How many a cell has, where the config does not say.
         sharing: What `sweep share` may copy. Without it, see `sweep.cli.share`.
@@ -190,7 +174,7 @@ class Task(Generic[SettingsType]):
     resolve: Callable[[SettingsType, Network], SettingsType] = lambda parameters, _: parameters
     plan_graph: Callable[[Network], Sequence[Step]] = lambda _: ()
     compare: Callable[[Reader], Mapping[str, Rows]] = lambda _: {}
-    summarise: Callable[[Reader], Sequence[str]] = lambda _: ()
+    answer: Callable[[Any], Sequence[Any]] | None = None
     report: Callable[[Any], Sequence[Any]] | None = None
     takes_summaries: bool = False
     replicates: int = 1

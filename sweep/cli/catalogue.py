@@ -34,7 +34,7 @@ def describe_task(name: str) -> list[str]:
             key += " (required)"
         elif field.default is not None:
             key += f" = {field.default!r}"
-        lines += _entry(key, field.description or "")
+        lines += _entry(key, *(field.description or "").splitlines())
     lines += [
         "",
         "Tables. Rows start with cell_id, graph and the parameters, or * with graph alone.",

@@ -4,8 +4,7 @@ import shutil
 from pathlib import Path
 
 from sweep.core.errors import UserError, suggestion
-
-EXAMPLES = Path(__file__).parent.parent / "configs"
+from sweep.core.installed import EXAMPLES
 
 
 def _configs() -> dict[str, Path]:

@@ -12,11 +12,11 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from sweep.config.sbm_spec import SbmSpec
 from sweep.config.summary_spec import SummarySpec
 from sweep.core.errors import SettingError, UserError
 from sweep.core.limits import MAX_NODES
 from sweep.core.settings import Integer, Number, Settings, validate
-from sweep.inputs.sbm import SbmSpec
 from sweep.networks.network import Network
 
 Seed = Annotated[Integer, Field(ge=0, lt=2**63)]

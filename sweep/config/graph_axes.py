@@ -1,16 +1,16 @@
 """Parameters that change a generated graph: `sbm_draw`, and `sbm_coupling_X_Y` for an entry."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import Field, create_model
 
 from sweep.config.config import GraphSpec
+from sweep.config.sbm_spec import SbmSpec
 from sweep.core.errors import SettingError, blaming
 from sweep.core.limits import check_memory
 from sweep.core.settings import Integer, Number, Settings, validate
-from sweep.inputs.sbm import SbmSpec
 
 DRAW = "sbm_draw"
 _NAME = re.compile(rf"{DRAW}|sbm_coupling_(\d+)_(\d+)")
@@ -21,6 +21,11 @@ _HELD_BYTES_PER_NODE, _HELD_BYTES_PER_EDGE = 30, 8
 
 def is_graph_parameter(name: str) -> bool:
     return bool(_NAME.fullmatch(name))
+
+
+def graph_columns(names: Iterable[str]) -> list[str]:
+    """Return those of a table's columns that together say which graph a row is about."""
+    return [name for name in names if name == "graph" or is_graph_parameter(name)]
 
 
 def graph_parameters(names: list[str]) -> type[Settings]:

@@ -5,9 +5,9 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from sweep.config.sbm_spec import Matrix, check_coupling, check_square
 from sweep.core.errors import SettingError, examples
 from sweep.core.settings import Integer, Number, Settings
-from sweep.inputs.sbm import Matrix, check_coupling, check_square
 from sweep.networks.block_summary import MAX_BLOCKS, BlockSummary
 
 # Of a histogram's mean from the coupling's, which may be estimated from another sample.
@@ -29,6 +29,12 @@ class SummarySpec(Settings):
     @property
     def labels(self) -> list[str]:
         return self.names or [*map(str, range(len(self.sizes)))]
+
+    def columns(self) -> dict[str, list[float]]:
+        """Return the keys that stand for further columns of a summary file, for tasks to read."""
+        everywhere = self.lambda_max and [self.lambda_max] * len(self.sizes)
+        given = {"field": self.fields, "lambda_max": everywhere}
+        return {name: values for name, values in given.items() if values}
 
     def _coupling(self) -> np.ndarray:
         if self.edges is None:
@@ -54,8 +60,7 @@ class SummarySpec(Settings):
         return BlockSummary(
             labels=self.labels,
             sizes=sizes,
-            coupling=(arcs + arcs.T) / 2 / sizes[:, None],  # Evens out rounding.
-            lambda_max=self.lambda_max,
+            contacts=(arcs + arcs.T) / 2 / sizes[:, None],  # Evens out rounding.
             degrees=histograms or None,
         )
 

@@ -7,6 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 OUR_PACKAGES = ("sweep", "sweep_tasks")
+EXAMPLES = Path(__file__).parent.parent / "configs"  # In a clone, a link to its `configs/`.
 _STANDARD_LIBRARY = (sysconfig.get_path("stdlib") + "/", sysconfig.get_path("platstdlib") + "/")
 
 

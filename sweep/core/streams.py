@@ -1,11 +1,28 @@
-"""The engine's own streams of random numbers. Each is independent of all others."""
+"""Streams of random numbers. Each is independent of all others."""
 
 from enum import IntEnum
 
 import numpy as np
 
 
+class RandomStream(IntEnum):
+    """Identifies an independent stream of random numbers. A task lists its own in a subclass.
+
+    What is chosen on one stream can be scored on another, which it has never seen.
+    """
+
+    def seed(self, random_seed: int, replicate: int, *numbers: int) -> list[int]:
+        """Return the seed of this stream in one replicate, as an argument for a step.
+
+        It is the same in every cell, so cells can be compared replicate by replicate. Further
+        `numbers`, such as that of an island, divide the stream into independent ones.
+        """
+        return [replicate, int(self), *numbers, random_seed]
+
+
 class EngineStream(IntEnum):
+    """The streams that the engine itself draws from."""
+
     SAMPLED_DESIGN = 1
     USER_TASK = 2
     DRAW_OF_ENSEMBLE = 3

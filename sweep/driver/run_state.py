@@ -19,6 +19,7 @@ from sweep.driver.study import study_of
 from sweep.execution.backend import Backend
 from sweep.execution.batch import Failure
 from sweep.execution.scheduler import Scheduler
+from sweep.execution.values import Values
 from sweep.planning.plan import Goal, Plan, Window
 from sweep.results import table_files
 from sweep.results.folder import (
@@ -184,7 +185,13 @@ class RunState:
         plan, store = self._plan, self._store
         checkpoints = self._folder.open_checkpoints()
         scheduler = Scheduler(
-            store, checkpoints, plan.ledger, plan.config.cell_limits, open_backend, self._on_failure
+            store,
+            Values(store),
+            checkpoints,
+            plan.ledger,
+            plan.config.cell_limits,
+            open_backend,
+            self._on_failure,
         )
         unfinished = scheduler.unmet_needs
         flushing = _Chore(self._flush, _FLUSH_SECONDS)

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 
 from sweep.config.config import ConfigSource
@@ -17,10 +16,10 @@ from sweep.driver.earlier_tables import EarlierTables
 from sweep.driver.progress import RunProgress, console
 from sweep.driver.run_state import RunState
 from sweep.driver.study import check_same_study
-from sweep.execution.ray.session import job_environment, open_backend
+from sweep.execution.ray.job import job_environment
+from sweep.execution.ray.session import open_backend
 from sweep.planning.plan import Goal, Plan, Window
 from sweep.results.folder import ResultsFolder
-from sweep.results.table_files import read_table
 from sweep.storage.directory import Location
 from sweep.storage.store import Store
 
@@ -133,6 +132,16 @@ def _begin(plan: Plan, store: Store, state: RunState) -> None:
     state.begin()
 
 
+def _answer(folder: ResultsFolder) -> list[str]:
+    # These need pandas, which a dry run should not wait for.
+    from sweep.report.answer import answer_of, as_lines
+    from sweep.report.reader import Tables
+    from sweep.report.results_reader import ResultsReader
+
+    results = ResultsReader(folder)
+    return [*as_lines(answer_of(results.task, Tables(results)))]
+
+
 def _finish(state: RunState, earlier: EarlierTables | None) -> bool:
     is_written = state.finish(earlier)
     if earlier and not is_written:
@@ -177,10 +186,10 @@ def run(
                 # In a thread, because Ray takes half a second to stop.
                 finished = writer.submit(_finish, state, earlier)
         is_written = finished.result()
-        summary = plan.task.summarise(partial(read_table, folder)) if is_written else ()
+        summary = _answer(folder) if is_written else []
 
     shown = shlex.quote(str(folder))
-    console.print("", *summary, sep="\n")
+    console.print(*summary, "", sep="\n")
     if is_written:
         console.print(f"Tables in {folder}: {', '.join(plan.task.all_tables)}")
     if progress.failures:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sweep.core import codec
 from sweep.core.errors import UserError
-from sweep.execution.ray.session import job_environment
+from sweep.execution.ray.job import job_environment
 from sweep.planning.plan import Plan
 from sweep.results.folder import PROVENANCE, ResultsFolder, Study, read_json
 

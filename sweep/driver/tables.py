@@ -2,8 +2,6 @@
 
 import itertools
 import traceback
-import types
-import typing
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -18,10 +16,10 @@ from sweep.core.steps import Step
 from sweep.execution.batch import Failure
 from sweep.planning.plan import Goal, Plan, Window
 from sweep.results import schemas
-from sweep.storage.store import Store
-from sweep.task import PARAMETERS, NodeId, Reader, Seconds, Table
+from sweep.results.table_spec import PARAMETERS, NodeId, Seconds, Table, arrow_type
+from sweep.storage.store import MemoryStore
+from sweep.task import Reader
 
-_ARROW_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), Seconds: pa.float64()}
 _ROW_GROUP = 1_000_000
 _DECODED_BYTES = 32_000_000  # Of stored rows, at a time.
 _IDS_PER_ROW = 4  # In memory, about as large as a row.
@@ -29,25 +27,6 @@ _IDS_PER_ROW = 4  # In memory, about as large as a row.
 _MALFORMED_ROWS = (pa.ArrowException, ValueError, TypeError, LookupError, OverflowError)
 
 Columns = dict[str, Any]
-
-
-def arrow_type(annotation: Any) -> pa.DataType:
-    """Anything but a plain number or boolean is shown as text."""
-    if isinstance(annotation, pa.DataType):
-        return annotation
-    origin, parts = typing.get_origin(annotation), typing.get_args(annotation)
-    if origin is typing.Annotated:
-        return arrow_type(parts[0])
-    if origin in (typing.Union, types.UnionType):
-        kinds = {arrow_type(part) for part in parts if part is not type(None)}
-        if pa.float64() in kinds:
-            kinds.discard(pa.int64())
-        return kinds.pop() if len(kinds) == 1 else pa.string()
-    if annotation == list[NodeId]:
-        return pa.list_(pa.string())
-    if origin is typing.Literal:
-        return arrow_type(type(parts[0]))
-    return _ARROW_TYPES.get(annotation, pa.string())
 
 
 def _as_sequences(columns: Columns) -> tuple[int, Columns]:
@@ -234,7 +213,7 @@ def _groups(
     yield "cells", cells.take(np.flatnonzero([bool(goal.cell_id) for goal in goals]))
 
 
-def _portions(window: Window, store: Store) -> list[list[Goal]]:
+def _portions(window: Window, store: MemoryStore) -> list[list[Goal]]:
     """Split the goals into portions whose stored rows fit in memory."""
     portions, size = [list[Goal]()], 0
     for goal in window.goals:
@@ -247,7 +226,7 @@ def _portions(window: Window, store: Store) -> list[list[Goal]]:
 
 
 def window_rows(
-    plan: Plan, window: Window, store: Store, failures: dict[bytes, Failure]
+    plan: Plan, window: Window, store: MemoryStore, failures: dict[bytes, Failure]
 ) -> Iterator[tuple[str, pa.Table]]:
     """Yield row groups, each with its table's name. Every table has one at least.
 

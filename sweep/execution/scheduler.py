@@ -1,5 +1,6 @@
 """Runs steps in the order that their needs allow, and stores each result as it arrives."""
 
+import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -16,7 +17,7 @@ from sweep.execution.time_limit import GRACE_SECONDS
 from sweep.execution.values import Values
 from sweep.storage.checkpoints import Checkpoints
 from sweep.storage.parts import Record
-from sweep.storage.store import Store
+from sweep.storage.store import MemoryStore
 from sweep.user.dependencies import Ledger
 
 PAUSE_SECONDS = 30.0
@@ -35,17 +36,21 @@ class _Flight(NamedTuple):
 class Scheduler:
     def __init__(
         self,
-        store: Store,
-        checkpoints: Checkpoints,
+        store: MemoryStore,
+        values: Values,
+        checkpoints: Checkpoints | None,
         ledger: Ledger,
         limits: CellLimits,
         open_backend: Callable[[], Backend],
         on_failure: Callable[[Step, Failure], None],
     ) -> None:
-        """`on_failure` is called for a step that failed, and for each step that needed it."""
+        """`on_failure` is called for a step that failed, and for each step that needed it.
+
+        Without `checkpoints`, long steps do not pause.
+        """
         self._store, self._checkpoints, self._limits = store, checkpoints, limits
         self._ledger, self._open_backend, self._on_failure = ledger, open_backend, on_failure
-        self._queue, self._values = ReadyQueue(), Values(store)
+        self._queue, self._values = ReadyQueue(), values
         self.unmet_needs: dict[bytes, int] = {}  # Of each unfinished step.
         self._dependents: dict[bytes, dict[Step, None]] = defaultdict(dict)  # Ordered sets.
         self._left: Counter[StepKind] = Counter()
@@ -118,9 +123,8 @@ class Scheduler:
                 continue
             encoded, handles = self._values.for_batch(needs.values(), self.backend)
             seconds = min(5 * batch_seconds(self.backend.workers), PAUSE_SECONDS)
-            batch = Batch(
-                kind, [*map(self._call, calls)], encoded, [*handles], seconds, PAUSE_SECONDS
-            )
+            pause = math.inf if self._checkpoints is None else PAUSE_SECONDS
+            batch = Batch(kind, [*map(self._call, calls)], encoded, [*handles], seconds, pause)
             memory = max(kind.bytes_for(calls), 1e9 * (self._limits.memory_gb or 0))
             ticket, value = self.backend.submit(batch, [*handles.values()], memory)
             self._in_flight[ticket] = _Flight(calls, handles, value, time.monotonic())
@@ -135,7 +139,11 @@ class Scheduler:
 
     def _call(self, lanes: Lanes) -> Call:
         states, limit = None, self._limits.seconds
-        if lanes[0].kind.pauses and any(step.key in self._checkpoints for step in lanes):
+        if (
+            self._checkpoints
+            and lanes[0].kind.pauses
+            and any(step.key in self._checkpoints for step in lanes)
+        ):
             states = self._checkpoints.read([step.key for step in lanes])
         allowed = limit and limit - self._seconds_behind(lanes)
         return Call(lanes[0].shared, [step.arguments for step in lanes], states, allowed)
@@ -148,9 +156,10 @@ class Scheduler:
             behind, paused = self._seconds_behind(lanes) + seconds, {}
             for step, result in zip(lanes, results, strict=True):
                 cost = seconds / len(lanes)
-                if kind.pauses and step.key in self._checkpoints:
+                if self._checkpoints and kind.pauses and step.key in self._checkpoints:
                     cost += self._checkpoints.seconds_of(step.key)
-                    resumed += [step.key] * isinstance(result, bytes)
+                    if isinstance(result, bytes):
+                        resumed.append(step.key)
                 if isinstance(result, bytes):
                     self._store.add(Record(step.key, cost, result))
                     self._values.keep(step, result, flight.value, behind)
@@ -161,13 +170,14 @@ class Scheduler:
                     self._fail(step, result)
             if paused:
                 self._pause(paused, behind)
-        if resumed:
+        if resumed and self._checkpoints:
             self._store.flush()
             self._checkpoints.discard(resumed)
         step_count = sum(len(results) for _, results in reports)
         self._queue.record_time(kind, sum(seconds for seconds, _ in reports) / step_count)
 
     def _pause(self, paused: dict[Step, Record], seconds_behind: float) -> None:
+        assert self._checkpoints is not None
         self._checkpoints.save([*paused.values()])
         for step in paused:
             self._paused_seconds[step.key] = seconds_behind

@@ -7,18 +7,19 @@ from sweep.core import codec
 from sweep.core.graph import Edges
 from sweep.core.steps import Input, Source, Step
 from sweep.execution.backend import Backend
-from sweep.storage.store import Store
+from sweep.storage.store import MemoryStore
 
 # Larger results go to the object store once, instead of travelling with each batch.
 _INLINE_BYTES = 32_000
 
 
 class Values:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: MemoryStore, reusable: dict[bytes, Any] | None = None) -> None:
+        """`reusable` has values of unstored steps from earlier, and gains those of this run."""
+        self._store, self._reusable = store, reusable
         self._uses: dict[bytes, int] = {}
         self._encoded: dict[bytes, bytes] = {}
-        self._handles: dict[bytes, Any] = {}
+        self._handles: dict[bytes, Any] = dict(reusable or {})
         self.seconds_behind: dict[bytes, float] = {}  # On the longest path to each, in this run.
 
     def has(self, step: Step) -> bool:
@@ -47,6 +48,8 @@ class Values:
                 self._encoded[step.key] = encoded
             else:
                 self._handles[step.key] = handle
+                if self._reusable is not None:
+                    self._reusable[step.key] = handle
 
     def forget(self, handles: Mapping[bytes, Any]) -> list[bytes]:
         """Drop handles that may be lost, and return their keys. Any made anew since is kept."""

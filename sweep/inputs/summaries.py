@@ -84,11 +84,6 @@ def read_summary(source: Any, spec: NodeTableSpec) -> tuple[SummarySpec, dict[st
     present = {name.lower() for name in columns}
     if "degrees" in present:
         given["degrees"] = [_histogram(text, path) for text in take("degrees").to_pylist()]
-    if "lambda_max" in present:
-        owner = f"column 'lambda_max' of {path}"
-        for value in set(parse_numbers(take("lambda_max").drop_null(), owner).tolist()):
-            if given.setdefault("lambda_max", value) != value:
-                raise UserError(f"{owner} is about the whole network, so it needs one value.")
     try:
         summary = validate(SummarySpec, given)
     except SettingError as error:
@@ -106,9 +101,8 @@ def write_summary(summary: BlockSummary, columns: Mapping[str, Sequence[Any]], p
     labels = summary["labels"]
     table = {"block": labels, "size": summary["sizes"].tolist()}
     table |= {name: values for name, values in columns.items() if name.lower() not in table}
-    table["lambda_max"] = [summary["lambda_max"]] * len(labels)
-    for label, coupling in zip(labels, summary["coupling"].T.tolist(), strict=True):
-        table[f"coupling:{label}"] = coupling
+    for label, contacts in zip(labels, summary["contacts"].T.tolist(), strict=True):
+        table[f"coupling:{label}"] = contacts
     table["degrees"] = [
         " ".join(f"{degree}={count}" for degree, count in histogram)
         for histogram in summary["degrees"] or ()
@@ -120,13 +114,13 @@ def write_summary(summary: BlockSummary, columns: Mapping[str, Sequence[Any]], p
 
 def _order_without_names(spec: SummarySpec, columns: Mapping[str, pa.Array]) -> list[int]:
     """Order the blocks by their numbers, so that renaming them gives the same stand-in nodes."""
-    coupling = spec.summary()["coupling"].tolist()
+    contacts = spec.summary()["contacts"].tolist()
     others = [columns[name].to_pylist() for name in sorted(columns) if name != "block"]
 
     def traits(block: int) -> tuple[Any, ...]:
-        links = sorted(zip(spec.sizes, coupling[block], strict=True))
+        links = sorted(zip(spec.sizes, contacts[block], strict=True))
         values = [column[block] or "" for column in others]
-        return -spec.sizes[block], coupling[block][block], links, values, spec.labels[block]
+        return -spec.sizes[block], contacts[block][block], links, values, spec.labels[block]
 
     return sorted(range(len(spec.sizes)), key=traits)
 
@@ -134,10 +128,9 @@ def _order_without_names(spec: SummarySpec, columns: Mapping[str, pa.Array]) -> 
 def stand_in(spec: SummarySpec, columns: Mapping[str, pa.Array], nodes: int | None) -> Structure:
     """Nodes for a task to link as it sees fit, each with the values of its block."""
     by_block = {**columns, "block": pa.array(spec.labels)}
-    if spec.fields is not None:
-        by_block["field"] = as_text(spec.fields)
+    by_block |= {name: as_text(values) for name, values in spec.columns().items()}
     sizes = stand_in_sizes(np.array(spec.sizes), nodes)
-    edges = np.sum(sizes @ spec.summary()["coupling"]) / 2
+    edges = np.sum(sizes @ spec.summary()["contacts"]) / 2
     try:
         check_graph_size(sizes.sum(), edges)
     except UserError as error:

@@ -15,8 +15,7 @@ class BlockSummary(TypedDict):
     labels: list[str]
     sizes: NDArray[np.int64]
     # The mean number of neighbours that a node of the row's block has in the column's.
-    coupling: NDArray[np.float64]
-    lambda_max: float | None  # Of the adjacency matrix, which the coupling cannot tell.
+    contacts: NDArray[np.float64]
     degrees: list[NDArray[np.int64]] | None  # By block: rows of a degree and its count of nodes.
 
 
@@ -33,7 +32,6 @@ def reordered(summary: BlockSummary, order: list[int]) -> BlockSummary:
     return BlockSummary(
         labels=[summary["labels"][block] for block in order],
         sizes=summary["sizes"][order],
-        coupling=summary["coupling"][np.ix_(order, order)],
-        lambda_max=summary["lambda_max"],
+        contacts=summary["contacts"][np.ix_(order, order)],
         degrees=degrees and [degrees[block] for block in order],
     )

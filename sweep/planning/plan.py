@@ -20,6 +20,7 @@ from sweep.config.config import Config, ConfigSource, config_from
 from sweep.config.graph_axes import DRAW, check_memory_of_draws
 from sweep.config.grid import Grid, naming_the_table, varying
 from sweep.core import codec
+from sweep.core.cell_labels import describe
 from sweep.core.errors import SettingError, UserError, blaming, describe_error
 from sweep.core.plan_cache import PlanCache
 from sweep.core.settings import Settings, validate
@@ -230,8 +231,6 @@ class Plan:
             yield from self._windows_from(number, start, time.monotonic() + seconds)
 
     def label(self, network: Network, parameters: dict[str, Any]) -> str:
-        """What sets a goal apart from the others."""
-        given = {**network.variant, **parameters}
-        values = {name: given.get(name) for name in varying(self.config)}
-        shown = [f"{name}={value}" for name, value in values.items() if value is not None]
-        return " ".join([network.name, *shown])
+        """Return what sets a goal apart from the others."""
+        row = {**network.variant, **parameters, "graph": network.name}
+        return describe(row, ["graph", *varying(self.config)], digits=12)

@@ -1,6 +1,7 @@
 """`sweep report`. These names are all that a task's own sections need."""
 
-from sweep.report.axes import Axes, choose_axes, describe, spaced
+from sweep.core.cell_labels import describe
+from sweep.report.axes import Axes, choose_axes, spaced
 from sweep.report.charts import Legend, curves, heat_map, panel_chart, set_scale, shorten
 from sweep.report.content import Chart, Item, Listing, Section, interval
 from sweep.report.reader import Frame, Tables

@@ -1,7 +1,7 @@
 """Which of the parameters that vary goes where in a figure."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Collection, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -23,23 +23,6 @@ class Axes(NamedTuple):
     @property
     def names(self) -> list[str]:
         return [*self.series, *self.panels, *filter(None, [self.x]), *self.sampled]
-
-
-def shown(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.4g}" if value % 1 else str(value).removesuffix(".0")
-    return str(value)
-
-
-def describe(row: Mapping[str, Any], names: Sequence[str], bare: Collection[str] = ()) -> str:
-    """Such as "full, g=2". Parameters that do not apply are left out."""
-    parts = []
-    for name in names:
-        if not pd.isna(value := row[name]):
-            text = shown(value)
-            speaks = (name in bare or name == "graph") and any(map(str.isalpha, text))
-            parts.append(text if speaks else f"{name}={text}")
-    return ", ".join(parts)
 
 
 def spaced(items: Sequence[_Item], limit: int) -> list[_Item]:

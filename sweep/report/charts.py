@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import ticker
-from matplotlib.lines import Line2D
 
 from sweep.config.graph_axes import DRAW
-from sweep.report.axes import Axes, describe, spaced
+from sweep.core.cell_labels import describe
+from sweep.report.axes import Axes, spaced
 from sweep.report.content import Chart
 from sweep.report.reader import Frame
 
@@ -40,6 +39,8 @@ class Legend:
         self._handles: dict[str, Any] = {}
 
     def style(self, label: str, **changes: Any) -> dict[str, Any]:
+        from matplotlib.lines import Line2D  # Only when drawing: a run prints its answer without.
+
         index = self._order.setdefault(label, len(self._order))
         style = {
             "color": _COLOURS[index % len(_COLOURS)],
@@ -71,6 +72,8 @@ class Legend:
 
 def set_scale(plot: Any, axis: str, values: Any, log: bool | None = None) -> None:
     """By default logarithmic, if that spaces the values more evenly."""
+    from matplotlib import ticker
+
     values = np.unique(values[~np.isnan(values)])
     if log is None and len(values) > 2 and values[0] > 0 and values[-1] >= 8 * values[0]:
         gaps, ratios = np.diff(values), np.diff(np.log(values))

@@ -1,8 +1,12 @@
 """The sections for a task that brings none: each numeric column against the parameters."""
 
-import pandas as pd
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from sweep.report.axes import Axes, choose_axes, describe
+from pandas.api.types import is_any_real_numeric_dtype, is_numeric_dtype, is_scalar
+
+from sweep.core.cell_labels import describe
+from sweep.report.axes import Axes, choose_axes
 from sweep.report.charts import curves
 from sweep.report.content import Item, Listing, Section
 from sweep.report.reader import Frame, Tables
@@ -24,14 +28,11 @@ def _inner_axis(frame: Frame, columns: list[str]) -> str | None:
 
 
 def _with_inner_axis(frame: Frame, axes: Axes, inner: str) -> Axes:
-    if not pd.api.types.is_any_real_numeric_dtype(frame[inner]):
+    if not is_any_real_numeric_dtype(frame[inner]):
         return axes._replace(series=[inner], panels=[*axes.series, *axes.panels])
-    return Axes(
-        inner,
-        [*filter(None, [axes.x]), *axes.sampled] or axes.series,
-        [*axes.series * bool(axes.x), *axes.panels],
-        [],
-    )
+    if not axes.x:
+        return Axes(inner, axes.series, axes.panels, [])
+    return Axes(inner, [axes.x, *axes.sampled], [*axes.series, *axes.panels], [])
 
 
 def _extremes(frame: Frame, names: list[str], columns: list[str]) -> Listing:
@@ -46,31 +47,54 @@ def _extremes(frame: Frame, names: list[str], columns: list[str]) -> Listing:
     return Listing("The extremes of the cells' means", ["", "Highest", "at", "Lowest", "at"], rows)
 
 
-def _section(tables: Tables, name: str) -> Section:
-    frame = tables.read(name)
-    own = [c for c in frame if c not in ("cell_id", "replicate", *tables.parameters)]
-    own = [c for c in own if frame[c].dtype != object or frame[c].map(pd.api.types.is_scalar).all()]
-    if frame.empty:
-        return Section(name, ["This table has no rows."])
-    axes = choose_axes(frame.drop_duplicates("cell_id"), tables.parameters)
-    names, inner = axes.names, _inner_axis(frame, own)
-    if inner:
-        axes = _with_inner_axis(frame, axes, inner)
-    numeric = [c for c in own if c != inner and pd.api.types.is_numeric_dtype(frame[c])]
-    frame[numeric] = frame[numeric].astype(float)
-    plotted = [c for c in numeric if not (c.endswith("_se") and c[:-3] in numeric)]
-    items: list[Item] = [_extremes(frame, names, plotted)] if plotted else []
-    for column in plotted[:_MOST_COLUMNS]:
-        error = f"{column}_se" if f"{column}_se" in numeric else None
-        items += curves(column, "Rows for one point are averaged.", frame, axes, column, error)
-    if len(plotted) > _MOST_COLUMNS:
-        items.append(f"Not drawn: {', '.join(plotted[_MOST_COLUMNS:])}.")
-    if not plotted:
-        first = frame[[*names, *own]].head(_ROWS_LISTED)
-        items.append(Listing("The first rows", [*first], first.to_numpy().tolist()))
-    return Section(name, items)
+class _Results(NamedTuple):
+    """One table of a task that has no report of its own."""
+
+    rows: Frame
+    labelled_by: list[str]  # The parameters that tell its cells apart.
+    axes: Axes
+    own: list[str]  # Its columns that hold one value per row.
+    plotted: list[str]  # Those of them that are numbers, other than errors.
+
+
+def _results(tables: Tables) -> Iterator[tuple[str, _Results]]:
+    for name in tables.names:
+        if name in ("cells", "failures") or "cell_id" not in tables.columns(name):
+            continue
+        if (rows := tables.read(name)).empty:
+            continue
+        own = [c for c in rows if c not in ("cell_id", "replicate", *tables.parameters)]
+        own = [c for c in own if rows[c].dtype != object or rows[c].map(is_scalar).all()]
+        axes = choose_axes(rows.drop_duplicates("cell_id"), tables.parameters)
+        labelled_by, inner = axes.names, _inner_axis(rows, own)
+        if inner:
+            axes = _with_inner_axis(rows, axes, inner)
+        numeric = [c for c in own if c != inner and is_numeric_dtype(rows[c])]
+        rows[numeric] = rows[numeric].astype(float)
+        plotted = [c for c in numeric if not (c.endswith("_se") and c[:-3] in numeric)]
+        yield name, _Results(rows, labelled_by, axes, own, plotted)
+
+
+def answer(tables: Tables) -> list[Section]:
+    sections = []
+    for name, found in _results(tables):
+        if found.plotted:
+            listing = _extremes(found.rows, found.labelled_by, found.plotted)
+        else:
+            first = found.rows[[*found.labelled_by, *found.own]].head(_ROWS_LISTED)
+            listing = Listing("The first rows", [*first], first.to_numpy().tolist())
+        sections.append(Section(name, [listing]))
+    return sections
 
 
 def report(tables: Tables) -> list[Section]:
-    own = [name for name in tables.names if name not in ("cells", "failures")]
-    return [_section(tables, name) for name in own if "cell_id" in tables.columns(name)]
+    sections = []
+    for name, (rows, _, axes, _, plotted) in _results(tables):
+        items: list[Item] = []
+        for column in plotted[:_MOST_COLUMNS]:
+            error = f"{column}_se" if is_numeric_dtype(rows.get(f"{column}_se")) else None
+            items += curves(column, "Rows for one point are averaged.", rows, axes, column, error)
+        if len(plotted) > _MOST_COLUMNS:
+            items.append(f"Not drawn: {', '.join(plotted[_MOST_COLUMNS:])}.")
+        sections.append(Section(f"Figures of {name}", items))
+    return sections

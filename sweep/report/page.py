@@ -12,6 +12,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from sweep.report import default, record
+from sweep.report.answer import answer_of
 from sweep.report.content import Chart, Listing, Section
 from sweep.report.reader import Tables
 from sweep.report.results_reader import ResultsReader
@@ -36,10 +37,9 @@ _STYLE: dict[Any, Any] = {
 
 
 def _sections(results: ResultsReader, tables: Tables) -> list[Section]:
-    if not (tables.cells.status == "done").any():
-        return [Section("No results", ["No cell has finished."])]
-    own = results.task and results.task.report
-    return [section for section in (own or default.report)(tables) if section.items]
+    own = results.task.report if results.task else None
+    figures = (own or default.report)(tables) if tables.has_results else []
+    return [*answer_of(results.task, tables), *(each for each in figures if each.items)]
 
 
 def _render(chart: Chart) -> tuple[dict[str, bytes], float]:

@@ -19,6 +19,10 @@ class Tables:
         self.parameters = results.parameters
 
     @property
+    def has_results(self) -> bool:
+        return bool((self.cells.status == "done").any())
+
+    @property
     def names(self) -> list[str]:
         return [*self._results.datasets]
 

@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from sweep.report.axes import choose_axes, describe, shown
+from sweep.core.cell_labels import describe, shown
+from sweep.report.axes import choose_axes
 from sweep.report.content import Item, Listing, Section
 from sweep.report.reader import Tables
 

@@ -21,7 +21,9 @@ class ResultsReader:
         self.task_name: str = (self.provenance or {"config": folder.manifest()})["config"]["task"]
         # None for a user's function, or a task that is not installed here.
         self.task = find_task(self.task_name) if self.task_name in task_names() else None
-        self.datasets = up_to_date(found, self.task) if self.task else found.datasets
+        self.datasets = found.datasets
+        if self.task:
+            self.datasets = up_to_date(found, self.task.all_tables, self.task.parameters)
         names = self.datasets["cells"].schema.names
         # The columns that say which cell a row is about: the graph's, then the task's.
         self.parameters: list[str] = names[1 : names.index("status")]

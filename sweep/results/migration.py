@@ -1,16 +1,20 @@
 """Bringing the tables of an earlier release up to date. This is done as they are read."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from sweep.driver.tables import arrow_type
+from sweep.config.graph_axes import graph_columns
+from sweep.core.settings import Settings
 from sweep.results.table_files import Snapshot
-from sweep.task import Task, graph_columns
+from sweep.results.table_spec import Table, arrow_type
 
 
-def up_to_date(found: Snapshot, task: Task[Any]) -> dict[str, Any]:
+def up_to_date(
+    found: Snapshot, specs: Mapping[str, Table], model: type[Settings]
+) -> dict[str, Any]:
     """Return every table of the task, each with all the columns that it has today.
 
     A table that the folder lacks has no rows, and a column that it lacks is null. The same serves
@@ -19,11 +23,10 @@ def up_to_date(found: Snapshot, task: Task[Any]) -> dict[str, Any]:
     cells = found.datasets["cells"].schema
     of_graph = [cells.field(name) for name in graph_columns(cells.names)]
     parameters = [
-        pa.field(name, arrow_type(field.annotation))
-        for name, field in task.parameters.model_fields.items()
+        pa.field(name, arrow_type(field.annotation)) for name, field in model.model_fields.items()
     ]
     tables = {}
-    for name, spec in task.all_tables.items():
+    for name, spec in specs.items():
         heads = of_graph if spec.per_graph else [cells.field("cell_id"), *of_graph, *parameters]
         own = [pa.field(column, arrow_type(kind)) for column, kind in spec.columns.items()]
         schema = pa.schema([*heads, *own])

@@ -14,11 +14,38 @@ _RECORD_BYTES = 32  # Besides its value.
 _SKIPPED_BYTES = 100_000  # Two values that lie closer together are read at once.
 
 
-class Store:
-    def __init__(self, directory: Directory) -> None:
-        self._directory = directory
+class MemoryStore:
+    """Records that last as long as this object does."""
+
+    def __init__(self) -> None:
         self._unwritten: dict[bytes, Record] = {}
         self.unwritten_bytes = 0
+
+    def add(self, record: Record) -> None:
+        self._unwritten[record.key] = record
+        self.unwritten_bytes += len(record.value) + _RECORD_BYTES
+
+    def size_of(self, key: bytes) -> int:
+        """Return the size of the encoded result, or 0 if there is none."""
+        return len(record.value) if (record := self._unwritten.get(key)) else 0
+
+    def seconds_of(self, key: bytes) -> float:
+        return record.seconds if (record := self._unwritten.get(key)) else 0.0
+
+    def read(self, keys: Iterable[bytes]) -> dict[bytes, bytes]:
+        """Return the encoded results of those keys that are stored."""
+        return {key: self._unwritten[key].value for key in keys if self.size_of(key)}
+
+    def flush(self) -> None:
+        """Make the records outlast this process, if they have a folder to go to."""
+
+
+class Store(MemoryStore):
+    """Records in a folder. A new one can be read at once, and is written by `flush`."""
+
+    def __init__(self, directory: Directory) -> None:
+        super().__init__()
+        self._directory = directory
         self._open()
 
     def _open(self) -> None:
@@ -61,11 +88,6 @@ class Store:
 
     def size_in_bytes(self) -> int:
         return sum(part_sizes(self._directory).values())
-
-    def add(self, record: Record) -> None:
-        """It can be read at once, and outlasts this process after `flush`."""
-        self._unwritten[record.key] = record
-        self.unwritten_bytes += len(record.value) + _RECORD_BYTES
 
     def flush(self) -> None:
         if self._unwritten:

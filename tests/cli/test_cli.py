@@ -51,8 +51,8 @@ def test_a_user_s_mistake_has_no_traceback(study, arguments):
 def test_a_dry_run_tells_stored_from_new_and_writes_nothing(finished):
     before = {path: path.stat().st_mtime_ns for path in finished.out.rglob("*")}
     result = finished.write(CONFIG.replace('"full"', '"full-ascent"')).command_run("--dry-run")
-    assert "stored  g strategy=uniform" in result.stdout
-    assert "to run  g strategy=full-ascent" in result.stdout
+    assert "stored  g, strategy=uniform" in result.stdout
+    assert "to run  g, strategy=full-ascent" in result.stdout
     assert re.search(r"ising.chain +2 +2\n", result.stdout)
     assert before == {path: path.stat().st_mtime_ns for path in finished.out.rglob("*")}
 

@@ -116,7 +116,7 @@ def test_another_task_s_tables_are_removed_and_a_user_s_own_are_not(study):
 def test_a_failure_spares_the_other_lanes_and_is_retried(study, monkeypatch, capsys):
     monkeypatch.setenv("TOY_RAISES", "2.0")
     assert not toy(study).run()
-    assert "x=2.0: ValueError: no [bold]good[/bold]" in capsys.readouterr().err
+    assert "x=2: ValueError: no [bold]good[/bold]" in capsys.readouterr().err
     failure = study.table("failures").squeeze()
     assert (failure.x, failure.step) == (2, "toy.seed")
     assert "toy_task.py" in failure.traceback

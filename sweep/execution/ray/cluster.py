@@ -14,9 +14,9 @@ from urllib.parse import urlsplit
 
 import ray
 
-from sweep.cli.examples import EXAMPLES
 from sweep.core.errors import UserError
-from sweep.execution.ray.session import job_environment
+from sweep.core.installed import EXAMPLES
+from sweep.execution.ray.job import job_environment
 
 _CONNECT_SECONDS = 5.0
 _GRPC_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"

@@ -1,6 +1,5 @@
 """Starting and stopping Ray."""
 
-import json
 import logging
 import os
 import secrets
@@ -38,11 +37,6 @@ _LOCAL_CONSTANTS: dict[str, Any] = {
 # Ray adds some 70 bytes to this folder's path for its sockets, whose limit is 103 to 107.
 _LONGEST_TEMP_FOLDER = 20
 _RAYLET_SECONDS = 3.0
-
-
-def job_environment() -> dict[str, Any]:
-    """The runtime environment that `ray job submit` gave this process, if it did."""
-    return json.loads(os.environ.get("RAY_JOB_CONFIG_JSON_ENV_VAR", "{}")).get("runtime_env") or {}
 
 
 def _usable_cpus() -> int:

@@ -2,17 +2,14 @@
 
 import hashlib
 from typing import Annotated, Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
-import pyarrow.compute as pc
 from pydantic import Field, model_validator
 
 from sweep.task import (
     Cell,
     Integer,
     Network,
-    Reader,
     Rows,
     Settings,
     Step,
@@ -23,14 +20,13 @@ from sweep.task import (
     step,
 )
 from sweep_tasks.cascade import sharing
-from sweep_tasks.cascade.models.model import Cascade, Model
+from sweep_tasks.cascade.models.model import Cascade
 from sweep_tasks.cascade.models.problem import ModelParameters, plan_problem
 from sweep_tasks.cascade.models.sampling import generator
 from sweep_tasks.cascade.models.spread import Simulator, simulator_memory
-from sweep_tasks.labels import label
 from sweep_tasks.numerics.estimates import mean_and_error
 
-_IDS_SHOWN = _CELLS_SHOWN = 5
+_IDS_SHOWN = 5
 
 
 class SeedNodes(Settings):
@@ -57,38 +53,13 @@ class SpreadParameters(ModelParameters):
     )
 
 
-def _spread(
-    cascade: Cascade, seeds: list[int], simulations: int, seed: list[int]
-) -> dict[str, float]:
-    (sizes,) = Simulator(cascade).sizes([np.array(seeds, np.uint32)], simulations, generator(seed))
-    return {name: float(value) for name, value in mean_and_error("spread", sizes).items()}
-
-
 @step("cascade.spread_rows", memory=simulator_memory)
 def spread_rows(
     *, cascade: Cascade, seeds: list[int], simulations: int, replicate: int, random_seed: int
 ) -> Rows:
-    columns = _spread(cascade, seeds, simulations, [replicate, random_seed])
-    return {"spread": {"replicate": replicate, **columns}}
-
-
-# For each graph that a caller still holds, its last cascade, which the next call may use again.
-_last_cascade = WeakKeyDictionary[Network, tuple[tuple[Model, float | None], Cascade]]()
-
-
-def _cascade_of(network: Network, model: Model, p: float | None) -> Cascade:
-    if network not in _last_cascade or _last_cascade[network][0] != (model, p):
-        graph = network.edges.graph()
-        cascade = Cascade.of(graph, model, graph.weights if p is None else p)
-        _last_cascade[network] = ((model, p), cascade)
-    return _last_cascade[network][1]
-
-
-def spread_now(network: Network, given: SpreadParameters, random_seed: int) -> dict[str, float]:
-    """The first replicate, without a plan."""
-    cascade = _cascade_of(network, given.model, given.resolved_p(network)["p"])
-    seeds = network.numbers_of(given.seed_nodes.ids)
-    return _spread(cascade, seeds, given.simulations, [0, random_seed])
+    rng = generator([replicate, random_seed])
+    (sizes,) = Simulator(cascade).sizes([np.array(seeds, np.uint32)], simulations, rng)
+    return {"spread": {"replicate": replicate, **mean_and_error("spread", sizes)}}
 
 
 @once_per_plan
@@ -102,34 +73,23 @@ def resolve(given: SpreadParameters, network: Network) -> SpreadParameters:
     return given.model_copy(update=given.resolved_p(network))
 
 
+def plan_replicate(
+    network: Network, given: SpreadParameters, replicate: int, random_seed: int
+) -> Step:
+    return spread_rows(
+        cascade=plan_problem(network, given.model, given.p).cascade,
+        seeds=_numbers_of(network, tuple(given.seed_nodes.ids)),
+        simulations=given.simulations,
+        replicate=replicate,
+        random_seed=random_seed,
+    )
+
+
 def plan(cell: Cell[SpreadParameters]) -> list[Step]:
-    given = cell.parameters
-    seeds = _numbers_of(cell.network, tuple(given.seed_nodes.ids))
     return [
-        spread_rows(
-            cascade=plan_problem(cell.network, given.model, given.p).cascade,
-            seeds=seeds,
-            simulations=given.simulations,
-            replicate=replicate,
-            random_seed=cell.random_seed,
-        )
+        plan_replicate(cell.network, cell.parameters, replicate, cell.random_seed)
         for replicate in range(cell.replicates)
     ]
-
-
-def summarise(read: Reader) -> list[str]:
-    """The replicates of a cell are pooled, or the luckiest of them would be shown."""
-    names = ["graph", "model", "p", "seed_nodes"]
-    rows = read("spread")
-    rows = rows.append_column("variance", pc.power(rows["spread_se"], 2))
-    figures = [("spread", "mean"), ("spread", "count"), ("variance", "sum")]
-    cells = rows.group_by(["cell_id", *names], use_threads=False).aggregate(figures)
-    lines = []
-    for cell in cells.sort_by([("spread_mean", "descending")])[:_CELLS_SHOWN].to_pylist():
-        variance, count = cell["variance_sum"], cell["spread_count"]
-        error = "" if variance is None else f" +- {np.sqrt(variance) / count:.2g}"
-        lines.append(f"Spread {cell['spread_mean']:,.1f}{error} at {label(cell, names)}")
-    return lines
 
 
 TASK = Task(
@@ -143,6 +103,5 @@ TASK = Task(
     },
     plan=plan,
     resolve=resolve,
-    summarise=summarise,
     sharing=sharing.SPREAD,
 )

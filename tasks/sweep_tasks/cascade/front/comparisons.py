@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from sweep.task import Reader, Rows, graph_columns
-from sweep_tasks.cascade.front.parameters import FrontParameters
 from sweep_tasks.cascade.methods.registry import EVOLUTION
-from sweep_tasks.labels import label, varying
 from sweep_tasks.numerics.estimates import mean_and_error, ratio_and_error
 
 Row = dict[str, Any]
@@ -23,8 +21,6 @@ _PROBLEM = (
     "max_cost",
     "fair",
 )
-_CELLS_SHOWN = 6
-_PROBLEMS_SHOWN = 4
 
 
 def problem_columns(names: Sequence[str]) -> list[str]:
@@ -77,27 +73,3 @@ def compare(read: Reader) -> dict[str, Rows]:
                 row |= _against(runs, reference, "") | _against(runs, reference, "downscaled_")
             rows[runs[0]["cell_id"]] = {"comparisons": row}
     return rows
-
-
-def summarise(read: Reader) -> list[str]:
-    table = read("comparisons")
-    names = varying(table, [name for name in FrontParameters.model_fields if name not in _PROBLEM])
-    names = [name for name in names if name not in ("method", "samples")]
-    problem_names = problem_columns(table.column_names)
-    problems, lines = _grouped(table.to_pylist(), problem_names), []
-    shown = dict.fromkeys(["model", "p", *varying(table, problem_names[1:])])
-    for cells in problems[:_PROBLEMS_SHOWN]:
-        problem = label(cells[0], shown)
-        lines.append(f"Hypervolume on {cells[0]['graph']}, {problem}")
-        for cell in sorted(cells, key=lambda cell: -cell["hypervolume"])[:_CELLS_SHOWN]:
-            area = "" if cell["hyperarea"] is None else f"  hyperarea {cell['hyperarea']:.3f}"
-            lines.append(
-                f"  {cell['hypervolume']:.4f}{area}  {cell['method']} {label(cell, names)}"
-            )
-        if len(cells) > _CELLS_SHOWN:
-            lines.append(f"  and {len(cells) - _CELLS_SHOWN:,} lower")
-    if len(problems) > _PROBLEMS_SHOWN:
-        lines.append(
-            f"{len(problems) - _PROBLEMS_SHOWN:,} more graphs or models are in comparisons."
-        )
-    return lines

@@ -269,7 +269,7 @@ def _search(sweep: _Sweep) -> list[Chart]:
     return charts
 
 
-def report(tables: Tables) -> list[Section]:
+def answer(tables: Tables) -> list[Section]:
     sweep = _Sweep(tables)
     problems = [cells for _, cells in sweep.cells.groupby(sweep.problem, dropna=False, sort=False)]
     answers = [item for cells in problems[:_PROBLEMS_ANSWERED] for item in _answer(sweep, cells)]
@@ -286,8 +286,12 @@ def report(tables: Tables) -> list[Section]:
         answers.append(
             Listing("The other graphs and models", ["", "Best method", "Hypervolume"], rows)
         )
+    return [Section("Whom to seed", answers)]
+
+
+def report(tables: Tables) -> list[Section]:
+    sweep = _Sweep(tables)
     return [
-        Section("Whom to seed", answers),
         Section("Fronts", [*_fronts(sweep), *_quality_and_time(sweep)]),
         Section("Downscaling", [*_before_upscaling(sweep), *_hyperareas(sweep)]),
         Section("The search", _search(sweep)),

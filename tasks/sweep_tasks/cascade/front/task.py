@@ -3,7 +3,7 @@
 from sweep.task import Cell, Step, Task, lazily, plan_labelled_graph
 from sweep_tasks.cascade import sharing
 from sweep_tasks.cascade.front import scoring
-from sweep_tasks.cascade.front.comparisons import compare, summarise
+from sweep_tasks.cascade.front.comparisons import compare
 from sweep_tasks.cascade.front.parameters import FrontParameters, resolve
 from sweep_tasks.cascade.front.tables import TABLES
 from sweep_tasks.cascade.methods import multilevel_steps, scaling_steps
@@ -92,7 +92,7 @@ TASK = Task(
     resolve=resolve,
     plan_graph=lambda network: [scaling_steps.graph_rows(graph=network.graph)],
     compare=compare,
-    summarise=summarise,
+    answer=lazily("sweep_tasks.cascade.front.report:answer"),
     sharing=sharing.FRONT,
     report=lazily("sweep_tasks.cascade.front.report:report"),
 )

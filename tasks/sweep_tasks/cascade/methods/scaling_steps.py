@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sweep.task import Graph, Network, Partition, Rows, UserError, step
+from sweep.task import Graph, Network, Partition, Rows, UserError, step, value_now
 from sweep_tasks.cascade.methods import downscaling, fronts
 from sweep_tasks.cascade.methods.downscaling import Downscaled, Ranking, edges_of
 from sweep_tasks.cascade.methods.search_steps import Found
@@ -34,15 +34,15 @@ def downscale_now(network: Network, scale: float, random_seed: int) -> Any:
 
     if not scale >= 1:
         raise UserError(f"scale should be 1 or more, not {scale!r}.")
-    graph = network.edges.graph()
-    small = downscale.function(
-        graph=graph,
-        communities=COMMUNITIES[default_communities(network)].function(graph=graph),
+    planned = downscale(
+        graph=network.graph,
+        communities=COMMUNITIES[default_communities(network)](graph=network.graph),
         scale=scale,
-        probabilities=graph.weights,
+        probabilities=network.arc_weights,
         seed=seed_of(0, Purpose.DOWNSCALING, random_seed),
     )
-    result = networkx.DiGraph() if graph.directed else networkx.Graph()
+    small: Downscaled = value_now(planned)
+    result = networkx.DiGraph() if small["directed"] else networkx.Graph()
     result.add_nodes_from((n, {"community": c}) for n, c in enumerate(small["community"].tolist()))
     pairs = np.column_stack(edges_of(small).ends()).tolist()
     if (weights := small["probabilities"]) is None:

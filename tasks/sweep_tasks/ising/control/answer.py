@@ -4,12 +4,25 @@ from typing import Any
 
 import numpy as np
 
-from sweep.report import Frame, Item, Listing, Tables, describe, interval
+from sweep.report import Frame, Item, Listing, Section, Tables, choose_axes, describe, interval
+from sweep.task import graph_columns
 from sweep_tasks.ising.control.settling import ENOUGH_CHAINS
-from sweep_tasks.ising.control.summary import BASELINES, best_position
 
+_GRAPHS_ANSWERED = 4
 _BLOCKS_SHOWN, _NODES_SHOWN, _EXAMPLES = 20, 10, 5
 DISAGREEMENT = 0.1  # Between the magnetisations of mean field and simulation.
+
+
+BASELINES = ["none", "uniform"]
+
+
+def best_position(markups: Any, errors: Any, settled: Any) -> int:
+    """Return the position of the highest markup less two errors, or the luckiest would win.
+
+    A cell that is known not to have settled is chosen only if there is no other.
+    """
+    lower_bounds = np.asarray(markups, float) - 2 * np.nan_to_num(np.asarray(errors, float))
+    return int(np.lexsort((-lower_bounds, np.asarray(settled, float) == 0))[0])
 
 
 def targeted(markup: Frame) -> Frame:
@@ -70,7 +83,7 @@ def _first_places(tables: Tables, cells: Frame) -> list[Item]:
     return [Listing(title, ["Block", "All", *shares], rows)]
 
 
-def answer(tables: Tables, markup: Frame, names: list[str]) -> list[Item]:
+def _answer_for_graph(tables: Tables, markup: Frame, names: list[str]) -> list[Item]:
     """For the cells of one graph."""
     cells, graph = targeted(markup), markup.graph.iloc[0]
     if cells.empty:
@@ -119,7 +132,7 @@ def answer(tables: Tables, markup: Frame, names: list[str]) -> list[Item]:
     return items + (_first_places(tables, cells) if len(blocks) > 1 and len(cells) > 1 else [])
 
 
-def doubts(markup: Frame, names: list[str]) -> list[Item]:
+def _doubts(markup: Frame, names: list[str]) -> list[Item]:
     gap = (markup.mean_field_magnetisation - markup.magnetisation).abs()
     compared = "mean field {mean_field_magnetisation:+.3f}, simulation {magnetisation:+.3f}"
     kinds = [
@@ -150,3 +163,26 @@ def doubts(markup: Frame, names: list[str]) -> list[Item]:
         if len(cells)
     ]
     return items or [f"All chains settled, and mean field is within {DISAGREEMENT} of simulation."]
+
+
+def telling_cells_apart(tables: Tables, markup: Frame) -> list[str]:
+    axes = choose_axes(markup, tables.parameters, series="strategy")
+    varied_graphs = [n for n in graph_columns(tables.parameters) if markup[n].nunique() > 1]
+    return [*dict.fromkeys([*axes.names, *varied_graphs])]
+
+
+def answer(tables: Tables) -> list[Section]:
+    markup = tables.read("markup")
+    names = telling_cells_apart(tables, markup)
+    by_graph = [cells for _, cells in markup.groupby("graph", sort=False)]
+    answers: list[Item] = [
+        item
+        for cells in by_graph[:_GRAPHS_ANSWERED]
+        for item in _answer_for_graph(tables, cells, names)
+    ]
+    if len(by_graph) > _GRAPHS_ANSWERED:
+        answers.append(f"{len(by_graph) - _GRAPHS_ANSWERED:,} more graphs are in the figures.")
+    return [
+        Section("Whom to target", answers),
+        Section("How far to trust it", _doubts(markup, names)),
+    ]

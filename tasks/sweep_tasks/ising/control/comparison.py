@@ -4,7 +4,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from sweep_tasks.ising.control.settling import ENOUGH_CHAINS, judge
+from sweep_tasks.ising.control.settling import ENOUGH_CHAINS, Settling, judge
 from sweep_tasks.ising.solvers.runs import Chain
 from sweep_tasks.numerics.estimates import mean_and_error, ratio_and_error
 
@@ -17,6 +17,13 @@ class Simulated(TypedDict):
 
     chains: list[Chain | None]
     probes: list[Chain | None]
+    hot_probes: list[Chain | None]
+
+
+def _judged(simulated: Simulated, burn_in: int, nodes: int) -> Settling:
+    groups = (simulated["chains"], simulated["probes"], simulated["hot_probes"])
+    chains, probes, hot_probes = ([*filter(None, group)] for group in groups)
+    return judge(chains, probes, hot_probes, burn_in, nodes)
 
 
 def _widened(columns: dict[str, Any], name: str, hidden_error: Any) -> dict[str, Any]:
@@ -30,8 +37,7 @@ class Comparison:
 
     def __init__(self, own: Simulated, uniform: Simulated, burn_in: int, nodes: int) -> None:
         self.chains, baseline = ([*filter(None, each["chains"])] for each in (own, uniform))
-        self._own = judge(self.chains, [*filter(None, own["probes"])], burn_in, nodes)
-        self._uniform = judge(baseline, [*filter(None, uniform["probes"])], burn_in, nodes)
+        self._own, self._uniform = (_judged(each, burn_in, nodes) for each in (own, uniform))
         self.magnetisations = np.array([chain["magnetisation"] for chain in self.chains])
         self._baseline = np.array([chain["magnetisation"] for chain in baseline])
         self._gains = self.magnetisations - self._baseline

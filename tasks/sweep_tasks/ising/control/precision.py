@@ -18,7 +18,7 @@ def rounds(replicates: int, most: int) -> list[range]:
     return found
 
 
-@step("ising.unless_precise", version=2)
+@step("ising.unless_precise", version=3)
 def unless_precise(
     *,
     condition: Condition | None,

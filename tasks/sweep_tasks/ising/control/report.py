@@ -6,7 +6,6 @@ from sweep.report import (
     Axes,
     Chart,
     Frame,
-    Item,
     Legend,
     Section,
     Tables,
@@ -17,11 +16,9 @@ from sweep.report import (
     set_scale,
     spaced,
 )
-from sweep.task import graph_columns
-from sweep_tasks.ising.control.answer import answer, best_cell, doubts, rivals, targeted
+from sweep_tasks.ising.control.answer import best_cell, rivals, targeted, telling_cells_apart
 from sweep_tasks.ising.system.graph_figures import control_figures, graph_section
 
-_GRAPHS_ANSWERED = 4
 _MOST_CELLS = 5000  # Whose blocks are read.
 _TRACED_CELLS, _TRACED_CHAINS = 24, 50
 _LARGEST_RATIO_ERROR = 0.25
@@ -149,17 +146,9 @@ def _surveys(tables: Tables, markup: Frame) -> list[Chart]:
 def report(tables: Tables) -> list[Section]:
     markup = tables.read("markup")
     axes = choose_axes(markup, tables.parameters, series="strategy")
-    varied_graphs = [n for n in graph_columns(tables.parameters) if markup[n].nunique() > 1]
-    names = [*dict.fromkeys([*axes.names, *varied_graphs])]
-    by_graph = [cells for _, cells in markup.groupby("graph", sort=False)]
-    answers: list[Item] = [
-        item for cells in by_graph[:_GRAPHS_ANSWERED] for item in answer(tables, cells, names)
-    ]
-    if len(by_graph) > _GRAPHS_ANSWERED:
-        answers.append(f"{len(by_graph) - _GRAPHS_ANSWERED:,} more graphs are in the figures.")
+    names = telling_cells_apart(tables, markup)
     return [
-        Section("Whom to target", answers),
-        Section("How far to trust it", [*doubts(markup, names), *_traces(tables, markup)]),
+        Section("Traces", _traces(tables, markup)),
         Section("Gains", _gains(markup, axes)),
         Section("Blocks and controls", _blocks(tables, markup, names)),
         Section("Surveys", _surveys(tables, markup)),

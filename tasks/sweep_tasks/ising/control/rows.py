@@ -60,7 +60,7 @@ TABLES = {
 }
 
 
-@step("ising.cell_rows", version=3)
+@step("ising.cell_rows", version=4)
 def cell_rows(
     *,
     population: Population,

@@ -1,5 +1,6 @@
 """Whether a cell's chains have come to rest, all in one state that they are unlikely to leave."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,7 +14,11 @@ ENOUGH_CHAINS = 32
 # Near a tipping point one chain in a hundred may escape, and move the mean by more than its error.
 # No affordable number of chains would show that. So this many *probes* run a little hotter, which
 # makes an escape far more likely, and shifts a state that holds by only about its own noise.
-PROBES = 8
+PROBES, HOT_PROBES = 8, 4
+# Their temperatures are 1 + this / sqrt(nodes) times the cell's, since the noise of a state falls
+# in that way. An escape that only the hot probes show has a chance of a few in a thousand at most.
+_HEAT, _GREATER_HEAT = 1.5, 4.0
+_CHANCE_OF_RARE_ESCAPE = 0.004
 # A change in M smaller than this is ignored, however many replicates make it significant.
 NEGLIGIBLE = 0.01
 _NEGLIGIBLE_PEOPLE = 5  # So is an escape of this many people.
@@ -22,17 +27,13 @@ _SPLIT_RATIO = 3.0
 _ESCAPE_RATIO = 5.0
 # Points of a trace are correlated, so their scatter understates the error of a line through them.
 _CORRELATION_ALLOWANCE = 1.5
-# An event that n chains miss may still have a chance of 3 / n. Two errors must cover that.
-_UNSEEN_ESCAPES = 1.5
-HEAT = 1.5
+# An event that n chains miss may still have a chance of this over n.
+_UNSEEN_ESCAPES = 3.0
 
 
-def probe_temperature(nodes: int) -> float:
-    """Return the probes' temperature as a multiple of the cell's.
-
-    The noise of a state falls as 1 / sqrt(nodes), and so must the shift that the heat causes.
-    """
-    return float(1 + HEAT / np.sqrt(nodes))
+def probe_temperatures(nodes: int) -> tuple[float, float]:
+    """Return the temperatures of the probes and of the hot probes, as multiples of the cell's."""
+    return 1 + _HEAT / math.sqrt(nodes), 1 + _GREATER_HEAT / math.sqrt(nodes)
 
 
 class Settling(NamedTuple):
@@ -53,11 +54,17 @@ def _drifts_and_scatter(chains: Sequence[Chain]) -> tuple[Floats, float]:
     return drifts, float(np.median(residuals.std(axis=1, ddof=2)))
 
 
-def judge(chains: Sequence[Chain], probes: Sequence[Chain], burn_in: int, nodes: int) -> Settling:
+def judge(
+    chains: Sequence[Chain],
+    probes: Sequence[Chain],
+    hot_probes: Sequence[Chain],
+    burn_in: int,
+    nodes: int,
+) -> Settling:
     drifts, scatter = _drifts_and_scatter(chains)
-    replicates, drift = len(chains), float(drifts.mean())
-    means = np.array([chain["magnetisation"] for chain in [*chains, *probes]])
-    by_block = np.array([chain["blocks"] for chain in [*chains, *probes]])
+    replicates, drift, runs = len(chains), float(drifts.mean()), [*chains, *probes, *hot_probes]
+    means = np.array([chain["magnetisation"] for chain in runs])
+    by_block = np.array([chain["blocks"] for chain in runs])
     drift_scatter, spread = _CORRELATION_ALLOWANCE * scatter, 0.0
     if replicates > 1:
         drift_scatter = max(drift_scatter, drifts.std(ddof=1))
@@ -66,10 +73,13 @@ def judge(chains: Sequence[Chain], probes: Sequence[Chain], burn_in: int, nodes:
     typical = np.argsort(means[:replicates], kind="stable")[replicates // 2]
     distances = np.abs(means - means[typical])
     smallest_escape = max(NEGLIGIBLE, 2 * _NEGLIGIBLE_PEOPLE / nodes, _ESCAPE_RATIO * scatter)
-    escaped = distances > smallest_escape
-    weight = _UNSEEN_ESCAPES / replicates
-    hidden_error = weight * distances[escaped].max(initial=0)
-    hidden_by_block = weight * np.abs(by_block - by_block[typical])[escaped].max(axis=0, initial=0)
+    escaped, is_hot = distances > smallest_escape, np.arange(len(runs)) >= replicates + len(probes)
+    # Two errors must cover the shift of the mean, had such escapes their largest likely chance.
+    unseen = _UNSEEN_ESCAPES / replicates
+    chances = np.where(is_hot, min(_CHANCE_OF_RARE_ESCAPE, unseen), unseen)
+    weights = np.where(escaped, chances / 2, 0)
+    hidden_error = np.max(weights * distances)
+    hidden_by_block = np.max(weights[:, None] * np.abs(by_block - by_block[typical]), axis=0)
 
     problem = None
     if burn_in < nodes:
@@ -78,6 +88,6 @@ def judge(chains: Sequence[Chain], probes: Sequence[Chain], burn_in: int, nodes:
         problem = f"still drift ({drift:+.3f} over the second half of burn-in)"
     elif spread > max(NEGLIGIBLE, _SPLIT_RATIO * scatter) or escaped[:replicates].any():
         problem = "split between metastable states"
-    elif escaped.any():
+    elif escaped[~is_hot].any():
         problem = "are near a tipping point, where a few more may split off"
     return Settling(drift, problem, float(hidden_error), hidden_by_block)

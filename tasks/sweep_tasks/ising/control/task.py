@@ -5,8 +5,7 @@ from typing import Any
 from sweep.task import Cell, Step, Task, lazily, once_per_plan, plan_labelled_graph
 from sweep_tasks.ising.control import precision, rows
 from sweep_tasks.ising.control.parameters import ControlParameters, resolve
-from sweep_tasks.ising.control.settling import ENOUGH_CHAINS, PROBES, probe_temperature
-from sweep_tasks.ising.control.summary import summarise
+from sweep_tasks.ising.control.settling import ENOUGH_CHAINS, HOT_PROBES, PROBES, probe_temperatures
 from sweep_tasks.ising.strategies import controls, responses
 from sweep_tasks.ising.strategies.registry import (
     OWN_STRATEGY,
@@ -55,8 +54,8 @@ class _Replicates:
         nodes: int,
     ) -> None:
         # Steps that are given these receive a `Simulated`.
-        self.own: dict[str, list[Step]] = {"chains": [], "probes": []}
-        self.uniform: dict[str, list[Step]] = {"chains": [], "probes": []}
+        self.own: dict[str, list[Step]] = {"chains": [], "probes": [], "hot_probes": []}
+        self.uniform: dict[str, list[Step]] = {"chains": [], "probes": [], "hot_probes": []}
         self.surveys: list[Any] = []
         rounds = [system.replicates]
         if given.target_se and given.max_replicates:
@@ -85,9 +84,11 @@ class _Replicates:
             self.own["chains"] += _chains(system, planned, options.budget, trace_points)
             self.uniform["chains"] += _uniform_chains(system, given.budget, trace_points)
             if not gate and len(replicates) >= ENOUGH_CHAINS:
-                hot = system.hotter(probe_temperature(nodes))._replace(replicates=range(PROBES))
-                self.own["probes"] = _chains(hot, planned[:PROBES], options.budget, trace_points)
-                self.uniform["probes"] = _uniform_chains(hot, given.budget, trace_points)
+                groups = {"probes": PROBES, "hot_probes": HOT_PROBES}.items()
+                for (name, count), heat in zip(groups, probe_temperatures(nodes), strict=True):
+                    hot = system.hotter(heat)._replace(replicates=range(count))
+                    self.own[name] = _chains(hot, planned[:count], options.budget, trace_points)
+                    self.uniform[name] = _uniform_chains(hot, given.budget, trace_points)
             if given.survey_fraction and options.budget:
                 self.surveys += plan_surveys(system, options)
         self.control = shared or controls.mean_control(
@@ -143,7 +144,7 @@ TASK = Task(
     plan=plan,
     resolve=resolve,
     plan_graph=plan_graph_rows,
-    summarise=summarise,
+    answer=lazily("sweep_tasks.ising.control.answer:answer"),
     report=lazily("sweep_tasks.ising.control.report:report"),
     takes_summaries=True,
     replicates=ENOUGH_CHAINS,

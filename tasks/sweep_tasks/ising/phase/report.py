@@ -126,7 +126,7 @@ def _branches(tables: Tables, family: Frame, x: str, name: str) -> list[Chart]:
     ]
 
 
-def report(tables: Tables) -> list[Section]:
+def _sections(tables: Tables) -> list[Section]:
     states = tables.read("states")
     if states.empty:
         return [
@@ -146,7 +146,16 @@ def report(tables: Tables) -> list[Section]:
     x, names = axes.x or temperature, [*axes.series, *axes.panels]
     items, family = _answer(tables, states, x, names)
     return [
-        Section("Where opinion can rest", [*items, *_diagram(tables, states, axes, x)]),
+        Section("Where opinion can rest", items),
+        Section("Phase diagram", _diagram(tables, states, axes, x)),
         Section("Blocks", _branches(tables, family, x, describe(family.iloc[0], names))),
         graph_section(tables),
     ]
+
+
+def answer(tables: Tables) -> list[Section]:
+    return _sections(tables)[:1]
+
+
+def report(tables: Tables) -> list[Section]:
+    return _sections(tables)[1:]

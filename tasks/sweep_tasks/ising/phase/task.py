@@ -1,11 +1,10 @@
 """`ising.phase`: the metastable states that opinion can rest in."""
 
-from collections import Counter
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from sweep.task import Cell, Integer, Network, Number, Reader, Step, Table, Task, lazily
+from sweep.task import Cell, Integer, Network, Number, Step, Table, Task, lazily
 from sweep_tasks.ising.phase import states
 from sweep_tasks.ising.phase.branches import branch_rows
 from sweep_tasks.ising.solvers.belief import arcs_of
@@ -101,17 +100,6 @@ def plan(cell: Cell[PhaseParameters]) -> list[Step]:
     return [plan_temperature_columns(system, given.beta_factor), found]
 
 
-def summarise(read: Reader) -> list[str]:
-    counts = read("states").group_by(["level", "cell_id"]).aggregate([("state", "count")])
-    lines = []
-    for level in _STARTS:
-        cells = Counter(row["state_count"] for row in counts.to_pylist() if row["level"] == level)
-        if cells:
-            shown = ", ".join(f"{count} in {cells[count]:,}" for count in sorted(cells))
-            lines.append(f"Metastable states at level {level}: {shown} cells")
-    return lines
-
-
 TASK = Task(
     description="The metastable states of the Ising model, against temperature and field.",
     parameters=PhaseParameters,
@@ -120,7 +108,7 @@ TASK = Task(
     resolve=resolve,
     plan_graph=plan_graph_rows,
     compare=lambda read: branch_rows(read("state_blocks")),
-    summarise=summarise,
+    answer=lazily("sweep_tasks.ising.phase.report:answer"),
     report=lazily("sweep_tasks.ising.phase.report:report"),
     takes_summaries=True,
     sharing=sharing.PHASE,

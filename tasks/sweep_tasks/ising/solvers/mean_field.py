@@ -57,7 +57,7 @@ class Coupling:
 
     @classmethod
     def of_summary(cls, summary: BlockSummary) -> "Coupling":
-        matrix = csr_array(summary["coupling"])
+        matrix = csr_array(summary["contacts"])
         indptr, indices = matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32)
         return cls(indptr, indices, matrix.data, summary["sizes"].astype(np.float64))
 

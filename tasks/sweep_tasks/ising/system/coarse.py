@@ -9,14 +9,17 @@ from sweep.task import (
     MAX_BLOCKS,
     BlockSummary,
     Graph,
-    Input,
     Network,
     Partition,
     UserError,
+    blaming,
+    once_per_plan,
+    parse_numbers,
     reordered,
+    value_now,
 )
 from sweep_tasks.graphs.block_model import Stubs, connect
-from sweep_tasks.graphs.partitions import leiden, plan_partition
+from sweep_tasks.graphs.partitions import plan_partition
 from sweep_tasks.ising.solvers.mean_field import Coupling, largest_eigenvalue
 from sweep_tasks.ising.solvers.population import Blocks, Field
 from sweep_tasks.numerics.arrays import Integers
@@ -39,8 +42,7 @@ def _summarise(graph: Graph, partition: Partition) -> BlockSummary:
     return BlockSummary(
         labels=partition["labels"],
         sizes=blocks.sizes.astype(np.int64),
-        coupling=dense,
-        lambda_max=largest_eigenvalue(graph),
+        contacts=dense,
         degrees=[each.astype(np.int64) for each in degree_histograms(graph, blocks)],
     )
 
@@ -57,8 +59,7 @@ def summarise_network(
     ]:
         if wrong:
             raise UserError(f"a summary {problem}.")
-    graph, planned = network.edges.graph(), plan_partition(network)
-    partition = planned.value if isinstance(planned, Input) else leiden.function(graph=graph)
+    graph, partition = network.edges.graph(), value_now(plan_partition(network))
     if len(partition["labels"]) > MAX_BLOCKS:
         raise UserError(
             f"a summary has at most {MAX_BLOCKS:,} blocks, not {len(partition['labels']):,}."
@@ -71,9 +72,24 @@ def summarise_network(
     columns = {name: network.column(name).take(firsts).to_pylist() for name in names}
     for name in means:
         columns[name] = blocks.means(Field(network.numbers(name), by_node=True)).tolist()
+    columns["lambda_max"] = [largest_eigenvalue(graph)] * len(blocks.sizes)
     by_name = partition["by_name"].tolist()
     listed = {name: [values[block] for block in by_name] for name, values in columns.items()}
     return reordered(_summarise(graph, partition), by_name), listed
+
+
+@once_per_plan
+def lambda_max_of_summary(network: Network) -> float | None:
+    """Return the summary's column `lambda_max`. The contacts between blocks cannot tell it."""
+    if "lambda_max" not in map(str.lower, network.attributes.column_names):
+        return None
+    owner = f"column 'lambda_max' of summary {network.name!r}"
+    with blaming(f"graphs.{network.name}.summary"):
+        texts = network.column("lambda_max", complete=False).drop_null().unique()
+        values = set(parse_numbers(texts, owner).tolist())
+        if len(values) > 1 or min(values, default=1) <= 0:
+            raise UserError(f"{owner} is about the whole network, so it needs one value above 0.")
+    return next(iter(values), None)
 
 
 def _owners(

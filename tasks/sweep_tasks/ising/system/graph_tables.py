@@ -142,9 +142,11 @@ def graph_rows(*, graph: Graph, partition: Partition, coupling: Coupling, larges
 
 
 @step("ising.summary_rows", version=2)
-def summary_rows(*, summary: BlockSummary, partition: Partition, coupling: Coupling) -> Rows:
-    edges = round(np.sum(summary["sizes"] @ summary["coupling"]) / 2)
-    return _block_rows(partition, coupling, summary["degrees"], edges, summary["lambda_max"])
+def summary_rows(
+    *, summary: BlockSummary, partition: Partition, coupling: Coupling, largest: float | None
+) -> Rows:
+    edges = round(np.sum(summary["sizes"] @ summary["contacts"]) / 2)
+    return _block_rows(partition, coupling, summary["degrees"], edges, largest)
 
 
 def plan_graph_rows(network: Network) -> list[Step]:
@@ -153,6 +155,7 @@ def plan_graph_rows(network: Network) -> list[Step]:
         return [
             summary_rows(
                 summary=structure.summary,
+                largest=structure.lambda_max,
                 partition=structure.partition,
                 coupling=structure.block_coupling,
             )

@@ -24,7 +24,7 @@ from sweep_tasks.ising.solvers import mean_field
 from sweep_tasks.ising.solvers.mean_field import Coupling
 from sweep_tasks.ising.solvers.metropolis import Dynamics, Lattice
 from sweep_tasks.ising.solvers.population import Blocks, Field, Population, by_label
-from sweep_tasks.ising.system.coarse import draw_graph
+from sweep_tasks.ising.system.coarse import draw_graph, lambda_max_of_summary
 from sweep_tasks.ising.system.node_values import (
     LARGEST_VALUE,
     BlockValues,
@@ -114,7 +114,9 @@ def plan_structure(network: Network, ambient: NodeValues | None) -> Structure:
     if summary:
         given = Input(summary)
         coupling = summary_coupling(summary=given)
-        return Structure(graph, given, people, partition, summary["lambda_max"], coupling, everyone)
+        return Structure(
+            graph, given, people, partition, lambda_max_of_summary(network), coupling, everyone
+        )
     coupling = block_coupling(graph=graph, partition=partition)
     return Structure(graph, None, None, partition, lambda_max(graph=graph), coupling, everyone)
 

@@ -16,6 +16,7 @@ from sweep.task import (
 )
 from sweep_tasks.ising.solvers.mean_field import BYTES_PER_NODE
 from sweep_tasks.ising.solvers.metropolis import Dynamics
+from sweep_tasks.ising.system.coarse import lambda_max_of_summary
 from sweep_tasks.ising.system.node_values import LARGEST_VALUE, NodeValues
 
 # In attempted flips per node. The Bratislava network needs up to 1,000 to leave a weak state.
@@ -66,7 +67,7 @@ class SystemParameters(Settings):
         _check_network(network)
         ambient, nodes = self.ambient, len(network.ids)
         if network.summary:
-            if self.beta_factor and not network.summary["lambda_max"]:
+            if self.beta_factor and not lambda_max_of_summary(network):
                 raise SettingError(
                     "beta_factor",
                     f"needs the network's lambda_max, which summary {network.name!r} lacks and its "

@@ -1,0 +1,54 @@
+"""How a task declares its tables, and how its steps return their rows."""
+
+import types
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NewType
+
+import pyarrow as pa
+
+# A column type: steps give node numbers, and the table shows the user's ids.
+# For `list[NodeId]`, row i is `members[starts[i]:starts[i] + sizes[i]]` of a dict of those three.
+NodeId = NewType("NodeId", int)
+# A column type that the engine fills: the cost of the step that gave the row, with all it needs.
+Seconds = NewType("Seconds", float)
+
+# Table name -> column name -> a list or an array, or a plain value in each column for one row.
+# A column that is left out is null. A long one of few texts may be
+# {"labels": texts, "positions": array}.
+Rows = dict[str, dict[str, Any]]
+
+# A name in `Rows` for parameter values that only a step can work out. They fill the cell's columns.
+PARAMETERS = "parameters"
+
+
+@dataclass(frozen=True)
+class Table:
+    description: str
+    columns: Mapping[str, Any]  # bool, int, float, str, NodeId, list[NodeId] or Seconds.
+    per_graph: bool = False  # Filled by `Task.plan_graph`, so it has no cell or parameter columns.
+    compares_cells: bool = False  # Filled by `Task.compare`.
+    takes_more_columns: bool = False  # Any that its rows bring, typed by their values.
+
+
+_ARROW_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), Seconds: pa.float64()}
+
+
+def arrow_type(annotation: Any) -> pa.DataType:
+    """Anything but a plain number or boolean is shown as text."""
+    if isinstance(annotation, pa.DataType):
+        return annotation
+    origin, parts = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is typing.Annotated:
+        return arrow_type(parts[0])
+    if origin in (typing.Union, types.UnionType):
+        kinds = {arrow_type(part) for part in parts if part is not type(None)}
+        if pa.float64() in kinds:
+            kinds.discard(pa.int64())
+        return kinds.pop() if len(kinds) == 1 else pa.string()
+    if annotation == list[NodeId]:
+        return pa.list_(pa.string())
+    if origin is typing.Literal:
+        return arrow_type(type(parts[0]))
+    return _ARROW_TYPES.get(annotation, pa.string())
