@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sweep.config import graph_axes
 from sweep.config.config import GraphSpec
 from sweep.config.summary_spec import SummarySpec
-from sweep.core.errors import blaming
-from sweep.inputs import sbm, summaries
+from sweep.core.errors import SettingError, blaming
+from sweep.inputs import families, sbm, summaries
+from sweep.inputs.delimited import TextRows
 from sweep.inputs.files import locate
 from sweep.inputs.node_table import join_node_table, read_node_rows
 from sweep.inputs.selection import binned, select_nodes
@@ -70,7 +72,7 @@ def _from_summary(name: str, spec: GraphSpec, config_folder: Path) -> Network:
         if source is None:
             source, file_hashes["summary"] = locate(given, config_folder)
         given, columns = summaries.read_summary(source, given)
-    edges, ids, attributes, notes = summaries.stand_in(given, columns, spec.stand_in_nodes)
+    edges, ids, attributes, notes, _ = summaries.stand_in(given, columns, spec.stand_in_nodes)
     network = Network(name, edges, ids, attributes, ["block"], notes, file_hashes)
     # Blocks have one order everywhere, whatever their names and the order of the file's rows.
     order = [*map(given.labels.index, network.partition(["block"])["labels"])]
@@ -84,6 +86,7 @@ def load_network(
     random_seed: int,
     parsed: ParsedFiles | None = None,
     variant: Mapping[str, Any] = {},
+    member: families.Member = {},
 ) -> Network:
     """`variant` has the values of the parameters that change a generated graph."""
     key = f"graphs.{name}"
@@ -99,7 +102,9 @@ def load_network(
     with blaming(key):
         if isinstance(spec.data, Network):
             given = spec.data
-            structure = Structure(given.edges, given.ids, given.attributes, [*given.notes])
+            structure = Structure(
+                given.edges, given.ids, given.attributes, [*given.notes], given.direction_is_assumed
+            )
             spec = spec.model_copy(update={"blocks": spec.blocks or given.block_rule})
             file_hashes |= given.file_hashes
         elif spec.sbm:
@@ -110,20 +115,62 @@ def load_network(
         else:
             path, file_hashes["graph"] = locate(spec, config_folder)
             structure = (parsed or ParsedFiles()).read(path, file_hashes["graph"], spec, key)
-    edges, ids, attributes, notes = structure
+    edges, ids, attributes, notes, assumed = structure
 
     if spec.nodes:
         with blaming(f"{key}.nodes"):
             source = spec.nodes.data
             if source is None:
                 source, file_hashes["nodes"] = locate(spec.nodes, config_folder)
-            table, join_notes = join_node_table(
-                *read_node_rows(source, spec.nodes), spec.nodes, ids
-            )
+            owner, names, rows = read_node_rows(source, spec.nodes)
+            for column in member.keys() & set(names):
+                own = pc.equal(rows.column(names.index(column)), member[column])
+                rows = TextRows([each.filter(own) for each in rows.columns])
+            table, join_notes = join_node_table(owner, names, rows, spec.nodes, ids)
         attributes, notes = _with_columns(attributes, table), [*notes, *join_notes]
 
     network = select_nodes(
-        Network(name, edges, ids, attributes, None, notes, file_hashes, variant), spec, key
+        Network(
+            name,
+            edges,
+            ids,
+            attributes,
+            None,
+            notes,
+            file_hashes,
+            variant,
+            direction_is_assumed=assumed,
+        ),
+        spec,
+        key,
     )
     with blaming(f"{key}.blocks"):
         return _with_blocks(network, spec)
+
+
+def load_networks(
+    name: str,
+    spec: GraphSpec,
+    config_folder: Path,
+    random_seed: int,
+    parsed: ParsedFiles | None = None,
+    variant: Mapping[str, Any] = {},
+) -> list[Network]:
+    """Return the one network of a plain entry, or those of a family in natural order."""
+    if not (spec.path and families.placeholders(spec.path, config_folder)):
+        return [load_network(name, spec, config_folder, random_seed, parsed, variant)]
+    with blaming(f"graphs.{name}.path"):
+        members = families.matching_members(spec.path, config_folder)
+    networks = []
+    for member in members:
+        own_name = f"{name}/{families.member_name(member)}"
+        own = spec.model_copy(update={"path": families.filled_in(spec.path, member)})
+        if spec.nodes and spec.nodes.path:
+            path = families.filled_in(spec.nodes.path, member)
+            own = own.model_copy(update={"nodes": spec.nodes.model_copy(update={"path": path})})
+        try:
+            network = load_network(name, own, config_folder, random_seed, parsed, variant, member)
+        except SettingError as error:
+            raise SettingError(error.key, f"in {own_name}, {error.problem}") from None
+        networks.append(replace(network, name=own_name, family=name))
+    return networks

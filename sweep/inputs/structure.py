@@ -21,7 +21,7 @@ from sweep.inputs.raw import RawGraph
 from sweep.networks.numbers import parse_numbers
 
 # Raise it when any reader's result changes.
-_READERS_VERSION = 1
+_READERS_VERSION = 2
 
 
 class Structure(NamedTuple):
@@ -29,6 +29,7 @@ class Structure(NamedTuple):
     ids: pa.Array
     attributes: pa.Table
     notes: list[str]
+    direction_is_assumed: bool = False
 
     def encode(self) -> bytes:
         sink = pa.BufferOutputStream()
@@ -46,16 +47,19 @@ class Structure(NamedTuple):
             edges.weights,
             sink.getvalue().to_pybytes(),
             self.notes,
+            self.direction_is_assumed,
         ]
         return codec.encode(parts)
 
     @classmethod
     def decode(cls, data: bytes) -> "Structure":
-        codes, directed, weights, table, notes = codec.decode(data)
+        codes, directed, weights, table, notes, assumed = codec.decode(data)
         nodes = pa.ipc.open_stream(table).read_all()
         last = nodes.num_columns - 1
         edges = Edges(len(nodes), codes, directed, weights)
-        return cls(edges, nodes.column(last).combine_chunks(), nodes.remove_column(last), notes)
+        return cls(
+            edges, nodes.column(last).combine_chunks(), nodes.remove_column(last), notes, assumed
+        )
 
 
 def cache_key(path: Path, sha256: str, spec: GraphSpec) -> bytes:
@@ -157,4 +161,6 @@ def simplify(raw: RawGraph, spec: GraphSpec, key: str) -> Structure:
     if spec.weight is not None:
         with blaming(f"{key}.weight"):
             edges = Edges(edges.nodes, edges.codes, edges.directed, _edge_weights(raw, edges))
-    return Structure(edges, raw.ids, pa.table(dict(raw.attributes)), [*raw.notes, *notes])
+    undeclared = raw.directed is None and spec.directed is None
+    assumed = undeclared and "each edge is listed both ways" not in notes
+    return Structure(edges, raw.ids, pa.table(dict(raw.attributes)), [*raw.notes, *notes], assumed)

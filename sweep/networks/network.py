@@ -49,6 +49,9 @@ class Network:
     variant: Mapping[str, Any] = field(default_factory=dict)  # Parameters that it was drawn with.
     # If all that is known. There are then no edges, and the nodes only stand in for the people.
     summary: BlockSummary | None = None
+    family: str | None = None  # The config's entry, if that names many graphs.
+    # Whether it is undirected only because its file says nothing and lists no pair both ways.
+    direction_is_assumed: bool = False
 
     @property
     def weights(self) -> NDArray[np.float64] | None:
@@ -131,10 +134,18 @@ class Network:
             people, blocks = self.summary["sizes"].sum(), len(self.summary["labels"])
             return [f"{people:,} people in {blocks:,} blocks", f"{edges.nodes:,} stand-in nodes"]
         links = "arcs, directed" if edges.directed else "edges, undirected"
-        facts = [f"{edges.nodes:,} nodes, {len(edges.codes):,} {links}"]
-        facts += ["weighted"] if self.weights is not None else []
-        facts += [f"{isolated:,} isolated nodes kept"] if (isolated := edges.isolated()) else []
-        return [*facts, *self.notes]
+        return [f"{edges.nodes:,} nodes, {len(edges.codes):,} {links}", *self.remarks()]
+
+    def remarks(self) -> list[str]:
+        """Return the facts that follow the counts of nodes and edges."""
+        remarks = []
+        if self.direction_is_assumed:
+            remarks.append("assumed undirected, as no direction is declared")
+        if self.weights is not None:
+            remarks.append("weighted")
+        if isolated := self.edges.isolated():
+            remarks.append(f"{isolated:,} isolated nodes kept")
+        return [*remarks, *self.notes]
 
     def __repr__(self) -> str:
         return f"{self.name}: {'; '.join(self.facts())}"
