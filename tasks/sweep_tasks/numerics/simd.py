@@ -1,14 +1,22 @@
 """Fixed-width vectors for numba kernels.
 
-A `Vector` is an LLVM vector, so one source compiles to the widest instructions of any CPU.
-Arithmetic is plain IEEE, lane by lane: a lane's result is the same at every width.
-The intrinsics can be called only from compiled code. None checks its bounds.
+A `Vector` holds `width` numbers, one in each lane, and an operation acts on all lanes at once. It
+is an LLVM vector, so one source compiles to the widest instructions of any CPU. Arithmetic is plain
+IEEE, so a lane's result is the same at every width.
+
+Floats have `+ - * / >`. Integers have `+ - * & | ^ << >>`, where `>>` shifts in zeros. Either side
+of an operator may be a scalar.
+
+The intrinsics can be called only from compiled code, with a `width` that is a constant there. None
+checks its bounds. Each is written as numba requires: it receives the types of its arguments, and
+returns a signature and a function that emits LLVM instructions. Its docstring describes the call as
+a kernel makes it, without `typing`.
 """
 
 import math
 import operator
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +25,25 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context as TypingContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
 
 _SOURCE_DIGEST = zlib.crc32(Path(__file__).read_bytes())
 _INDEX = ir.IntType(32)
 
+_Emitter = Callable[[BaseContext, ir.IRBuilder, Signature, Sequence[ir.Value]], ir.Value]
+_Intrinsic = tuple[Signature, _Emitter]
 
-def kernel(signature: Any, *variant: int) -> Callable[[Any], Any]:
-    """Compile a function, now, and cache it on disk for this variant, such as a vector width."""
+
+def kernel(signature: Signature, *variant: int) -> Callable[[Any], Any]:
+    """Return a decorator that compiles a function at once, and caches it on disk.
+
+    `variant` lists the constants that the function closes over, such as a vector width. Each
+    variant has a cache of its own, and any change to this file makes all caches stale.
+    """
 
     def compile_function(function: Any) -> Any:
         # numba names its cache after the function and watches only the function's own file.
@@ -35,35 +53,42 @@ def kernel(signature: Any, *variant: int) -> Callable[[Any], Any]:
     return compile_function
 
 
-def readonly(dtype: Any, dimensions: int = 1) -> Any:
-    """The type of a contiguous input array. It accepts writable arrays too."""
+def readonly(dtype: types.Type, dimensions: int = 1) -> types.Array:
+    """Return the type of a contiguous input array. It accepts writable arrays too."""
     return types.Array(dtype, dimensions, "C", readonly=True)
 
 
+# The type of a NumPy random generator, for a kernel's signature.
 GENERATOR = numba.typeof(np.random.default_rng(0))
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """Zeros that start on a cache line, so that no vector straddles two."""
+    """Return zeros that start on a cache line, so that no vector straddles two lines."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     buffer = np.zeros(size + 64, np.uint8)
     offset = -buffer.ctypes.data % 64
     return buffer[offset : offset + size].view(dtype).reshape(shape)
 
 
+# The increment of the SplitMix64 generator.
 GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
 
 
 @numba.njit(inline="always")
 def scramble(bits: Any) -> Any:
-    """SplitMix64: random bits from `key + counter * GOLDEN_GAMMA`, as a uint64 or a vector."""
+    """Return the random bits that SplitMix64 makes of `key + counter * GOLDEN_GAMMA`.
+
+    `bits` is a uint64, or a vector of them.
+    """
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
     return bits ^ bits >> np.uint64(31)
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: Any, width: int) -> None:
+    """The numba type of `width` numbers of type `dtype`."""
+
+    def __init__(self, dtype: types.Type, width: int) -> None:
         self.dtype = dtype
         self.width = width
         super().__init__(f"Vector({dtype}, {width})")
@@ -76,7 +101,10 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(element, vector.width))
 
 
-def _as_vector(context: Any, builder: Any, value: Any, source: Any, target: Vector) -> Any:
+def _as_vector(
+    context: BaseContext, builder: ir.IRBuilder, value: ir.Value, source: types.Type, target: Vector
+) -> ir.Value:
+    """Return a vector as it is, or a scalar copied into every lane."""
     if isinstance(source, Vector):
         return value
     undefined = ir.Constant(context.get_value_type(target), ir.Undefined)
@@ -85,15 +113,18 @@ def _as_vector(context: Any, builder: Any, value: Any, source: Any, target: Vect
     return builder.shuffle_vector(first, undefined, ir.VectorType(_INDEX, target.width)(None))
 
 
-def _common_vector(*operands: Any) -> Vector | None:
+def _common_vector(*operands: types.Type) -> Vector | None:
+    """Return the one vector type among the operands, or None if there is not exactly one."""
     vectors = {operand for operand in operands if isinstance(operand, Vector)}
     return vectors.pop() if len(vectors) == 1 else None
 
 
 def _define_operator(operation: Any, on_integers: Any, on_floats: Any, compares: bool) -> None:
+    """Teach numba a binary operator on vectors, given its instruction for each kind of number."""
+
     @type_callable(operation)
-    def type_operation(context: Any) -> Any:
-        def result_type(left: Any, right: Any) -> Vector | None:
+    def type_operation(context: TypingContext) -> Any:
+        def result_type(left: types.Type, right: types.Type) -> Vector | None:
             vector = _common_vector(left, right)
             return Vector(types.boolean, vector.width) if vector and compares else vector
 
@@ -102,7 +133,12 @@ def _define_operator(operation: Any, on_integers: Any, on_floats: Any, compares:
     @lower_builtin(operation, Vector, Vector)
     @lower_builtin(operation, Vector, types.Number)
     @lower_builtin(operation, types.Number, Vector)
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def lower(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         vector = _common_vector(*signature.args)
         assert vector is not None
         operands = [
@@ -130,26 +166,42 @@ _define_operator(
 )
 
 
-def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any, row_type: Any) -> Any:
-    """The address of row `arguments[1]`, when array `arguments[0]` is made of `row_type` rows."""
+def _row_pointer(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    signature: Signature,
+    arguments: Sequence[ir.Value],
+    row_type: ir.Type,
+) -> ir.Value:
+    """Return the address of row `arguments[1]` of array `arguments[0]`, made of `row_type` rows."""
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     row = context.cast(builder, arguments[1], signature.args[1], types.intp)
     return builder.gep(builder.bitcast(data, row_type.as_pointer()), [row])
 
 
 @intrinsic(prefer_literal=True)
-def full(typing: Any, value: Any, width: Any) -> Any:
-    """A vector with `value` in every lane."""
+def full(typing: TypingContext, value: types.Type, width: types.IntegerLiteral) -> _Intrinsic:
+    """Return a vector with `value` in every lane."""
     vector = Vector(types.unliteral(value), width.literal_value)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         return _as_vector(context, builder, arguments[0], signature.args[0], vector)
 
     return vector(value, width), emit
 
 
-def _loader(vector: Vector) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _loader(vector: Vector) -> _Emitter:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         row_type = context.get_value_type(vector)
         pointer = _row_pointer(context, builder, signature, arguments, row_type)
         return builder.load(pointer, align=1)
@@ -158,18 +210,27 @@ def _loader(vector: Vector) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def load(typing: Any, array: Any, row: Any, width: Any) -> Any:
-    """`array[row]`, for an array of `width` columns."""
+def load(
+    typing: TypingContext, array: types.Array, row: types.Integer, width: types.IntegerLiteral
+) -> _Intrinsic:
+    """Return `array[row]`, for an array of `width` columns."""
     vector = Vector(array.dtype, width.literal_value)
     return vector(array, row, width), _loader(vector)
 
 
 @intrinsic(prefer_literal=True)
-def load_from(typing: Any, array: Any, start: Any, width: Any) -> Any:
-    """`array[start:start + width]`."""
+def load_from(
+    typing: TypingContext, array: types.Array, start: types.Integer, width: types.IntegerLiteral
+) -> _Intrinsic:
+    """Return `array[start:start + width]`, for a flat array."""
     vector = Vector(array.dtype, width.literal_value)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         row_type = context.get_value_type(vector)
         pointer = _row_pointer(context, builder, signature, arguments, row_type.element)
         return builder.load(builder.bitcast(pointer, row_type.as_pointer()), align=1)
@@ -178,12 +239,22 @@ def load_from(typing: Any, array: Any, start: Any, width: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def load_bits(typing: Any, array: Any, row: Any, width: Any) -> Any:
-    """`array[row]` as booleans, for a byte array that packs `width` bits into each row."""
+def load_bits(
+    typing: TypingContext, array: types.Array, row: types.Integer, width: types.IntegerLiteral
+) -> _Intrinsic:
+    """Return `array[row]` as booleans, for a byte array of `width // 8` columns.
+
+    Lane i is bit `i % 8` of byte `i // 8`, counted from the least significant.
+    """
     vector = Vector(types.boolean, width.literal_value)
     load_bytes = _loader(Vector(types.uint8, vector.width // 8))
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         _, _, cpu_features = context.codegen().magic_tuple()
         if vector.width <= 64 or "+avx512bw" in cpu_features:
             return _loader(vector)(context, builder, signature, arguments)
@@ -200,10 +271,17 @@ def load_bits(typing: Any, array: Any, row: Any, width: Any) -> Any:
 
 
 @intrinsic
-def store(typing: Any, array: Any, row: Any, vector: Any) -> Any:
-    """`array[row] = vector`. Booleans are packed as `load_bits` reads them."""
+def store(
+    typing: TypingContext, array: types.Array, row: types.Integer, vector: Vector
+) -> _Intrinsic:
+    """Set `array[row] = vector`. Booleans are packed as `load_bits` reads them."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         pointer = _row_pointer(context, builder, signature, arguments, arguments[2].type)
         builder.store(arguments[2], pointer, align=1)
 
@@ -211,12 +289,19 @@ def store(typing: Any, array: Any, row: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
-    """Lane by lane, `chosen if mask else otherwise`. One of the two may be a scalar."""
+def where(
+    typing: TypingContext, mask: Vector, chosen: types.Type, otherwise: types.Type
+) -> _Intrinsic:
+    """Return `chosen if mask else otherwise` in each lane. One of the two may be a scalar."""
     vector = _common_vector(chosen, otherwise)
     assert vector is not None
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         sides = [
             _as_vector(context, builder, arguments[side], signature.args[side], vector)
             for side in (1, 2)
@@ -227,11 +312,16 @@ def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
-def convert(typing: Any, vector: Any, dtype: Any) -> Any:
-    """The values of an integer vector, as floats or as wider integers."""
+def convert(typing: TypingContext, vector: Vector, dtype: types.Type) -> _Intrinsic:
+    """Return the values of a vector of signed integers, as floats or as wider integers."""
     result = Vector(dtype.instance_type, vector.width)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         cast = builder.sitofp if isinstance(result.dtype, types.Float) else builder.sext
         return cast(arguments[0], context.get_value_type(result))
 
@@ -239,25 +329,35 @@ def convert(typing: Any, vector: Any, dtype: Any) -> Any:
 
 
 @intrinsic
-def view(typing: Any, vector: Any, dtype: Any) -> Any:
-    """The bits of a vector, read as another type of the same size."""
+def view(typing: TypingContext, vector: Vector, dtype: types.Type) -> _Intrinsic:
+    """Return the bits of a vector, read as another type of the same size."""
     result = Vector(dtype.instance_type, vector.width)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         return builder.bitcast(arguments[0], context.get_value_type(result))
 
     return result(vector, dtype), emit
 
 
-def _as_one_integer(builder: Any, vector: Any) -> Any:
+def _as_one_integer(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
     return builder.bitcast(vector, ir.IntType(vector.type.count * vector.type.element.width))
 
 
 @intrinsic
-def any_lane(typing: Any, vector: Any) -> Any:
-    """Whether any lane of booleans or integers is not 0."""
+def any_lane(typing: TypingContext, vector: Vector) -> _Intrinsic:
+    """Return whether any lane of a vector of booleans or integers is not 0."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         bits = _as_one_integer(builder, arguments[0])
         return builder.icmp_unsigned("!=", bits, bits.type(0))
 
@@ -265,10 +365,15 @@ def any_lane(typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def nonzero_lanes(typing: Any, vector: Any) -> Any:
-    """An integer whose bit i is set if lane i is not 0. For fewer than 64 lanes."""
+def nonzero_lanes(typing: TypingContext, vector: Vector) -> _Intrinsic:
+    """Return an integer whose bit i is set if lane i is not 0. There must be under 64 lanes."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         flags = builder.icmp_unsigned("!=", arguments[0], arguments[0].type(None))
         return builder.zext(_as_one_integer(builder, flags), ir.IntType(64))
 
@@ -276,20 +381,30 @@ def nonzero_lanes(typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def count_bits(typing: Any, vector: Any) -> Any:
-    """How many bits are set, in a vector of at least 64."""
+def count_bits(typing: TypingContext, vector: Vector) -> _Intrinsic:
+    """Return how many bits are set in a whole vector, which must have at least 64 bits."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         return builder.trunc(builder.ctpop(_as_one_integer(builder, arguments[0])), ir.IntType(64))
 
     return types.int64(vector), emit
 
 
 @intrinsic
-def prefetch(typing: Any, array: Any, byte_offset: Any) -> Any:
+def prefetch(typing: TypingContext, array: types.Array, byte_offset: types.Integer) -> _Intrinsic:
     """Start to bring part of an array into the cache. Any offset is safe."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         pointer = _row_pointer(context, builder, signature, arguments, ir.IntType(8))
         prototype = ir.FunctionType(ir.VoidType(), [pointer.type, _INDEX, _INDEX, _INDEX])
         function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
