@@ -34,6 +34,7 @@ from sweep.planning.user_task import user_task
 from sweep.results.folder import ResultsFolder
 from sweep.task import Cell, Task
 from sweep.user.dependencies import Ledger
+from sweep.user.function_objects import name_functions
 from sweep.user.user_code import LoadedFunction, load_function, names_a_function
 
 # A window ends at this many steps, once it has enough cells to fill the lanes of a call.
@@ -66,6 +67,8 @@ class Goal(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Window:
+    """Cells that are planned together, with all the steps that they need."""
+
     number: int
     goals: Sequence[Goal]
     steps: Sequence[Step]  # All that the goals need.
@@ -80,7 +83,7 @@ class Window:
 
 
 class Plan:
-    """Making one raises UserError, naming the file and the key, for a mistake in them."""
+    """The cells of a config. Making it raises UserError for a mistake, naming the file and key."""
 
     def __init__(self, source: ConfigSource | Path, folder: ResultsFolder | None = None) -> None:
         """`folder` knows the graph files that were parsed before, and what functions have read."""
@@ -91,11 +94,14 @@ class Plan:
         self._cache = PlanCache()
         self.functions: dict[str, LoadedFunction] = {}
         with self._naming_the_file():
-            self.config = validate(Config, source.content)
+            content, self._function_objects = name_functions(source.content)
+            self.config = validate(Config, content)
             self.task, self.grid = self._task_and_grid()
             with naming_the_table(self.config):
-                self._blocks = [*self._networks_and_fixed_values()]
-                self.networks = [*dict.fromkeys(network for network, _ in self._blocks)]
+                self._networks_with_fixed = [*self._networks_and_fixed_values()]
+                self.networks = [
+                    *dict.fromkeys(network for network, _ in self._networks_with_fixed)
+                ]
                 self._ids = self._identify_cells()  # By grid point; 0 for a repeat.
         self.cell_count = len(self._ids) - self._ids.count(0)
         self._first: Window | None = next(self._windows_from(0, 0, math.inf))
@@ -111,7 +117,10 @@ class Plan:
 
     def _load(self, reference: str) -> LoadedFunction:
         if reference not in self.functions:
-            self.functions[reference] = load_function(reference, self.source.folder, self.ledger)
+            given = self._function_objects.get(reference)
+            self.functions[reference] = load_function(
+                reference, self.source.folder, self.ledger, given
+            )
         return self.functions[reference]
 
     def _task_and_grid(self) -> tuple[Task[Any], Grid]:
@@ -126,7 +135,7 @@ class Plan:
             return user_task(name, self._load(name), grid.values()), grid
 
     def _networks_and_fixed_values(self) -> Iterator[tuple[Network, dict[str, Any]]]:
-        """With each, the parameters that stay fixed while the grid's inner axes vary."""
+        """Yield each network, with the parameters that stay fixed while the inner axes vary."""
         variants = self.grid.variants(self.task.parameters)
         folder, seed = self.source.folder, self.config.random_seed
         # So that most mistakes show before a large graph is read.
@@ -144,7 +153,7 @@ class Plan:
                 yield loaded[key], fixed
 
     def _points(self) -> Iterator[tuple[Network, dict[str, Any]]]:
-        for network, fixed in self._blocks:
+        for network, fixed in self._networks_with_fixed:
             yield from zip(itertools.repeat(network), self.grid.points(self.task.parameters, fixed))
 
     def _resolved(self, network: Network, point: dict[str, Any]) -> Settings:
@@ -156,6 +165,7 @@ class Plan:
         return self._cache.call(self.task.plan, cell)
 
     def _identify_cells(self) -> "array[int]":
+        """Check every grid point, and return each one's cell id, or 0 if it repeats a cell."""
         ids, seen = array("Q"), set()
         for position, (network, point) in enumerate(self._points()):
             parameters = self._resolved(network, point)
@@ -190,8 +200,8 @@ class Plan:
     def _windows_from(self, number: int, start: int, deadline: float) -> Iterator[Window]:
         goals, steps, seen = list[Goal](), list[Step](), set[bytes]()
         points = itertools.islice(enumerate(self._points()), start, None)
-        started = math.ceil(start * len(self._blocks) / len(self._ids))
-        begun = {network for network, _ in self._blocks[:started]}
+        started = math.ceil(start * len(self._networks_with_fixed) / len(self._ids))
+        begun = {network for network, _ in self._networks_with_fixed[:started]}
 
         def add(goal: Goal) -> None:
             goals.append(goal)

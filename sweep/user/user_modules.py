@@ -82,6 +82,11 @@ def _is_local(name: str, location: str | None) -> bool:
     return not packages_that_provide(name, location)
 
 
+def is_users_own(module: ModuleType) -> bool:
+    """Whether a top-level module that is loaded is the user's own, and not a library."""
+    return _is_local(module.__name__, _location(getattr(module, "__spec__", None)))
+
+
 class UserModules(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # type: ignore[misc]
     """A context manager, inside which imports find these modules and are observed.
 
@@ -119,13 +124,23 @@ class UserModules(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # 
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> ModuleType:
         """Stands in for `builtins.__import__`, because a module that is loaded raises no event."""
-        caller = sys._getframe(1).f_globals.get("__name__") or ""
-        by_user = caller in self.sources
-        if not level and (by_user or caller.startswith("sweep.")):  # As for `graph.to_networkx()`.
+        caller = sys._getframe(1).f_globals
+        by_user = self.is_users_code(caller)
+        # The engine imports on the user's behalf in `graph.to_networkx()`, for one.
+        if not level and (by_user or caller["__name__"].startswith("sweep.")):
             self.before_import(name, by_user)
         return self._outer_import(name, globals, locals, fromlist, level)
 
+    def is_users_code(self, namespace: dict[str, Any]) -> bool:
+        """Code outside any loaded module is the user's too, as the copy of a function object is."""
+        name = namespace.get("__name__", "")
+        return (
+            name in self.sources
+            or getattr(sys.modules.get(name), "__dict__", None) is not namespace
+        )
+
     def before_import(self, name: str, by_user: bool) -> None:
+        """Record the package behind an import, and start watching folders if it may read unseen."""
         top = name.partition(".")[0]
         if top in self.sources or (top in OUR_PACKAGES and not by_user):
             return
@@ -163,6 +178,7 @@ class UserModules(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # 
         return next(filter(None, (finder.find_spec(name, path) for finder in finders)), None)
 
     def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        """Take over the import of any module that is the user's own, and leave others to Python."""
         if fullname not in self.sources:
             top = fullname.partition(".")[0]
             if top != fullname and top not in self.sources:
@@ -193,7 +209,7 @@ def _take_modules(names: set[str]) -> dict[str, ModuleType]:
 
 def _import_module(name: str, package: str | None = None) -> ModuleType:
     """Stands in for `importlib.import_module`, and stays valid in a module that keeps it."""
-    caller = sys._getframe(1).f_globals.get("__name__")
+    caller = sys._getframe(1).f_globals
     for modules in [each for each in sys.meta_path if isinstance(each, UserModules)]:
-        modules.before_import(name, by_user=caller in modules.sources)
+        modules.before_import(name, by_user=modules.is_users_code(caller))
     return _real_import_module(name, package)
