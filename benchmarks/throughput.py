@@ -23,7 +23,7 @@ from sweep.core import codec
 from sweep.driver import runner
 from sweep.driver.progress import console
 from sweep.driver.run_state import RunState
-from sweep.execution.batch import Batch, Outcome
+from sweep.execution.batch import Batch, Outcome, Report
 from sweep.execution.queue import batch_seconds
 from sweep.execution.ray.session import open_backend
 from sweep.planning.plan import Plan
@@ -61,7 +61,7 @@ class Replay:
             keys = [codec.digest(batch.kind.identity + call.shared + own) for own in call.arguments]
             results = self._store.read(keys)
             seconds = sum(map(self._store.seconds_of, keys))
-            reports.append((seconds, [results.get(key, b"") for key in keys]))
+            reports.append(Report(seconds, [results.get(key, b"") for key in keys]))
             self.work += seconds
         self.batches += 1
         self._reports[self.batches] = Outcome(reports)

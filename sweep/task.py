@@ -83,7 +83,7 @@ __all__ = [
 
 class Reader(Protocol):
     def __call__(self, name: str, where: Any = None, /) -> pa.Table:
-        """A table, or the rows of it that meet a pyarrow expression."""
+        """Return a table, or the rows of it that meet a pyarrow expression."""
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,10 @@ def with_nulls(table: pa.Table, *names: str) -> pa.Table:
 
 
 def lazily(name: str) -> Callable[..., Any]:
-    """The function "module:name", imported when it is called. A run needs no plotting library."""
+    """Return the function "module:name", which is imported only when it is called.
+
+    Workers import a task, and should not wait for pandas or matplotlib.
+    """
     return lambda *arguments: pkgutil.resolve_name(name)(*arguments)
 
 
@@ -132,6 +135,8 @@ _ENGINE_TABLES = {
 
 @dataclass(slots=True)
 class Cell(Generic[SettingsType]):
+    """One point of the grid on one network, as a task's `plan` receives it."""
+
     network: Network
     parameters: SettingsType
     random_seed: int
@@ -139,7 +144,10 @@ class Cell(Generic[SettingsType]):
     _load: FunctionLoader
 
     def plug_in(self, key: str, offered: Collection[str]) -> PlugIn:
-        """The user's function that parameter `key` names, with the parameter `options`."""
+        """Load the user's function that the parameter `key` names.
+
+        `offered` are the keywords that the task can give it. The parameter `options` gives others.
+        """
         given = dict(self.parameters)
         return plug_in(key, partial(self._load, given[key]), offered, given["options"])
 

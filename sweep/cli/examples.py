@@ -12,6 +12,7 @@ def _configs() -> dict[str, Path]:
 
 
 def list_examples() -> list[str]:
+    """Return a line for each example, with the first sentence of its config."""
     lines = ["Write one with `sweep init NAME`:"]
     for name, path in _configs().items():
         comment = path.read_text(encoding="utf-8").partition("\ntask")[0].replace("# ", "")
@@ -20,6 +21,7 @@ def list_examples() -> list[str]:
 
 
 def write_example(name: str, destination: Path) -> list[str]:
+    """Copy an example with its files, and return what to print. No file is overwritten."""
     if name not in (configs := _configs()):
         raise UserError(f"there is no example {name!r}. {suggestion(name, configs)}")
     config = configs[name]

@@ -47,6 +47,7 @@ _PRINTERS = {"table": _print_table, "csv": _print_csv, "json": _print_json}
 
 
 def query(folder: ResultsFolder, sql: str, output_format: str) -> None:
+    """Run SQL over the folder's tables, and print the result as a table, CSV or JSON."""
     tables = snapshot(folder).datasets
     settings: dict[str, Any] = {
         "autoinstall_known_extensions": False,  # That would go to the network.

@@ -10,6 +10,7 @@ from sweep.results.folder import ResultsFolder
 
 
 def status(folder: ResultsFolder) -> list[str]:
+    """Return lines that say how far the last run has got, and what the store holds."""
     manifest, store = folder.manifest(), folder.open_store()
     stored = store.keys()
     unused, planned, done = set(stored), 0, 0

@@ -29,6 +29,7 @@ def graph_columns(names: Iterable[str]) -> list[str]:
 
 
 def graph_parameters(names: list[str]) -> type[Settings]:
+    """Return a settings class that checks the parameters of these names."""
     fields: dict[str, Any] = {
         name: Annotated[Integer if name == DRAW else Number, Field(ge=0)] for name in names
     }
@@ -36,7 +37,10 @@ def graph_parameters(names: list[str]) -> type[Settings]:
 
 
 def varied(spec: GraphSpec, values: Mapping[str, Any]) -> GraphSpec:
-    """Two blocks share their edges, so an entry off the diagonal sets its mirror image too."""
+    """Return a generated graph's spec with these entries of its coupling matrix changed.
+
+    Two blocks share their edges, so an entry off the diagonal sets its mirror image too.
+    """
     assert spec.sbm is not None
     sizes, coupling = spec.sbm.sizes, [[*row] for row in spec.sbm.coupling]
     for name, value in values.items():

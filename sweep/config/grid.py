@@ -23,6 +23,8 @@ Axis = dict[str, list[Any]]  # Parameters that vary together, and their values.
 
 
 class Interval(Settings):
+    """The values from one number to another, on a linear or a logarithmic scale."""
+
     start: Number = Field(alias="from")
     stop: Number = Field(alias="to")
     log: bool = False
@@ -35,7 +37,10 @@ class Interval(Settings):
         return self
 
     def at(self, part: int | float, whole: int = 1) -> float:
-        """Rounded to 12 digits, so that a wider range with the same spacing keeps its values."""
+        """Return the value that lies `part / whole` of the way along.
+
+        It is rounded to 12 digits, so that a wider range with the same spacing keeps its values.
+        """
         if self.log:
             value = self.start * (self.stop / self.start) ** (part / whole)
         else:  # In decimal, because a float that should be 0 may be 1e-17 to all 12 digits.
@@ -45,6 +50,8 @@ class Interval(Settings):
 
 
 class Range(Interval):
+    """Evenly spaced values, with both ends included."""
+
     count: Annotated[Integer, Field(ge=2, le=MAX_RUNS)]
 
     def __len__(self) -> int:
@@ -74,7 +81,7 @@ def _axis(key: str, given: object) -> list[Any] | Range:
 
 
 def _sampled(sample: Sample, random_seed: int) -> dict[str, list[Any]]:
-    """A larger count keeps the points of a smaller."""
+    """Return the sampled values of each parameter. A larger count keeps those of a smaller."""
     shape = (sample.count, len(sample.ranges))
     if sample.design == "sobol":
         from scipy.stats import qmc
@@ -92,7 +99,7 @@ def _sampled(sample: Sample, random_seed: int) -> dict[str, list[Any]]:
 
 
 def _tables(config: Config) -> dict[str, str]:
-    """Where each parameter is set."""
+    """Return the name of the table that sets each parameter."""
     tables = [("params", config.params), ("grid", config.grid), *(("zip", z) for z in config.zip)]
     tables += [("sample.ranges", config.sample.ranges)] if config.sample else []
     found: dict[str, str] = {}
@@ -105,12 +112,13 @@ def _tables(config: Config) -> dict[str, str]:
 
 
 def varying(config: Config) -> list[str]:
+    """Return the names of the parameters that are on an axis."""
     return [name for name, table in _tables(config).items() if table != "params"]
 
 
 @contextmanager
 def naming_the_table(config: Config) -> Iterator[None]:
-    """Put the table in front of the key of a mistake in a task's parameter."""
+    """Add the table's name, such as "grid", to the key of a mistake in a task's parameter."""
     try:
         yield
     except SettingError as error:
@@ -124,7 +132,7 @@ def naming_the_table(config: Config) -> Iterator[None]:
 
 
 def axes(config: Config) -> list[Axis]:
-    """Those of [grid], then of [zip], then of [sample]. The names on one axis vary together."""
+    """Return the axes of [grid], then of [zip], then of [sample], with ranges written out."""
     _tables(config)
     given = [{name: _axis(f"grid.{name}", axis)} for name, axis in config.grid.items()]
     for table in filter(None, config.zip):
@@ -148,7 +156,7 @@ def axes(config: Config) -> list[Axis]:
 
 
 def _combinations(axes: list[Axis], fixed: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """The last axis varies fastest."""
+    """Yield each point of the grid, with the `fixed` values. The last axis varies fastest."""
     if not axes:
         yield dict(fixed)
         return
@@ -161,26 +169,26 @@ def _combinations(axes: list[Axis], fixed: dict[str, Any]) -> Iterator[dict[str,
 
 
 class Grid:
-    """Its points are not checked yet. The axes that change the graph vary slowest."""
+    """The points of a config's grid, not yet checked. Axes that change the graph vary slowest."""
 
     def __init__(self, config: Config) -> None:
         self._config = config.model_copy(update={"params": cleaned(config.params)})
         self.axes = axes(config)
 
     def values(self) -> Axis:
-        """All that each parameter takes."""
+        """Return all the values that each parameter takes."""
         fixed = {name: [value] for name, value in self._config.params.items()}
         return fixed | {name: axis[name] for axis in self.axes for name in axis}
 
     def graph_parameters(self, model: type[Settings]) -> list[str]:
-        """A task's own parameter of the same name goes first."""
+        """Return the parameters that change a generated graph, unless the task has one so named."""
         given = _tables(self._config)
         return [
             name for name in given if is_graph_parameter(name) and name not in model.model_fields
         ]
 
     def variants(self, model: type[Settings]) -> list[tuple[dict[str, Any], dict[str, Any]]]:
-        """For each graph to draw: its checked parameters, and those of the task that are fixed."""
+        """Return a pair for each graph to draw: its own parameters, and the task's fixed ones."""
         names = self.graph_parameters(model)
         if not names:
             return [({}, self._config.params)]
@@ -196,5 +204,6 @@ class Grid:
         ]
 
     def points(self, model: type[Settings], fixed: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """Yield the task's parameters at each point of the axes that leave the graph as it is."""
         names = self.graph_parameters(model)
         return _combinations([axis for axis in self.axes if not axis.keys() & names], fixed)

@@ -1,4 +1,4 @@
-"""`--set key=value`."""
+"""Changing a config from the command line, by `--set key=value`."""
 
 import tomllib
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from sweep.core.errors import UserError
 
 
 def _value(text: str) -> Any:
+    """Return the text read as a TOML value, or as it is if that fails."""
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
@@ -20,7 +21,11 @@ def _value(text: str) -> Any:
 
 
 def apply(config: dict[str, Any], assignment: str) -> None:
-    """A bare parameter goes to [grid] if it is given a list or a range, and else to [params]."""
+    """Make one assignment in the config.
+
+    A parameter that is named without its table goes to [grid] if it is given a list or a range, and
+    else to [params].
+    """
     key, equals, text = assignment.partition("=")
     if not (key.strip() and equals):
         raise UserError(f"--set {assignment}: should be key=value, as in --set replicates=30.")
@@ -41,6 +46,7 @@ def apply(config: dict[str, Any], assignment: str) -> None:
 
 
 def overridden(source: ConfigSource, assignments: Sequence[str]) -> ConfigSource:
+    """Return the config with all these assignments made."""
     for assignment in assignments:
         apply(source.content, assignment)
     return source._replace(assignments=tuple(assignments))

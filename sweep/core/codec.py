@@ -26,13 +26,15 @@ def _decode_array(code: int, data: bytes) -> object:
 
 
 def encode(value: object) -> bytes:
+    """Return the bytes of a value made of numbers, text, lists, dicts and NumPy arrays."""
     return msgpack.packb(value, default=_encode_numpy)
 
 
 def decode(data: bytes) -> Any:
-    """The encoded value. Tuples come back as lists, and arrays are read-only."""
+    """Return the value that was encoded. Tuples come back as lists, and arrays are read-only."""
     return msgpack.unpackb(data, ext_hook=_decode_array, strict_map_key=False)
 
 
 def digest(data: bytes | memoryview) -> bytes:
+    """Return a hash of 16 bytes, which names the data."""
     return hashlib.sha256(data).digest()[:16]

@@ -10,7 +10,7 @@ class UserError(Exception):
 
 
 class SettingError(UserError, ValueError):
-    """A mistake in one key. Whoever knows the file and the table adds them to the message."""
+    """A mistake in one key. The code that knows the file and the table adds them to the message."""
 
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(f"{key}: {problem}")
@@ -22,17 +22,22 @@ class SettingError(UserError, ValueError):
 
 
 def describe_error(error: BaseException) -> str:
+    """Return an error's type and message on one line."""
     return f"{type(error).__name__}: {error}"
 
 
 def examples(values: Iterable[object], limit: int = 5) -> str:
+    """Return the first few values as text, and how many more there are."""
     shown = [repr(value) for value in values]
     more = f" and {len(shown) - limit:,} more" if len(shown) > limit else ""
     return ", ".join(shown[:limit]) + more
 
 
 def suggestion(wrong: str, choices: Iterable[str], otherwise: str | None = None) -> str:
-    """A sentence that offers the closest choice; if none is close, `otherwise` or all of them."""
+    """Return a sentence that offers the choice closest to a wrong one.
+
+    If none is close, it is `otherwise`, or else a list of the choices.
+    """
     by_lower_case = {choice.lower(): choice for choice in choices}
     if closest := difflib.get_close_matches(wrong.lower(), by_lower_case, n=1):
         return f"Did you mean {by_lower_case[closest[0]]!r}?"
@@ -41,7 +46,7 @@ def suggestion(wrong: str, choices: Iterable[str], otherwise: str | None = None)
 
 @contextmanager
 def blaming(key: str) -> Iterator[None]:
-    """Name the config key that led to a UserError, unless it names one already."""
+    """Add the config key to any UserError that is raised inside, unless it names one already."""
     try:
         yield
     except SettingError:

@@ -8,7 +8,11 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Compressed sparse rows: node i leads to `indices[indptr[i]:indptr[i + 1]]`, ascending."""
+    """A graph as compressed sparse rows, which is the form that steps receive.
+
+    Node i leads to the nodes `indices[indptr[i]:indptr[i + 1]]`, in ascending order. Each position
+    in `indices` is an *arc*. An undirected edge is two arcs, one each way.
+    """
 
     indptr: NDArray[np.int64]
     indices: NDArray[np.uint32]
@@ -21,23 +25,26 @@ class Graph:
 
     @property
     def degrees(self) -> NDArray[np.int64]:
+        """The number of arcs that leave each node, shaped (nodes,)."""
         return np.diff(self.indptr)
 
     @property
     def in_degrees(self) -> NDArray[np.int64]:
+        """The number of arcs that enter each node, shaped (nodes,)."""
         return np.bincount(self.indices, minlength=self.nodes)
 
     @property
     def sources(self) -> NDArray[np.uint32]:
-        """The node that each entry of `indices` leaves."""
+        """The node that each arc leaves, shaped (arcs,)."""
         return np.repeat(np.arange(self.nodes, dtype=np.uint32), self.degrees)
 
 
 @dataclass(frozen=True, eq=False)
 class Edges:
-    """The compact form that the driver keeps: sorted, distinct codes of edges, without self-loops.
+    """A graph as a sorted list of distinct edges without self-loops, which the driver keeps.
 
-    An undirected edge is there once, from its lower node.
+    An edge is one integer, its *code*: the source in the upper 32 bits and the target in the lower.
+    An undirected edge is listed once, with its lower node as the source.
     """
 
     nodes: int
@@ -49,7 +56,7 @@ class Edges:
     def codes_of(
         sources: NDArray[np.integer], targets: NDArray[np.integer], directed: bool
     ) -> NDArray[np.int64]:
-        """One integer per edge. They sort by source, then by target."""
+        """Return the code of each edge. Codes sort by source, and then by target."""
         if not directed:
             sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
         codes = sources.astype(np.int64)
@@ -61,7 +68,7 @@ class Edges:
     def simple(
         cls, nodes: int, sources: NDArray[np.integer], targets: NDArray[np.integer], directed: bool
     ) -> "Edges":
-        """The given edges, less repeats and self-loops."""
+        """Return the given edges without their repeats and self-loops."""
         codes = cls.codes_of(sources, targets, directed)
         codes[sources == targets] = -1
         codes.sort()
@@ -70,7 +77,7 @@ class Edges:
         return cls(nodes, np.delete(codes, repeats) if len(repeats) else codes, directed)
 
     def among(self, kept: NDArray[np.bool_]) -> "Edges":
-        """The edges between the `kept` nodes, which are numbered anew."""
+        """Return the edges between the `kept` nodes, which are numbered anew from 0."""
         (sources, targets), numbers = self.ends(), np.cumsum(kept) - 1
         inside = kept[sources] & kept[targets]
         codes = self.codes_of(numbers[sources[inside]], numbers[targets[inside]], self.directed)
@@ -78,11 +85,13 @@ class Edges:
         return Edges(int(kept.sum()), codes, self.directed, weights)
 
     def isolated(self) -> int:
+        """Return the number of nodes that have no edge."""
         linked = np.zeros(self.nodes, bool)
         linked[self.codes.view(np.uint32)] = True  # The halves of a code are its two ends.
         return self.nodes - int(linked.sum())
 
     def ends(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Return the source and the target of each edge, each shaped (edges,)."""
         return self.codes >> 32, self.codes & 0xFFFFFFFF
 
     def _arc_codes(self) -> NDArray[np.int64]:
@@ -91,10 +100,11 @@ class Edges:
         return np.concatenate([self.codes, self.codes_of(*self.ends()[::-1], directed=True)])
 
     def by_arc(self, by_edge: NDArray[np.float64]) -> NDArray[np.float64]:
-        """A value per edge, in the order of the graph's `indices`."""
+        """Return values that are given by edge, in the order of the graph's arcs."""
         return by_edge[np.argsort(self._arc_codes()) % len(by_edge)]
 
     def graph(self) -> Graph:
+        """Return the same graph as compressed sparse rows, with read-only arrays."""
         codes = np.sort(self._arc_codes())
         indptr = np.searchsorted(codes, np.arange(self.nodes + 1, dtype=np.int64) << 32)
         weights = None if self.weights is None else self.by_arc(self.weights)

@@ -12,6 +12,7 @@ _STANDARD_LIBRARY = (sysconfig.get_path("stdlib") + "/", sysconfig.get_path("pla
 
 
 def is_in_a_library_folder(path: str) -> bool:
+    """Return whether an absolute path is in the standard library or among installed packages."""
     in_site = "/site-packages/" in path or "/dist-packages/" in path
     return in_site or path.startswith(_STANDARD_LIBRARY)
 
@@ -23,6 +24,7 @@ def _distribution(name: str) -> metadata.Distribution | None:
 
 
 def installed_version(name: str) -> str | None:
+    """Return the version of a package as it is on disk now, or None if it is not installed."""
     return found.version if (found := _distribution(name)) else None
 
 

@@ -1,4 +1,4 @@
-"""What is refused before it is tried."""
+"""Limits on size. Input that is past one is refused before any work is tried."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ _BYTES_PER_NODE, _BYTES_PER_EDGE = 100, 80
 
 
 def memory_bytes() -> int:
-    """The machine's, or the container's if that is less."""
+    """Return the machine's memory, or the container's limit if that is less."""
     import psutil
 
     cgroup = Path("/sys/fs/cgroup/memory.max")
@@ -21,6 +21,7 @@ def memory_bytes() -> int:
 
 
 def check_memory(needed: float, what: str, fix: str) -> None:
+    """Raise UserError if `what` needs more bytes than there are. `fix` is the advice to give."""
     if needed > 2**29 and needed > (memory := memory_bytes()):
         raise UserError(
             f"{what} needs about {needed / 1e9:,.0f} GB, and this machine has "
@@ -29,6 +30,7 @@ def check_memory(needed: float, what: str, fix: str) -> None:
 
 
 def check_graph_size(nodes: float, edges: float) -> None:
+    """Raise UserError if a graph of this size is past a limit, or would not fit in memory."""
     for count, limit, what in [(nodes, MAX_NODES, "nodes"), (edges, MAX_EDGES, "edges")]:
         if count > limit:
             raise UserError(f"the graph has {count:,.0f} {what}, past the limit of {limit:,}.")

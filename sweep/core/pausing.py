@@ -18,15 +18,19 @@ _deadline = ContextVar("deadline", default=math.inf)
 
 @dataclass(frozen=True)
 class Paused:
+    """What a step returns in place of its result, with the state that it will resume from."""
+
     state: Any
 
 
 def should_pause() -> bool:
+    """Return whether the running step has used up its time, and should hand in its state."""
     return time.monotonic() > _deadline.get()
 
 
 @contextmanager
 def after(seconds: float) -> Iterator[None]:
+    """Make `should_pause` true once this many seconds have passed."""
     token = _deadline.set(time.monotonic() + seconds)
     try:
         yield

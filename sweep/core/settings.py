@@ -16,6 +16,7 @@ from sweep.core.errors import SettingError, suggestion
 
 
 def whole_as_int(value: object) -> object:
+    """Return a whole float, such as 6e5, as an int. Any other value is returned as it is."""
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
@@ -30,6 +31,8 @@ def _known_keys(model: type[BaseModel]) -> dict[str, None]:
 
 
 class Settings(BaseModel):
+    """A table of a config. It is immutable, converts no types and refuses unknown keys."""
+
     model_config = ConfigDict(strict=True, frozen=True, allow_inf_nan=False, defer_build=True)
 
     @classmethod
@@ -52,7 +55,7 @@ _Model = TypeVar("_Model", bound=BaseModel)
 
 
 def validate(model: type[_Model], given: dict[str, Any]) -> _Model:
-    """The checked settings. Raises SettingError for the first mistake, with its dotted key."""
+    """Return the checked settings, or raise SettingError with the key of the first mistake."""
     try:
         return model.model_validate(given)
     except ValidationError as invalid:

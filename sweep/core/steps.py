@@ -18,26 +18,33 @@ _NOTHING = msgpack.packb({})
 
 
 class GraphSize(NamedTuple):
-    """Of the largest graph that a step depends on."""
+    """The size of the largest graph that a step depends on."""
 
     arcs: int
     nodes: int
 
 
 class Demand(NamedTuple):
-    """What a call's memory may depend on."""
+    """What a step's estimate of its memory may depend on."""
 
     arcs: int
     nodes: int
-    lanes: int
-    arguments: Mapping[str, Any]  # Of its first step. Those that are other steps' results are None.
+    lanes: int  # How many steps the call computes side by side.
+    arguments: Mapping[str, Any]  # The first step's. Results of other steps are None here.
 
 
 _NO_GRAPH = GraphSize(0, 0)
 
 
 class Step:
-    """A planned call. Passed as an argument of another, it stands for its result."""
+    """A planned call of a step function. As an argument of another step, it stands for its result.
+
+    Attributes:
+        key: A hash of the kind and the arguments, under which the result is stored.
+        needs: The steps and inputs among its arguments.
+        shared: The packed arguments that it must have in common with the other lanes of its call.
+        arguments: The rest of its arguments, packed.
+    """
 
     __slots__ = ("arguments", "key", "kind", "needs", "shared", "size")
 
@@ -77,7 +84,7 @@ class Input:
     __slots__ = ("key", "size", "value")
 
     def __init__(self, value: Any, content: object = None) -> None:
-        """`content` identifies a value that `sweep.core.codec` cannot encode as it is."""
+        """`content` identifies a value that cannot be encoded as it is."""
         self.value, self.size = value, _NO_GRAPH
         if isinstance(value, Edges):
             self.size = GraphSize(len(value.codes) * (1 if value.directed else 2), value.nodes)
@@ -90,9 +97,11 @@ Source = Step | Input
 def upstream(
     ends: Iterable[Step], skip: Callable[[Step], bool] | None = None, seen: set[bytes] | None = None
 ) -> list[Step]:
-    """These steps and all that they need, once each and needs first, stopping at skipped ones.
+    """Return these steps and all that they need, once each, with every step after its needs.
 
-    Keys that are `seen` are passed over, and the others are added to it.
+    Args:
+        skip: Says which steps to leave out, with whatever only they need.
+        seen: The keys of steps to pass over. The keys that are visited are added to it.
     """
     seen, ordered = set() if seen is None else seen, []
     # A stack, not recursion: a pipeline of epochs can be thousands of steps deep.
@@ -111,7 +120,7 @@ def upstream(
 
 
 def unpack_arguments(packed: bytes, values: Mapping[bytes, Any]) -> dict[str, Any]:
-    """A step's arguments, with each reference replaced by the value of that key."""
+    """Return a step's arguments, with each step or input among them replaced by its value."""
     return msgpack.unpackb(packed, ext_hook=lambda code, key: values[key], strict_map_key=False)
 
 
@@ -157,7 +166,7 @@ class StepKind:
         return Step(self, arguments)
 
     def bytes_for(self, calls: Sequence[Sequence[Step]]) -> float:
-        """The working memory of a batch of calls, each of which is a list of lanes."""
+        """Return the working memory of a batch of calls, each of which is a list of steps."""
         if not self.memory:
             return 0
         lanes = max(calls, key=lambda lanes: (lanes[0].size, len(lanes)))
@@ -176,7 +185,7 @@ KINDS: dict[str, StepKind] = {}
 
 
 def _register(kind: StepKind) -> StepKind:
-    """A module that is imported again may define its own kinds again."""
+    """Record a new kind. A module that is imported again may define its own kinds again."""
     places = [
         f"{each.__module__}.{each.function.__qualname__}"
         for each in (KINDS.get(kind.name, kind), kind)
@@ -207,8 +216,9 @@ def step(
         stored: If false, the result may be any object. It stays in the object store while steps
             need it, and a later run that needs it computes it again.
         shared, lanes: With `lanes`, up to that many steps whose `shared` arguments are equal make
-            one call. Every other argument then arrives as a list with an item per step, and the
-            function returns a list. No step's result may depend on which others share its call.
+            one call, of which each is a *lane*. Every other argument then arrives as a list with
+            an item per lane, and the function returns a list. No step's result may depend on
+            which others share its call.
         memory: The bytes that a call works in, besides its arguments. Ray runs only as many calls
             on a node as fit.
     """

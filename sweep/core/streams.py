@@ -31,7 +31,10 @@ class EngineStream(IntEnum):
 def seed_sequence(
     random_seed: int, stream: EngineStream, number: int = 0
 ) -> np.random.SeedSequence:
-    """NumPy pads a list of seeds with zeros, so [0, 0] repeats 0. A spawn key is kept apart."""
+    """Return the seed of one of the engine's streams. `number` divides it into independent ones.
+
+    NumPy pads a list of seeds with zeros, so [0, 0] would repeat 0. A spawn key is kept apart.
+    """
     return np.random.SeedSequence(random_seed, spawn_key=(stream, number))
 
 

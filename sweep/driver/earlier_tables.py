@@ -22,6 +22,7 @@ class EarlierTables:
         return sum(map(stored.issuperset, cells)) >= self.finished_cells
 
     def check_not_narrowed(self, plan: Plan) -> None:
+        """Raise UserError if this plan would replace by fewer rows what cannot be rebuilt."""
         provenance = read_json(self._folder.root, PROVENANCE) if self.finished_cells else None
         replicates = provenance["config"]["replicates"] if provenance else 1
         is_narrower = plan.cell_count < self.finished_cells or plan.config.replicates < replicates

@@ -45,7 +45,7 @@ class RunProgress:
             self._bar.stop()
 
     def advanced(self, steps: int, left: int, seconds_left: float | None, share: float) -> None:
-        """The figures are for the `share` of the cells that is planned so far."""
+        """Show the progress. The figures are for the `share` of cells planned so far."""
         done, total = steps - left, round(steps / share)
         eta = "ETA unknown"
         if seconds_left is not None:
@@ -53,9 +53,11 @@ class RunProgress:
         self._bar.update(self._row, completed=done, total=total, description=eta)
         if not console.is_terminal and time.monotonic() > self._logged_at + _LOG_SECONDS:
             self._logged_at = time.monotonic()
-            console.print(f"{done:,} of {'about ' * (share < 1)}{total:,} steps, {eta}")
+            about = "about " if share < 1 else ""
+            console.print(f"{done:,} of {about}{total:,} steps, {eta}")
 
     def failed(self, label: str, failure: Failure) -> None:
+        """Count a failed cell, and print it if it is among the first few."""
         self.failures += 1
         if self.failures <= _FAILURES_SHOWN:
             console.print(f"Failed: {label}: {failure.error}", style="red")

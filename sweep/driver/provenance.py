@@ -25,7 +25,7 @@ def _traced(plan: Plan, kind: str) -> dict[str, str]:
 
 
 def _package_versions(plan: Plan) -> dict[str, str]:
-    """A stored step is reused only with the libraries that computed it, so these are its own."""
+    """Return the versions that computed the rows. No step is reused under other libraries."""
     ours = {
         name: version
         for name in [_DISTRIBUTION, *requirements_of(_DISTRIBUTION)]
@@ -51,7 +51,10 @@ def _config(plan: Plan, with_axes: bool) -> dict[str, Any]:
 
 
 def provenance(plan: Plan, with_axes: bool = True) -> dict[str, Any]:
-    """The axes can hold a million values, which a run under way does not need to write."""
+    """Return the content of provenance.json.
+
+    The axes can hold a million values, so a run that is under way leaves them out.
+    """
     return {
         "format_version": FORMAT_VERSION,
         "written": datetime.now(UTC).isoformat(timespec="seconds"),

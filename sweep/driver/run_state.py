@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -32,10 +33,11 @@ from sweep.results.folder import (
 from sweep.storage.locks import Check
 from sweep.storage.store import Store
 
-# The least and the most between two flushes, and between two showings of the tables. Within these,
-# each takes this share of the driver's time.
+# The least and the most seconds between two flushes of the store, and between two writings of the
+# rows so far. Within those bounds, each chore takes this share of the driver's time.
 _FLUSH_SECONDS, _SHOWING_SECONDS, _CHORE_SHARE = (0.2, 5.0), (2.0, 600.0), 0.04
 _FLUSH_BYTES = 16_000_000
+# The store's small files are merged when there are more than this, during a run and after it.
 _SMALL_PARTS_DURING, _SMALL_PARTS_AFTER = 500, 4
 
 
@@ -45,6 +47,8 @@ _NEVER_STORED = bytes(16)  # Stands for the keys of a cell that could not be pla
 
 
 class _Chore:
+    """Work that is done now and then. The longer it takes, the less often that is."""
+
     def __init__(self, work: Callable[[], None], seconds: tuple[float, float]) -> None:
         self._work, self._seconds = work, seconds
         self._due = time.monotonic() + seconds[0]
@@ -57,7 +61,17 @@ class _Chore:
             self._due = ended + min(max(least, (ended - began) / _CHORE_SHARE), most)
 
 
+class _PlannedWindow(NamedTuple):
+    """What is remembered of a window once it has been planned."""
+
+    encoded_keys: bytes
+    cells: int
+    end: int  # The position of the next window's first grid point.
+
+
 class _OpenWindow:
+    """A window whose cells are being computed."""
+
     def __init__(self, window: Window) -> None:
         self.window = window
         self.awaited = [step.key for goal in reversed(window.goals) for step in goal.steps]
@@ -80,14 +94,16 @@ class RunState:
         self._progress, self._check_lock = progress, check
         self._windows = plan.windows()
         self._open: list[_OpenWindow] = []
-        self._planned: list[tuple[bytes, int, int]] = []  # By window: its keys, cells and end.
+        self._planned: list[_PlannedWindow] = []
         self._recorded = self._shown_at = -1
         self._statuses: dict[int, Counter[str]] = {}  # Of the cells, by window.
 
     def count(self, status: str) -> int:
+        """Return how many of the cells written so far are done, failed or pending."""
         return sum(statuses[status] for statuses in self._statuses.values())
 
     def open_window(self) -> Window | None:
+        """Plan the next window of cells and return it, or None if there is no other."""
         if window := next(self._windows, None):
             for cell in window.goals:
                 if cell.failure:
@@ -99,13 +115,13 @@ class RunState:
                 parsed_files=self._plan.parsed.used,
             )
             self._store.expect(keys["steps"])
-            entry = (codec.encode(keys), len(keys["cells"]), window.end)
+            entry = _PlannedWindow(codec.encode(keys), len(keys["cells"]), window.end)
             self._open.append(_OpenWindow(window))
             self._planned.append(entry)
         return window
 
     def begin(self) -> None:
-        """Call it with the first window open."""
+        """Record in the folder that this run has begun. The first window must be open."""
         plan, folder = self._plan, self._folder
         names = sorted({*folder.manifest()["tables"], *plan.task.all_tables})
         table_files.remove_pieces(folder)
@@ -124,7 +140,7 @@ class RunState:
 
     def _record_plan(self) -> None:
         if self._recorded < len(self._planned):
-            self._folder.write_planned_keys(keys for keys, _, _ in self._planned)
+            self._folder.write_planned_keys(each.encoded_keys for each in self._planned)
             self._recorded = len(self._planned)
 
     def _report_failure(self, goal: Goal, failure: Failure) -> None:
@@ -139,6 +155,7 @@ class RunState:
                 each.failures[step.key] = failure
 
     def _write(self, each: _OpenWindow) -> None:
+        """Write a window's rows as they are now, as a piece of each table."""
         self._check_lock()
         window, failures = each.window, each.failures
         self._store.flush()  # No row is shown that a crash could take back.
@@ -162,7 +179,7 @@ class RunState:
         self._store.compact(_SMALL_PARTS_DURING)
 
     def _show(self, finished_steps: int) -> None:
-        """For `query` and `status`."""
+        """Write the rows so far, for `query` and `status`, unless no step has finished since."""
         if finished_steps != self._shown_at:
             self._shown_at = finished_steps
             for each in self._open:
@@ -171,6 +188,7 @@ class RunState:
             self._folder.update_manifest(failed_cells=self.count("failed"))
 
     def _wants_a_window(self, scheduler: Scheduler) -> bool:
+        """Return whether to plan more cells now, because the workers will soon run out."""
         if self._planned_share() == 1:
             return False
         if not self._open:
@@ -182,6 +200,7 @@ class RunState:
         )
 
     def compute(self, open_backend: Callable[[], Backend]) -> None:
+        """Run every step that the store lacks, writing each window when it is complete."""
         plan, store = self._plan, self._store
         checkpoints = self._folder.open_checkpoints()
         scheduler = Scheduler(
@@ -220,7 +239,7 @@ class RunState:
             self._progress.advanced(scheduler.admitted, len(unfinished), left, share)
 
     def _planned_share(self) -> float:
-        return sum(cells for _, cells, _ in self._planned) / self._plan.cell_count
+        return sum(each.cells for each in self._planned) / self._plan.cell_count
 
     def finish(self, earlier: EarlierTables | None) -> bool:
         """Write the tables, with any cell that is not finished as pending.
@@ -230,7 +249,7 @@ class RunState:
         plan, folder = self._plan, self._folder
         self._check_lock()
         # An interruption may have ended the old iterator.
-        next_window, start = len(self._planned), self._planned[-1][2]
+        next_window, start = len(self._planned), self._planned[-1].end
         self._windows = plan.windows(next_window, start, _LAST_PLANNING_SECONDS)
         while self._open or self.open_window():
             self._write(self._open.pop())

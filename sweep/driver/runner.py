@@ -28,7 +28,7 @@ _CELLS_SHOWN = 20
 
 @contextmanager
 def _collecting_rarely() -> Iterator[None]:
-    """A window is a million objects without cycles, so frequent collections only cost time."""
+    """Collect garbage rarely. A window is a million objects without cycles."""
     earlier = gc.get_threshold()
     gc.set_threshold(4_000_000, *earlier[1:])
     try:
@@ -42,11 +42,12 @@ def _is_stored(goal: Goal, store: Store) -> bool:
 
 
 def missing_steps(window: Window, store: Store) -> list[Step]:
+    """Return the steps that a window needs and the store lacks."""
     return upstream(window.ends(), lambda step: step.key in store)
 
 
 def _overview(plan: Plan, counts: tuple[int, int] | None) -> list[str]:
-    """`counts` are of the stored cells and the missing steps."""
+    """Return the lines that open a run. `counts` are those of stored cells and missing steps."""
     lines = []
     for _, same in itertools.groupby(plan.networks, lambda network: network.name):
         first, *others = same
@@ -90,7 +91,7 @@ def _tables_to_keep(
 
 @_collecting_rarely()
 def dry_run(config: ConfigSource | Path, out: Location, replace: bool = False) -> list[str]:
-    """What a run would do. Nothing is written."""
+    """Return lines that say what a run would do. Nothing is written."""
     plan, folder = _prepare(config, out)
     store, lines, stored_cells = folder.open_store(), list[str](), 0
     _tables_to_keep(plan, folder, store, replace)
@@ -160,7 +161,7 @@ def run(
     address: str | None,
     replace: bool = False,
 ) -> bool:
-    """Compute what the config asks for and `out` lacks. Returns whether nothing failed."""
+    """Compute what the config asks for and `out` lacks. Return whether no cell failed."""
     if workers is not None and workers < 0:
         raise UserError(f"workers should be 0 or more, not {workers}.")
     if address and workers == 0:

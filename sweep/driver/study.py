@@ -11,6 +11,7 @@ from sweep.results.folder import PROVENANCE, ResultsFolder, Study, read_json
 
 
 def study_of(plan: Plan, folder: ResultsFolder) -> Study:
+    """Return what a folder records about the study of this plan."""
     file = plan.source.file and plan.source.file.resolve()
     paths = [spec.path for spec in plan.config.graphs.values() if spec.path and not file]
     digests = {network.graph.key for network in plan.networks}
@@ -29,7 +30,7 @@ def study_of(plan: Plan, folder: ResultsFolder) -> Study:
 
 
 def held_study(folder: ResultsFolder) -> Study | None:
-    """A shared copy, or a folder of release 0.2, has only its provenance to tell."""
+    """Return the study that a folder holds. A shared copy has only its provenance to tell."""
     if not folder.has_manifest():
         return None
     if study := folder.manifest().get("study"):
@@ -70,6 +71,7 @@ def _is_same_study(held: Study, plan: Plan, folder: ResultsFolder) -> bool:
 
 
 def check_same_study(plan: Plan, folder: ResultsFolder) -> None:
+    """Raise UserError if the folder holds the results of another study."""
     if (held := held_study(folder)) and not _is_same_study(held, plan, folder):
         origin = f"that of {held['config']}" if held["config"] else "with other graphs or task"
         raise UserError(

@@ -1,4 +1,4 @@
-"""Stored rows to tables. Each run writes them afresh, for the cells of its config."""
+"""Turning stored rows into tables. Each run writes them afresh, for the cells of its config."""
 
 import itertools
 import traceback
@@ -30,6 +30,7 @@ Columns = dict[str, Any]
 
 
 def _as_sequences(columns: Columns) -> tuple[int, Columns]:
+    """Return the number of rows, and the columns as sequences even where there is one row."""
     for values in columns.values():
         if isinstance(values, list | np.ndarray):
             return len(values), columns
@@ -45,6 +46,7 @@ def _concatenate(chunks: Sequence[Any], kind: pa.DataType) -> pa.Array:
 
 
 def _id_lists(ids: pa.Array, lists: Columns) -> pa.Array:
+    """Return a column of lists of ids, from the `members`, `starts` and `sizes` of node numbers."""
     sizes = lists["sizes"]
     offsets = np.concatenate([[0], np.cumsum(sizes)])
     positions = np.repeat(lists["starts"] - offsets[:-1], sizes) + np.arange(offsets[-1])
@@ -54,7 +56,12 @@ def _id_lists(ids: pa.Array, lists: Columns) -> pa.Array:
 def _row_groups(
     spec: Table, pieces: Sequence[tuple[int, Columns]], goals: Sequence[Goal], heads: pa.Table
 ) -> Iterator[pa.Table]:
-    """`pieces` are rows with the position of their goal, whose row in `heads` leads each."""
+    """Yield one table's rows, in groups of about a million.
+
+    Args:
+        pieces: The rows that steps returned, each with the position of its goal.
+        heads: A row for each goal, whose columns are put in front of each of that goal's rows.
+    """
     owners: list[int] = []
     counts: list[int] = []
     chunks: dict[str, list[Any]] = {name: [] for name in spec.columns}
@@ -99,7 +106,7 @@ def _row_groups(
 
 
 def _as_array(values: list[Any] | NDArray[Any]) -> pa.Array:
-    """Values that have no common type, or one that Parquet lacks, become text."""
+    """Return values as one array. Those with no common type that Parquet has become text."""
     try:
         array = pa.array(values, from_pandas=isinstance(values, np.ndarray))
     except (pa.ArrowException, OverflowError):
@@ -133,7 +140,7 @@ def _with_further_columns(
 
 
 def _heads(plan: Plan, goals: Sequence[Goal], parameters: Sequence[Columns]) -> pa.Table:
-    """The columns that lead each goal's rows."""
+    """Return a row for each goal, with the cell's id, its graph and its parameters."""
     model, networks = plan.task.parameters, [goal.network for goal in goals]
     columns = {
         "cell_id": pa.array([goal.cell_id for goal in goals], pa.string()),
@@ -150,6 +157,7 @@ def _heads(plan: Plan, goals: Sequence[Goal], parameters: Sequence[Columns]) -> 
 
 
 def _cost(steps: Iterable[Step], seconds: Mapping[bytes, float]) -> float:
+    """Return the seconds of these steps and of all that they need, each counted once."""
     found, unvisited = {}, [*steps]
     while unvisited:
         step = unvisited.pop()
@@ -170,7 +178,7 @@ def _groups(
     seconds: Mapping[bytes, float],
     failures: Mapping[bytes, Failure],
 ) -> Iterator[tuple[str, pa.Table]]:
-    """An unfinished goal has none of the task's rows."""
+    """Yield the row groups of every table for these goals. An unfinished goal has no results."""
     specs = plan.task.all_tables
     timed = {
         t: c for t, spec in specs.items() for c, kind in spec.columns.items() if kind is Seconds
@@ -265,7 +273,7 @@ def window_rows(
 
 
 def _faulty_step(goal: Goal, groups_of: Callable[[Sequence[Goal]], object]) -> Step:
-    """Other cells may share some of this goal's steps, and must not fail with it."""
+    """Return the step whose rows do not fit. Other cells may share the goal's other steps."""
     for step in goal.steps:
         try:
             groups_of([goal._replace(steps=[step])])
@@ -275,7 +283,7 @@ def _faulty_step(goal: Goal, groups_of: Callable[[Sequence[Goal]], object]) -> S
 
 
 def compared_rows(plan: Plan, read: Reader) -> Iterator[tuple[str, Iterator[pa.Table]]]:
-    """The row groups of each table that compares cells."""
+    """Yield the name and the row groups of each table that compares cells."""
     if specs := {name: spec for name, spec in plan.task.tables.items() if spec.compares_cells}:
         compared, heads = plan.task.compare(read), read("cells").drop_columns(["status", "seconds"])
         rows = [compared.get(cell_id, {}) for cell_id in heads["cell_id"].to_pylist()]

@@ -12,6 +12,8 @@ _USUAL_GC_THRESHOLD = 700  # Python's own. The driver collects far more rarely.
 
 
 class Cause(Enum):
+    """What went wrong with a batch, other than an error in one of its steps."""
+
     WORKER_DIED = auto()  # Perhaps because of one of the batch's steps.
     NODE_DIED = auto()
     NOT_STARTED = auto()  # And taken back, in case it was sent to a node that has died.
@@ -28,24 +30,25 @@ class Mishap(NamedTuple):
 
 
 class Backend(Protocol):
-    """A *handle* stands for a value that workers can read. Dropping it frees the value."""
+    """Runs batches. A *handle* stands for a value that workers can read, until it is dropped."""
 
     @property
     def workers(self) -> int: ...
 
     def hold(self, value: Any) -> Any:
-        """A handle on `value`."""
+        """Make a value available to the workers, and return a handle on it."""
 
     def hold_graph(self, edges: Edges) -> Any:
-        """A handle on the `Graph` of these edges."""
+        """Return a handle on the `Graph` of these edges."""
 
-    def has_room(self, in_flight: int) -> bool: ...
+    def has_room(self, in_flight: int) -> bool:
+        """Return whether another batch may be submitted, with this many under way."""
 
     def submit(self, batch: Batch, handles: Sequence[Any], memory: float) -> tuple[Any, Any]:
-        """A ticket for the batch's reports, and a handle on the value of an unstored step."""
+        """Start a batch. Return a ticket for its outcome, and a handle on an unstored result."""
 
     def collect(self, tickets: Sequence[Any]) -> dict[Any, Outcome | Mishap]:
-        """What has finished, after a short wait at most."""
+        """Return the outcome of each batch that has finished, after a short wait at most."""
 
 
 class InlineBackend:

@@ -27,6 +27,8 @@ class Call(NamedTuple):
 
 
 class Batch(NamedTuple):
+    """Calls of one kind of step, which one worker runs in turn."""
+
     kind: StepKind
     calls: Sequence[Call]
     encoded: Mapping[bytes, bytes]  # Small results that the steps need, by key.
@@ -36,6 +38,8 @@ class Batch(NamedTuple):
 
 
 class Failure(NamedTuple):
+    """Why a step gave no result."""
+
     step: str
     error: str
     traceback: str
@@ -46,11 +50,19 @@ class Failure(NamedTuple):
 
 
 class Checkpoint(NamedTuple):
+    """The encoded state of a step that has paused."""
+
     state: bytes
 
 
 Result = bytes | Failure | Checkpoint
-Report = tuple[float, Sequence[Result]]  # What one call took, and gave for each of its steps.
+
+
+class Report(NamedTuple):
+    """What one call took, and what it gave for each of its steps."""
+
+    seconds: float
+    results: Sequence[Result]
 
 
 class Outcome(NamedTuple):
@@ -59,6 +71,7 @@ class Outcome(NamedTuple):
 
 
 def _evaluate(kind: StepKind, call: Call, values: Mapping[bytes, Any]) -> list[Any]:
+    """Call the step function, and return a result for each step of the call."""
     shared = unpack_arguments(call.shared, values) if kind.shared else {}
     steps = [unpack_arguments(packed, values) for packed in call.arguments]
     for arguments, state in zip(steps, call.checkpoints or (), strict=False):
@@ -77,6 +90,7 @@ def _encoded(result: Any) -> Result:
 
 
 def _attempt(kind: StepKind, call: Call, values: Mapping[bytes, Any]) -> tuple[list[Result], Any]:
+    """Return an encoded result or a failure for each step, and the value of an unstored one."""
     try:
         results = _evaluate(kind, call, values)
         return ([*map(_encoded, results)], None) if kind.stored else ([b""], results[0])
@@ -106,7 +120,7 @@ def _attempt_in_time(
 
 @lru_cache(maxsize=1)
 def _thread_pools(modules_imported: int) -> ThreadpoolController:
-    """Finding them takes milliseconds, and only an import can add one."""
+    """Return the libraries' thread pools. They are slow to find, and only an import adds one."""
     return ThreadpoolController()
 
 
@@ -125,7 +139,7 @@ def run_batch(batch: Batch, held: Sequence[Any], expendable: bool) -> tuple[Outc
         for call in batch.calls:
             results, value = _attempt_in_time(batch.kind, call, values, expendable)
             before, now = now, time.perf_counter()
-            reports.append((now - before, results))
+            reports.append(Report(now - before, results))
             if now - began > batch.max_seconds:
                 break
     functions = [each for each in held if isinstance(each, UserFunction)]

@@ -8,12 +8,15 @@ from sweep.core.steps import Step, StepKind
 
 MAX_BATCH_STEPS = 10_000
 
-Lanes = list[Step]
+Lanes = list[Step]  # The steps that one call computes side by side.
 
 
 def batch_seconds(workers: int) -> float:
-    """A Ray task costs the driver about a millisecond, so more workers need longer batches. They
-    stay short enough to keep workers evenly loaded."""
+    """Return how long a batch should take.
+
+    A Ray task costs the driver about a millisecond, so more workers need longer batches. They stay
+    short enough to keep the workers evenly loaded.
+    """
     return min(max(0.2, 0.005 * workers), 20)
 
 
@@ -29,6 +32,7 @@ class ReadyQueue:
         return bool(self._calls or self._retries)
 
     def expect(self, steps: Sequence[Step]) -> None:
+        """Learn that these steps will come, so that others can wait to share their calls."""
         self._expected.update((step.kind, step.shared) for step in steps if step.kind.lanes)
 
     def add(self, step: Step, cancelled: bool = False) -> None:
@@ -53,25 +57,27 @@ class ReadyQueue:
             del self._expected[group]
 
     def stop_gathering(self) -> None:
-        """For when all else is done: the steps still expected need the ones that wait for them."""
+        """Release partly filled calls, to avoid a deadlock when nothing is in flight."""
         self.put_back(self._gathering.values())
         self._gathering.clear()
 
     def put_back(self, calls: Iterable[Lanes]) -> None:
+        """Queue these calls behind the others of their kind."""
         for lanes in calls:
             if lanes:
                 self._calls.setdefault(lanes[0].kind, deque()).append(lanes)
 
     def retry(self, batch: list[Lanes]) -> None:
-        """Hand this out next, as it is."""
+        """Queue a batch that is to be handed out next, as it is."""
         self._retries.append(batch)
 
     def record_time(self, kind: StepKind, seconds_per_step: float) -> None:
+        """Update the running estimate of what a step of this kind costs."""
         earlier = self.seconds_per_step.get(kind, seconds_per_step)
         self.seconds_per_step[kind] = (earlier + 3 * seconds_per_step) / 4
 
     def take_batch(self, workers: int) -> list[Lanes]:
-        """Calls of one kind, or none if nothing is ready. Kinds take turns."""
+        """Return calls of one kind, or none if nothing is ready. The kinds take turns."""
         if self._retries:
             return self._retries.popleft()
         if not self._calls:

@@ -27,8 +27,10 @@ _MOST_SERVER_DEATHS = 3  # For one graph.
 
 
 class _Flight(NamedTuple):
+    """A batch that has been submitted and has not come back."""
+
     calls: list[Lanes]
-    needed: dict[bytes, Any]  # Handles.
+    needed: dict[bytes, Any]  # Handles on the large values that it needs, by key.
     value: Any  # A handle on the result of an unstored step.
     began: float
 
@@ -51,13 +53,13 @@ class Scheduler:
         self._store, self._checkpoints, self._limits = store, checkpoints, limits
         self._ledger, self._open_backend, self._on_failure = ledger, open_backend, on_failure
         self._queue, self._values = ReadyQueue(), values
-        self.unmet_needs: dict[bytes, int] = {}  # Of each unfinished step.
+        self.unmet_needs: dict[bytes, int] = {}  # How many each unfinished step waits for.
         self._dependents: dict[bytes, dict[Step, None]] = defaultdict(dict)  # Ordered sets.
         self._left: Counter[StepKind] = Counter()
         self._in_flight: dict[Any, _Flight] = {}
         self._crashes, self._losses = Counter[bytes](), Counter[bytes]()
         self._server_deaths = Counter[bytes]()  # By graph.
-        self._paused_seconds: dict[bytes, float] = {}  # Spent in this run, with all before it.
+        self._paused_seconds: dict[bytes, float] = {}  # Of the time limit, when it paused.
         self.admitted = 0
 
     @cached_property
@@ -76,7 +78,7 @@ class Scheduler:
         self._await_needs(steps)
 
     def _await_needs(self, steps: Sequence[Step]) -> None:
-        """`steps` come after any of them that they need."""
+        """Queue each step once its needs are met. Each must come after those that it needs."""
         self._queue.expect(steps)
         unfinished = self.unmet_needs
         for step in steps:
@@ -90,7 +92,7 @@ class Scheduler:
                 self._queue.add(step)
 
     def is_starved(self) -> bool:
-        """Whether workers could take more than is ready."""
+        """Return whether the workers could take more than is ready."""
         return not self._queue and self.backend.has_room(len(self._in_flight))
 
     def advance(self) -> None:
@@ -130,7 +132,7 @@ class Scheduler:
             self._in_flight[ticket] = _Flight(calls, handles, value, time.monotonic())
 
     def _seconds_behind(self, lanes: Lanes) -> float:
-        """Towards the time limit, which counts steps that must run one after another."""
+        """Return how much of the time limit is used, by steps that had to run before these."""
         if not self._limits.seconds:
             return 0.0
         behind = self._values.seconds_behind
@@ -149,6 +151,7 @@ class Scheduler:
         return Call(lanes[0].shared, [step.arguments for step in lanes], states, allowed)
 
     def _receive(self, flight: _Flight, reports: list[Report]) -> None:
+        """Store what a batch has returned, and queue the calls that it had no time for."""
         kind = flight.calls[0][0].kind
         self._queue.put_back(flight.calls[len(reports) :])
         resumed = []
@@ -185,37 +188,47 @@ class Scheduler:
         self._queue.retry([[*paused]])
 
     def _recover(self, flight: _Flight, mishap: Mishap) -> None:
-        """Try once more as it was, in case of bad luck, and then by halves."""
-        calls = flight.calls
-        steps = [step for lanes in calls for step in lanes]
-        first, failure = steps[0], Failure(steps[0].kind.name, mishap.summary, mishap.details)
+        """Queue a lost batch again, or fail its steps if it has been lost too often."""
+        steps = [step for lanes in flight.calls for step in lanes]
+        failure = Failure(steps[0].kind.name, mishap.summary, mishap.details)
         if mishap.cause is not Cause.WORKER_DIED:
-            if mishap.cause in (Cause.VALUE_LOST, Cause.SERVER_DIED):
-                forgotten = self._values.forget(flight.needed)
-                if mishap.cause is Cause.SERVER_DIED:
-                    self._count_server_death(forgotten)
-            self._losses[first.key] += mishap.cause is not Cause.NOT_STARTED
-            if self._losses[first.key] < _MOST_LOSSES:
-                return self._queue.retry(calls)
+            may_retry = self._count_loss(flight, mishap.cause)
         elif len(steps) > 1:
-            if not self._crashes[first.key]:
-                self._crashes.update(step.key for step in steps)
-                return self._queue.retry(calls)
-            if len(calls) == 1:
-                calls = [steps[: len(steps) // 2], steps[len(steps) // 2 :]]
-            self._queue.retry(calls[: len(calls) // 2])
-            self._queue.retry(calls[len(calls) // 2 :])
-            return None
+            return self._isolate_crash(flight.calls, steps)
+        elif self._was_ended_at_time_limit(flight):
+            may_retry, failure = False, Failure.out_of_time(steps[0].kind, mishap.details)
         else:
-            allowed, took = self._call(steps).allowed_seconds, time.monotonic() - flight.began
-            self._crashes[first.key] += 1
-            if allowed is not None and took > allowed + GRACE_SECONDS:
-                failure = Failure.out_of_time(first.kind, mishap.details)
-            elif self._crashes[first.key] < _MOST_CRASHES:
-                return self._queue.retry(calls)
+            self._crashes[steps[0].key] += 1
+            may_retry = self._crashes[steps[0].key] < _MOST_CRASHES
+        if may_retry:
+            return self._queue.retry(flight.calls)
         for step in steps:
             self._fail(step, failure)
-        return None
+
+    def _count_loss(self, flight: _Flight, cause: Cause) -> bool:
+        """Note a loss that no step caused, and return whether the batch may be tried again."""
+        if cause is Cause.VALUE_LOST:
+            self._values.forget(flight.needed)
+        elif cause is Cause.SERVER_DIED:
+            self._count_server_death(self._values.forget(flight.needed))
+        key = flight.calls[0][0].key
+        if cause is not Cause.NOT_STARTED:
+            self._losses[key] += 1
+        return self._losses[key] < _MOST_LOSSES
+
+    def _isolate_crash(self, calls: list[Lanes], steps: list[Step]) -> None:
+        """Try once more as it was, in case of bad luck, and then by halves."""
+        if not self._crashes[steps[0].key]:
+            self._crashes.update(step.key for step in steps)
+            return self._queue.retry(calls)
+        if len(calls) == 1:
+            calls = [steps[: len(steps) // 2], steps[len(steps) // 2 :]]
+        self._queue.retry(calls[: len(calls) // 2])
+        self._queue.retry(calls[len(calls) // 2 :])
+
+    def _was_ended_at_time_limit(self, flight: _Flight) -> bool:
+        allowed = self._call(flight.calls[0]).allowed_seconds
+        return allowed is not None and time.monotonic() - flight.began > allowed + GRACE_SECONDS
 
     def _count_server_death(self, keys: Sequence[bytes]) -> None:
         self._server_deaths.update(keys)
@@ -234,6 +247,7 @@ class Scheduler:
                 self._queue.add(dependent)
 
     def _fail(self, cause: Step, failure: Failure) -> None:
+        """Give up a step, and every step that needs it."""
         doomed = [cause]
         while doomed:
             step = doomed.pop()
@@ -253,7 +267,7 @@ class Scheduler:
         self._values.release(step)
 
     def seconds_left(self) -> float | None:
-        """From each kind's recent cost. None while most of what is left has no measured cost."""
+        """Estimate the time left, from each kind's recent cost. None while most is unmeasured."""
         costs = self._queue.seconds_per_step
         measured = {kind: count for kind, count in self._left.items() if kind in costs}
         if 2 * sum(measured.values()) <= self._left.total():

@@ -45,6 +45,10 @@ def _timer(seconds: float) -> Iterator[None]:
 
 @contextmanager
 def time_limit(seconds: float, expendable: bool) -> Iterator[None]:
+    """Raise OutOfTime in the code inside, after this many seconds.
+
+    An `expendable` process is ended if that has not stopped the code soon afterwards.
+    """
     interrupt = _alarm if threading.current_thread() is threading.main_thread() else _timer
     try:
         if expendable:

@@ -23,6 +23,7 @@ class Values:
         self.seconds_behind: dict[bytes, float] = {}  # On the longest path to each, in this run.
 
     def has(self, step: Step) -> bool:
+        """Return whether a step's result is at hand, in the store or in the workers' memory."""
         if not step.kind.stored:
             return step.key in self._handles
         return self._store.size_of(step.key) > 0
@@ -34,6 +35,7 @@ class Values:
             uses[need.key] = uses.get(need.key, 0) + 1
 
     def release(self, step: Step) -> None:
+        """Let go of what a finished step needed, where no other step needs it."""
         uses = self._uses
         for need in step.needs:
             uses[need.key] -= 1
@@ -42,6 +44,7 @@ class Values:
                     kept.pop(need.key, None)
 
     def keep(self, step: Step, encoded: bytes, handle: Any, seconds_behind: float) -> None:
+        """Keep a new result in memory, if an unfinished step needs it."""
         if step.key in self._uses:
             self.seconds_behind[step.key] = seconds_behind
             if step.kind.stored:
@@ -61,12 +64,9 @@ class Values:
     def for_batch(
         self, needs: Iterable[Source], backend: Backend
     ) -> tuple[dict[bytes, bytes], dict[bytes, Any]]:
-        """The small values encoded, and handles on the others."""
+        """Return the small values encoded, and handles on the others, each by key."""
         needs = [*needs]
-        at_hand = (self._encoded, self._handles)
-        unread = [
-            need.key for need in needs if need.key not in at_hand[0] and need.key not in at_hand[1]
-        ]
+        unread = [n.key for n in needs if n.key not in self._encoded and n.key not in self._handles]
         self._encoded |= self._store.read(unread)
         encoded, handles = {}, {}
         for need in needs:

@@ -14,6 +14,7 @@ def task_names() -> list[str]:
 
 
 def find_task(name: str) -> Task[Any]:
+    """Return the installed task of this name, or raise SettingError."""
     for entry in entry_points(group=_GROUP, name=name):
         return entry.load()
     raise SettingError("task", f"{name!r} is not known. {suggestion(name, task_names())}")

@@ -32,6 +32,7 @@ _NESTED = (dict, list, tuple, np.ndarray, np.generic)
 
 
 def _for_json(value: object) -> object:
+    """Return a value that JSON lacks in a form that it has, or refuse if some would be lost."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, set | frozenset):
@@ -44,7 +45,7 @@ def _for_json(value: object) -> object:
 
 
 def _storable(value: Any) -> Any:
-    """A dict becomes JSON text, and an array becomes a list."""
+    """Return a value as the table keeps it: a dict as JSON text, and an array as a list."""
     if isinstance(value, dict):
         return json.dumps(value, default=_for_json)
     if isinstance(value, np.ndarray | np.generic):
@@ -55,7 +56,7 @@ def _storable(value: Any) -> Any:
 
 
 def _columns_of_frame(frame: Any) -> list[tuple[Any, Any]]:
-    """The index is kept as columns, unless it only counts the rows from 0."""
+    """Return each column's name and values. The index is among them, unless it counts the rows."""
     index = frame.index
     only_counts = index.names == [None] and index.equals(frame.reset_index(drop=True).index)
     frame = frame.reset_index(drop=only_counts, allow_duplicates=True)
@@ -145,7 +146,7 @@ def _is_plain(default: object) -> bool:
 
 
 def user_task(name: str, loaded: LoadedFunction, given: Mapping[str, list[Any]]) -> Task[Settings]:
-    """`given` has the values that the config has for each parameter."""
+    """Return the task that calls a user's function. `given` has each parameter's values."""
     fields: dict[str, Any] = {
         key: _field(parameter, given.get(key, []))
         for key, parameter in loaded.keywords.items()

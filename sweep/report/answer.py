@@ -14,7 +14,7 @@ _ROWS_PRINTED, _WIDEST_CELL, _LINE_WIDTH = 8, 60, 100
 
 
 def answer_of(task: Task[Any] | None, tables: Tables) -> list[Section]:
-    """`task` is None for a user's function."""
+    """Return the task's answer, or the default one. `task` is None for a user's function."""
     if not tables.has_results:
         return [Section("No results", ["No cell has finished."])]
     own = task.answer if task else None

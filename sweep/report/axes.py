@@ -15,6 +15,8 @@ _FEWEST_SAMPLED = 8
 
 
 class Axes(NamedTuple):
+    """The parameters that go along the x axis, that tell lines apart, and that get panels."""
+
     x: str | None
     series: list[str]
     panels: list[str]
@@ -26,7 +28,7 @@ class Axes(NamedTuple):
 
 
 def spaced(items: Sequence[_Item], limit: int) -> list[_Item]:
-    """At most `limit`, evenly from first to last."""
+    """Return at most `limit` of the items, evenly from the first to the last."""
     positions = np.linspace(0, len(items) - 1, min(limit, len(items))).round().astype(int)
     return [items[position] for position in positions]
 
@@ -36,7 +38,7 @@ def _combinations(cells: Frame, names: Sequence[str]) -> int:
 
 
 def _independent(cells: Frame, names: Sequence[str], favoured: Collection[str]) -> list[str]:
-    """Less those that follow from others, as beta does from beta_factor."""
+    """Return the parameters that vary, less those that follow from others as beta does."""
     counts = {name: cells[name].nunique() for name in names}
     kept = [name for name in names if counts[name] > 1]
     partial = {name for name in kept if cells[name].hasnans}
@@ -53,9 +55,10 @@ def _independent(cells: Frame, names: Sequence[str], favoured: Collection[str]) 
 def choose_axes(
     cells: Frame, names: Sequence[str], series: str | None = None, x: str | None = None
 ) -> Axes:
-    """Unless `x` varies, the number with the most values goes along the x axis.
+    """Decide where each of the parameters `names` goes in a figure of these cells.
 
-    The draws of an ensemble get no place, and so are averaged, unless they are the `series`.
+    Unless `x` varies, the number with the most values goes along the x axis. The draws of an
+    ensemble get no place, and so are averaged, unless they are the `series`.
     """
     names = [name for name in names if name != DRAW or name == series]
     free = _independent(cells, names, {"graph", series or "", x or ""})

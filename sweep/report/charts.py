@@ -26,7 +26,7 @@ _MOST_LABELLED_CELLS = 16
 
 
 def shorten(text: str, length: int = 44) -> str:
-    """From the middle, because long names tend to differ at their ends."""
+    """Return the text cut to this length in the middle, since long names differ at their ends."""
     text, half = " ".join(text.split()), length // 2
     return text if len(text) <= length else f"{text[: half - 1]}…{text[-half:]}"
 
@@ -39,6 +39,7 @@ class Legend:
         self._handles: dict[str, Any] = {}
 
     def style(self, label: str, **changes: Any) -> dict[str, Any]:
+        """Return matplotlib's keywords for the series of this label, and list it in the legend."""
         from matplotlib.lines import Line2D  # Only when drawing: a run prints its answer without.
 
         index = self._order.setdefault(label, len(self._order))
@@ -71,7 +72,7 @@ class Legend:
 
 
 def set_scale(plot: Any, axis: str, values: Any, log: bool | None = None) -> None:
-    """By default logarithmic, if that spaces the values more evenly."""
+    """Set the scale of an axis. It is logarithmic by default if that spaces the values evenly."""
     from matplotlib import ticker
 
     values = np.unique(values[~np.isnan(values)])
@@ -106,7 +107,11 @@ def panel_chart(
     labels: Iterable[str] = (),
     inches: tuple[float, float] = _PANEL_INCHES,
 ) -> list[Chart]:
-    """A panel for each combination of the columns `panels`. No chart, if there are no rows."""
+    """Return a chart with a panel for each combination of the columns `panels`.
+
+    `draw_panel` takes a matplotlib axes, that panel's rows and the legend. Without rows there is no
+    chart, and the list is empty.
+    """
     if frame.empty:
         return []
     groups = _groups(frame, panels)
@@ -175,7 +180,10 @@ def curves(
     level: float | None = None,
     labels: Iterable[str] = (),
 ) -> list[Chart]:
-    """`y` against `axes.x`, with a grey line at `level`. Without an x, a dot for each series."""
+    """Return charts of the column `y` against `axes.x`, with bars from the column `error`.
+
+    A grey line marks `level`. Without an x, each series is one dot.
+    """
     if frame.empty:
         return []
     drawable = frame[y].astype(float).abs() <= _LARGEST_DRAWN
@@ -254,7 +262,7 @@ def curves(
 
 
 def heat_map(plot: Any, matrix: Frame, label: str, style: str = ".2g") -> None:
-    """The index and the columns of `matrix` name the rows, the columns and their axes."""
+    """Draw a DataFrame as a heat map. Its index and columns label the two axes."""
     values = matrix.to_numpy(float)
     image = plot.imshow(values, cmap="cividis", aspect="auto", interpolation="nearest")
     plot.figure.colorbar(image, ax=plot, label=label)

@@ -8,12 +8,16 @@ from scipy.special import stdtrit
 
 
 class Chart(NamedTuple):
+    """A figure, which is drawn only when the report is written."""
+
     title: str
     caption: str
     draw: Callable[[Any], None]  # On an empty matplotlib figure.
 
 
 class Listing(NamedTuple):
+    """A small table, in the report and on the console."""
+
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[object]]

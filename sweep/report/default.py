@@ -1,4 +1,4 @@
-"""The sections for a task that brings none: each numeric column against the parameters."""
+"""The answer and the figures of a task that brings none: its numbers against the parameters."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -16,7 +16,7 @@ _ROWS_LISTED = 20
 
 
 def _inner_axis(frame: Frame, columns: list[str]) -> str | None:
-    """Of a table with many rows for each run, the column that tells them apart, such as a time."""
+    """Return the column that tells apart the rows of one run, such as a time, if there is one."""
     run = [name for name in ("cell_id", "replicate") if name in frame]
     if not frame.duplicated(run).any():
         return None
@@ -76,6 +76,7 @@ def _results(tables: Tables) -> Iterator[tuple[str, _Results]]:
 
 
 def answer(tables: Tables) -> list[Section]:
+    """Return a section for each table, with the cells where each number is highest and lowest."""
     sections = []
     for name, found in _results(tables):
         if found.plotted:
@@ -88,6 +89,7 @@ def answer(tables: Tables) -> list[Section]:
 
 
 def report(tables: Tables) -> list[Section]:
+    """Return a section for each table, with a figure of each number against the parameters."""
     sections = []
     for name, (rows, _, axes, _, plotted) in _results(tables):
         items: list[Item] = []

@@ -43,7 +43,7 @@ def _sections(results: ResultsReader, tables: Tables) -> list[Section]:
 
 
 def _render(chart: Chart) -> tuple[dict[str, bytes], float]:
-    """The files by ending, and the width in inches."""
+    """Return a chart as PNG and as PDF, by file ending, and its width in inches."""
     figure, files = Figure(layout="constrained"), {}
     chart.draw(figure)
     for ending, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
@@ -55,7 +55,7 @@ def _render(chart: Chart) -> tuple[dict[str, bytes], float]:
 
 
 def write_report(folder: ResultsFolder) -> str:
-    """Returns where the page is."""
+    """Write the page and its figures into the folder, and return where the page is."""
     results = ResultsReader(folder)
     tables = Tables(results)
     sections = [

@@ -39,6 +39,8 @@ class Study(TypedDict):
 
 
 class Manifest(TypedDict):
+    """The content of sweep.json."""
+
     format_version: int
     task: str
     tables: list[str]  # Every table that a run has written here and not yet removed.
@@ -50,7 +52,7 @@ class Manifest(TypedDict):
 
 
 class PlannedKeys(TypedDict):
-    """A window of the last config that was run, for `status` and `prune` to use without it."""
+    """The step keys of one window of the last run, by which `status` and `prune` know its work."""
 
     cells: list[list[bytes]]  # The steps that return each cell's rows.
     steps: list[bytes]
@@ -85,6 +87,7 @@ class ResultsFolder:
         return Path(self.root.path).resolve().name
 
     def manifest(self) -> Manifest:
+        """Return the content of sweep.json, or raise UserError if it cannot be read."""
         if (data := self.root.read(_MANIFEST)) is None:
             raise UserError(f"{self} is not a results folder: no {_MANIFEST}.")
         try:
@@ -156,7 +159,9 @@ class ResultsFolder:
         return Ledger(read_json(self._store, _DEPENDENCIES), save)
 
     def open_checkpoints(self) -> Checkpoints:
-        """Only for the writer."""
+        """Return the states of paused steps. This tidies their files, so only the writer may call
+        it.
+        """
         return Checkpoints(self._checkpoints)
 
     def write_planned_keys(self, encoded: Iterable[bytes]) -> None:
@@ -165,7 +170,7 @@ class ResultsFolder:
                 file.write(window)
 
     def remember_plan_of_tables(self) -> None:
-        """Call it before a new run replaces the planned keys."""
+        """Keep the keys behind the current tables, before a new run replaces the planned keys."""
         if self.manifest()["tables_current"] and (self._store / _PLAN).is_file():
             self._store.copy(_PLAN, self._store, _PLAN_OF_TABLES)
 
@@ -180,6 +185,7 @@ class ResultsFolder:
             return []
 
     def planned_keys(self) -> Iterator[PlannedKeys]:
+        """Yield the keys of the last run, a window at a time."""
         return self._keys_in(_PLAN)
 
     def _keys_in(self, name: str) -> Iterator[PlannedKeys]:

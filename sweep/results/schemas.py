@@ -34,6 +34,7 @@ def common_type(types: Iterable[pa.DataType]) -> pa.DataType:
 
 
 def common_schema(schemas: Sequence[pa.Schema]) -> pa.Schema:
+    """Return a schema with every column of these schemas, each with its common type."""
     names = dict.fromkeys(name for schema in schemas for name in schema.names)
     return pa.schema(
         (name, common_type(schema.field(name).type for schema in schemas if name in schema.names))

@@ -21,7 +21,7 @@ def _file_name(table: str) -> str:
 
 
 def _write(directory: Directory, groups: Iterable[tuple[str, pa.Table]]) -> None:
-    """Row groups, each with its file's name. No file is replaced unless all were written."""
+    """Write each row group to the file that it names. None is replaced unless all are written."""
     with ExitStack() as files, ExitStack() as open_writers:
         writers = {}
         for name, group in groups:
@@ -36,6 +36,7 @@ def _write(directory: Directory, groups: Iterable[tuple[str, pa.Table]]) -> None
 def write_pieces(
     folder: ResultsFolder, window: int, groups: Iterable[tuple[str, pa.Table]]
 ) -> None:
+    """Write one window's rows. The first window's pieces are written even if they are empty."""
     wanted = ((f"{name}.{window:06}", rows) for name, rows in groups if len(rows) or not window)
     _write(folder.pieces, wanted)
 
@@ -54,6 +55,7 @@ def write_table(folder: ResultsFolder, name: str, groups: Iterable[pa.Table]) ->
 
 
 def _pieces(folder: ResultsFolder) -> dict[str, list[str]]:
+    """Return the file names of each table's pieces, in the order of their windows."""
     by_table = defaultdict(list)
     for name in folder.pieces.sizes():
         if not name.startswith("."):
@@ -62,6 +64,7 @@ def _pieces(folder: ResultsFolder) -> dict[str, list[str]]:
 
 
 def _joined(directory: Directory, names: Sequence[str]) -> Iterator[pa.Table]:
+    """Yield the row groups of these pieces, all with one schema."""
     own = [pq.read_schema(directory.open(name)) for name in names]
     schema, alike = schemas.common_schema(own), all(each == own[0] for each in own)
     texts = [field.name for field in schema if alike and field.type == pa.string()]
@@ -73,6 +76,7 @@ def _joined(directory: Directory, names: Sequence[str]) -> Iterator[pa.Table]:
 
 
 def join_pieces(folder: ResultsFolder, tables: Sequence[str]) -> None:
+    """Write each of these tables from its pieces."""
     pieces = _pieces(folder)
     for name in tables:
         if len(pieces[name]) > 1:
@@ -91,6 +95,7 @@ def finished_cells(folder: ResultsFolder) -> int:
 
 
 def read_table(folder: ResultsFolder, name: str, where: Any = None) -> pa.Table:
+    """Return a table that has been written, or its rows that meet a pyarrow expression."""
     file = pq.ParquetFile(folder.root.open(_file_name(name)))
     if where is None:
         return file.read()
@@ -109,6 +114,7 @@ def _in_memory(files: Sequence[bytes]) -> Any:
 
 @contextmanager
 def explaining_damage(folder: ResultsFolder, name: str) -> Iterator[None]:
+    """Turn an error in reading this table into a message that says what to do."""
     try:
         yield
     except (pa.ArrowInvalid, OSError) as error:
@@ -126,7 +132,7 @@ class Snapshot(NamedTuple):
 
 
 def snapshot(folder: ResultsFolder, fixed: bool = False) -> Snapshot:
-    """If `fixed`, a later run does not change what the tables show."""
+    """Return the tables as they are now. If `fixed`, a later run does not change what they show."""
     import pyarrow.dataset as ds
 
     names = folder.manifest()["tables"]

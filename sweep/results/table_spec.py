@@ -25,6 +25,8 @@ PARAMETERS = "parameters"
 
 @dataclass(frozen=True)
 class Table:
+    """A table that a task fills: a sentence about its rows, and the type of each column."""
+
     description: str
     columns: Mapping[str, Any]  # bool, int, float, str, NodeId, list[NodeId] or Seconds.
     per_graph: bool = False  # Filled by `Task.plan_graph`, so it has no cell or parameter columns.
@@ -36,7 +38,7 @@ _ARROW_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), Seconds:
 
 
 def arrow_type(annotation: Any) -> pa.DataType:
-    """Anything but a plain number or boolean is shown as text."""
+    """Return the column type for a Python type. Anything but a number or a boolean is text."""
     if isinstance(annotation, pa.DataType):
         return annotation
     origin, parts = typing.get_origin(annotation), typing.get_args(annotation)

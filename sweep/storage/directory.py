@@ -26,6 +26,7 @@ class Directory:
 
     @classmethod
     def at(cls, location: Location) -> Self:
+        """Return the directory at a local path, or at s3://bucket/prefix."""
         text = os.fspath(location)
         if not re.match(r"\w+://", text):
             return cls(fs.LocalFileSystem(), str(Path(text).absolute()), str(Path(text)))
@@ -52,7 +53,7 @@ class Directory:
         return bool(self.system.get_file_info(self.path).is_file)
 
     def sizes(self) -> dict[str, int]:
-        """Of each entry, by name. A folder that does not exist has none."""
+        """Return the size of each entry by name. A folder that does not exist has none."""
         entries = self.system.get_file_info(fs.FileSelector(self.path, allow_not_found=True))
         return dict(sorted((entry.base_name, entry.size or 0) for entry in entries))
 
@@ -60,6 +61,7 @@ class Directory:
         return self.system.open_input_file(f"{self.path}/{name}")
 
     def read(self, name: str, start: int = 0, length: int | None = None) -> bytes | None:
+        """Return a file's bytes, or `length` of them from `start`. None if there is no such file."""
         try:
             with self.open(name) as file:
                 return file.read() if length is None else file.read_at(length, start)
@@ -78,6 +80,7 @@ class Directory:
 
     @contextlib.contextmanager
     def replacing(self, name: str) -> Iterator[Any]:
+        """Yield a draft to write to. It takes the file's place only if no error is raised."""
         draft = f".{name}{UNFINISHED}"
         with self._explaining_errors():
             try:
@@ -123,6 +126,7 @@ class Directory:
             self.system.delete_file(f"{self.path}/{name}")
 
     def remove_drafts(self) -> None:
+        """Remove the drafts that a process left behind when it died."""
         for name in self.sizes():
             if name.endswith(UNFINISHED):
                 self.remove(name)

@@ -1,19 +1,31 @@
-"""Where each record lies. A dict alone would take a gigabyte for four million."""
+"""Where each record of a store lies.
+
+A dict alone would take a gigabyte for four million records. So only the recent ones are in a dict,
+and the older ones are in sorted arrays.
+"""
 
 import itertools
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-Entry = tuple[int, int, int, float]  # The part's number; the value's start and length; seconds.
+
+class Entry(NamedTuple):
+    part: int  # The number of the file.
+    start: int  # Of the value's bytes there.
+    length: int
+    seconds: float  # What the step took.
+
+
 RECENT_ENTRIES = 100_000
-_ENTRY = np.dtype("u4, u8, u4, f8")
+_ENTRY = np.dtype([("part", "u4"), ("start", "u8"), ("length", "u4"), ("seconds", "f8")])
 
 
 class Index:
     def __init__(self) -> None:
         self._recent: dict[bytes, Entry] = {}
-        self._found: dict[bytes, Entry | None] = {}  # What the older ones have for some keys.
+        self._found: dict[bytes, Entry | None] = {}  # What searches of the arrays have found.
         # The first and second halves of the older keys, sorted by the first, and their entries.
         self._older = (
             np.empty(0, np.uint64),
@@ -27,6 +39,7 @@ class Index:
             self._merge()
 
     def get(self, key: bytes) -> Entry | None:
+        """Return where a record lies, or None if there is none."""
         if (entry := self._recent.get(key) or self._found.get(key)) or key in self._found:
             return entry
         if len(self._older[0]):
@@ -34,7 +47,7 @@ class Index:
         return self._found.get(key)
 
     def look_up(self, keys: Sequence[bytes]) -> None:
-        """Find many at once, so that `get` answers quickly."""
+        """Search the arrays for many keys at once, so that `get` then answers quickly."""
         firsts, seconds, entries = self._older
         if not len(entries):
             return
@@ -53,18 +66,20 @@ class Index:
         self._found.update(
             zip(
                 itertools.compress(keys, present.tolist()),
-                entries[positions[present]].tolist(),
+                map(Entry._make, entries[positions[present]].tolist()),
                 strict=True,
             )
         )
 
     def keys_with_values(self) -> Iterator[bytes]:
+        """Return the keys of the records that hold a result, and not only its cost."""
         self._merge()
         firsts, seconds, entries = self._older
-        halves = np.column_stack([firsts, seconds])[entries["f2"] > 0]
+        halves = np.column_stack([firsts, seconds])[entries["length"] > 0]
         return map(bytes, halves.view("V16").ravel())
 
     def _merge(self) -> None:
+        """Move the recent entries into the sorted arrays."""
         halves = np.frombuffer(b"".join(self._recent), np.uint64).reshape(-1, 2).T
         recent = (*halves, np.array([*self._recent.values()], _ENTRY))
         firsts, seconds, entries = (np.append(self._older[i], recent[i]) for i in range(3))

@@ -1,4 +1,4 @@
-"""One writer at a time. A dead one keeps nobody out."""
+"""Locks that let one run at a time write to a folder. A run that has died keeps nobody out."""
 
 import contextlib
 import os
@@ -49,6 +49,7 @@ def _file_lock(directory: Directory) -> Iterator[Check]:
 
 @contextlib.contextmanager
 def _lease(directory: Directory) -> Iterator[Check]:
+    """Hold the lock by rewriting its file every second. One that stands still has been given up."""
     owner, done, lost = secrets.token_hex(16).encode(), threading.Event(), threading.Event()
 
     def renew() -> None:
@@ -91,4 +92,5 @@ def _lease(directory: Directory) -> Iterator[Check]:
 
 
 def lock(directory: Directory) -> contextlib.AbstractContextManager[Check]:
+    """Return a context manager that holds the lock, and gives a function to check that it does."""
     return _file_lock(directory) if directory.is_local else _lease(directory)

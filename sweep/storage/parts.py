@@ -1,4 +1,4 @@
-"""A *part* is a file of records, named by its own hash. So a damaged one is noticed."""
+"""A *part* is a file of records. It is named by the hash of its content, so damage is noticed."""
 
 import io
 from collections.abc import Iterator, Sequence
@@ -25,19 +25,20 @@ def part_sizes(directory: Directory) -> dict[str, int]:
 
 
 def write_part(directory: Directory, records: Sequence[Record]) -> tuple[str, bytes]:
+    """Write the records as a new part, and return its name and its content."""
     data = codec.encode(records)
     directory.write_checked(name := _name(data), data)
     return name, data
 
 
 def read_part(directory: Directory, name: str) -> bytes | None:
-    """None if it is damaged, or if a run in another process has just merged it."""
+    """Return a part's content. None if it is damaged, or another process has just merged it."""
     data = directory.read(name)
     return data if data and _name(data) == name else None
 
 
 def records_in(data: bytes | None) -> Iterator[tuple[bytes, float, bytes, int]]:
-    """Each record, and then where its value ends."""
+    """Yield each record's key, seconds and value, and the position at which that value ends."""
     if data:
         unpacker = msgpack.Unpacker(io.BytesIO(data), max_buffer_size=0)
         for _ in range(unpacker.read_array_header()):

@@ -2,16 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
+from typing import NamedTuple
 
 from sweep.core.errors import UserError
 from sweep.storage.directory import Directory
-from sweep.storage.index import Index
+from sweep.storage.index import Entry, Index
 from sweep.storage.parts import Record, part_sizes, read_part, records_in, write_part
 
 _PART_BYTES = 32_000_000
 _SMALL_BYTES = 8_000_000  # Rewriting larger parts would cost more than it saves.
-_RECORD_BYTES = 32  # Besides its value.
+_RECORD_BYTES = 32  # What a record takes besides its value.
 _SKIPPED_BYTES = 100_000  # Two values that lie closer together are read at once.
+
+
+class _Span(NamedTuple):
+    """Where a value lies in its part."""
+
+    start: int
+    end: int
+    key: bytes
 
 
 class MemoryStore:
@@ -60,30 +69,31 @@ class Store(MemoryStore):
         number = len(self._parts)
         self._parts.append(name)
         for key, seconds, value, end in records_in(data):
-            self._index.add(key, (number, end - len(value), len(value), seconds))
+            self._index.add(key, Entry(number, end - len(value), len(value), seconds))
         if len(data or b"") < _SMALL_BYTES and name not in self._small:
             self._small.append(name)
 
     def expect(self, keys: Sequence[bytes]) -> None:
-        """Prepare for questions about these keys."""
+        """Look these keys up together, which makes later questions about each of them fast."""
         self._index.look_up(keys)
 
     def size_of(self, key: bytes) -> int:
-        """Of the encoded result; 0 if there is none."""
+        """Return the size of the encoded result, or 0 if there is none."""
         if record := self._unwritten.get(key):
             return len(record.value)
-        return entry[2] if (entry := self._index.get(key)) else 0
+        return entry.length if (entry := self._index.get(key)) else 0
 
     def __contains__(self, key: bytes) -> bool:
         return self.size_of(key) > 0
 
     def seconds_of(self, key: bytes) -> float:
+        """Return how long the step took, or 0 if it has not run."""
         if record := self._unwritten.get(key):
             return record.seconds
-        return entry[3] if (entry := self._index.get(key)) else 0.0
+        return entry.seconds if (entry := self._index.get(key)) else 0.0
 
     def keys(self) -> set[bytes]:
-        """Of the results that are written."""
+        """Return the keys of the results that have been written."""
         return set(self._index.keys_with_values())
 
     def size_in_bytes(self) -> int:
@@ -95,24 +105,24 @@ class Store(MemoryStore):
             self._unwritten, self.unwritten_bytes = {}, 0
 
     def read(self, keys: Iterable[bytes]) -> dict[bytes, bytes]:
-        """The encoded results of those keys that are stored."""
+        """Return the encoded results of those keys that are stored."""
         found, by_part = {}, defaultdict(list)
         for key in keys:
             if record := self._unwritten.get(key):
                 found[key] = record.value
             elif entry := self._index.get(key):
-                by_part[entry[0]].append((entry[1], entry[1] + entry[2], key))
+                by_part[entry.part].append(_Span(entry.start, entry.start + entry.length, key))
         for part, spans in by_part.items():
             spans.sort()
             first = 0
             for last, (_, end, _) in enumerate(spans):
-                if last + 1 == len(spans) or spans[last + 1][0] > end + _SKIPPED_BYTES:
+                if last + 1 == len(spans) or spans[last + 1].start > end + _SKIPPED_BYTES:
                     found |= self._read_spans(self._parts[part], spans[first : last + 1])
                     first = last + 1
         return {key: value for key, value in found.items() if value}
 
-    def _read_spans(self, part: str, spans: Sequence[tuple[int, int, bytes]]) -> dict[bytes, bytes]:
-        origin, length = spans[0][0], spans[-1][1] - spans[0][0]
+    def _read_spans(self, part: str, spans: Sequence[_Span]) -> dict[bytes, bytes]:
+        origin, length = spans[0].start, spans[-1].end - spans[0].start
         data = self._directory.read(part, origin, length) or b""
         if len(data) < length:
             raise UserError(f"{self._directory / part} changed during the run. Run it again.")
@@ -124,11 +134,12 @@ class Store(MemoryStore):
             self._rewrite([*self._small], keep=lambda _: True)
 
     def prune(self, keep: Container[bytes]) -> None:
+        """Remove every record whose key is not among those to `keep`."""
         self._rewrite([*part_sizes(self._directory)], keep.__contains__)
         self._open()
 
     def _rewrite(self, parts: Sequence[str], keep: Callable[[bytes], bool]) -> None:
-        """A part is removed only once the records that it keeps are whole in another."""
+        """Merge these parts. One is removed only once its records are safe in another."""
         self.flush()
         sources, written = [], set()
         for part in parts:

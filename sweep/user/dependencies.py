@@ -67,6 +67,7 @@ def _folder_digest(path: str) -> str:
 
 
 def fingerprint(dependency: Dependency) -> Fingerprint:
+    """Return a text that changes whenever the dependency does, or None if it does not exist."""
     kind, name = dependency
     if kind == "package":
         return installed_version(name)
@@ -95,6 +96,8 @@ class Observations:
 
 @dataclass
 class Trace:
+    """All that the calls of one function have used, with the fingerprint that each then had."""
+
     name: str
     folder: str  # Of the function's file, when it ran.
     fingerprints: dict[Dependency, Fingerprint] = field(default_factory=dict)
@@ -120,6 +123,7 @@ class Trace:
         return None
 
     def move_to(self, folder: str) -> None:
+        """Record that the function is now in `folder`, with the files that moved along."""
         for dependency, recorded in [*self.fingerprints.items()]:
             moved = self._moved(dependency, folder)
             if moved != dependency and fingerprint(moved) == recorded:

@@ -29,13 +29,15 @@ class LabelledGraph(Graph):
         return self._ids.to_pylist()
 
     def attribute(self, name: str) -> list[str | None]:
+        """Return a node column as text, with None where a value is missing."""
         return self._attributes[name].to_pylist()
 
     def numbers(self, name: str) -> NDArray[np.float64]:
+        """Return a node column as floats, shaped (nodes,)."""
         return parse_numbers(self._attributes[name], f"column {name!r}")
 
     def adjacency(self) -> Any:
-        """A SciPy sparse matrix, of the weights if there are any."""
+        """Return a SciPy sparse matrix that holds the weights, or ones if there are none."""
         from scipy import sparse
 
         values = np.ones(len(self.indices)) if self.weights is None else self.weights
@@ -43,7 +45,7 @@ class LabelledGraph(Graph):
         return sparse.csr_array(entries, shape=(self.nodes, self.nodes), copy=True)
 
     def to_networkx(self) -> Any:
-        """Its nodes are the ids, and its edges have a `weight`."""
+        """Return a NetworkX graph whose nodes are the ids, and whose edges have a `weight`."""
         import networkx
 
         kind = networkx.DiGraph if self.directed else networkx.Graph
@@ -55,7 +57,7 @@ class LabelledGraph(Graph):
         return {id_: number for number, id_ in enumerate(self.ids)}
 
     def node_numbers(self, nodes: Iterable[Any]) -> NDArray[np.uint32]:
-        """Texts are ids, and integers are node numbers already."""
+        """Return the number of each node. A text is an id, and an integer is a number already."""
         numbers = []
         for node in as_many(nodes):
             number = node if isinstance(node, int | np.integer) else self._number_of.get(node, -1)
@@ -72,6 +74,7 @@ def _label(*, graph: Graph, nodes: tuple[pa.Array, pa.Table]) -> LabelledGraph:
 
 @once_per_plan
 def plan_labelled_graph(network: Network) -> Step:
+    """Return the step that gives a user's function its graph."""
     ids, table = network.ids, network.attributes
     content = [ids.to_pylist(), table.column_names, [each.to_pylist() for each in table.columns]]
     return _label(graph=network.weighted_graph, nodes=Input((ids, table), content))

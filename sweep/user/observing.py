@@ -57,6 +57,7 @@ class Observer:
             self._notice(self._to_check.pop())
 
     def _notice(self, dependency: Dependency) -> None:
+        """Record a dependency at the end of a call, unless it was written during this run."""
         if dependency in self.observations.noticed or dependency in self.observations.read:
             return
         if dependency.kind == "folder" or not _changed_since(dependency.name, self._created):
@@ -78,6 +79,7 @@ class Observer:
                 waiting += requirements_of(dependency.name)
 
     def looking_away(self) -> contextlib.ExitStack:
+        """Return a context manager inside which nothing is observed in this thread."""
         stack = contextlib.ExitStack()
         stack.callback(setattr, self._own_work, "busy", getattr(self._own_work, "busy", False))
         self._own_work.busy = True
@@ -100,6 +102,7 @@ class Observer:
         return path if str(Path.cwd()) == self._roots[1] else absolute
 
     def reads(self, path: str) -> None:
+        """Record the content of a file that the function is about to read."""
         if path in self.observations.written:
             return
         dependency = Dependency("file", path)
@@ -113,6 +116,7 @@ class Observer:
             self.observations.read[dependency] = self._file_digests[path][1]
 
     def handle(self, event: str, arguments: tuple[Any, ...], caller: str) -> None:
+        """Take in one of Python's audit events. `caller` is the file of the code that raised it."""
         if getattr(self._own_work, "busy", False):
             return
         with self.looking_away(), contextlib.suppress(OSError, ValueError):

@@ -32,6 +32,8 @@ class FunctionOptions(RootModel[dict[str, Any]]):
 
 
 class PlugIn(NamedTuple):
+    """A user's function with its keywords, as arguments for the step that calls it."""
+
     function: Input
     wants: list[str]  # Those of the values on offer that its signature names.
     options: dict[str, Any]

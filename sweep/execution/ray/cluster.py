@@ -75,7 +75,7 @@ def copy_code(packages: Iterable[str], staging: Path) -> list[str]:
 
 
 def join(address: str, packages: Iterable[str], staging: Path) -> None:
-    """The cluster is sent the code of the named `packages`, by way of the empty `staging`."""
+    """Connect to the cluster, and send it the code of these `packages` by way of `staging`."""
     try:
         if address != "auto":
             _check_reachable(address)

@@ -5,10 +5,10 @@ from sweep.core.graph import Edges, Graph
 
 class GraphServer:
     def serve(self, edges: Edges) -> Graph:
-        """The graph's arrays, which workers then read from the object store without a copy.
+        """Return the graph's arrays, which workers then read from the object store without a copy.
 
-        They are returned, not `ray.put`: a returned object outlives the actor, and Ray repeats
-        this call if the node that held it is lost. For the same reason the edges come with the
-        call: Ray keeps a call's arguments for a retry, but not a constructor's.
+        They are returned, and not given to `ray.put`: a returned object outlives the actor, and Ray
+        repeats this call if the node that held it is lost. For the same reason the edges come with
+        the call, since Ray keeps a call's arguments for a retry but not a constructor's.
         """
         return edges.graph()

@@ -29,7 +29,7 @@ _NEGLIGIBLE_BYTES = 2**27
 
 
 def _mishap(error: Exception) -> Mishap:
-    """Raises UserError if no batch is likely to fare better."""
+    """Return what an error of Ray's means. Raise UserError if no other batch would fare better."""
     cause = error.cause if isinstance(error, exceptions.RayTaskError) else error
     if isinstance(cause, UserError):
         raise UserError(*cause.args)
@@ -65,6 +65,7 @@ class RayBackend:
 
     @property
     def workers(self) -> int:
+        """The number of CPUs in use. The cluster's nodes are counted again every few seconds."""
         if time.monotonic() > self._counted_at + _RECOUNT_SECONDS:
             alive = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
             if died := self._alive - alive.keys():
@@ -111,9 +112,9 @@ class RayBackend:
         return ticket, value
 
     def _stranded(self) -> dict[Any, Mishap]:
-        """Ray waits minutes for a batch on a node that went silent, even once it calls it dead.
+        """Take back every batch that is not running on a live node, and return why by ticket.
 
-        So every batch that is not running on a live node is taken back.
+        Ray waits minutes for a batch on a node that went silent, even once it calls that node dead.
         """
         self._has_lost_a_node, stranded = False, {}
         for ticket, name in self._names.items():

@@ -15,7 +15,7 @@ _NAMESPACE = b"influence-sweep"
 
 
 def whereabouts(name: bytes) -> str | None:
-    """The node on which the batch of this name is running."""
+    """Return the node on which the batch of this name is running, or None."""
     node = internal_kv._internal_kv_get(name, namespace=_NAMESPACE)
     return node.decode() if node else None
 
@@ -23,6 +23,7 @@ def whereabouts(name: bytes) -> str | None:
 def run_on_cluster(
     expected: Mapping[str, str], name: bytes, batch: Batch, *held: Any
 ) -> tuple[Outcome, Any]:
+    """Check this node's libraries, and run a batch while recording that it runs here."""
     for package, version in expected.items():
         if (installed := numerical_versions()[package]) != version:
             raise UserError(

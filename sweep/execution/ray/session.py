@@ -40,7 +40,7 @@ _RAYLET_SECONDS = 3.0
 
 
 def _usable_cpus() -> int:
-    """Within this process's affinity, cgroup and SLURM allocation."""
+    """Return the number of CPUs within this process's affinity, cgroup and SLURM allocation."""
     from ray._private.utils import get_num_cpus
 
     limits = [get_num_cpus(override_docker_cpu_warning=True)]
@@ -53,6 +53,7 @@ def _usable_cpus() -> int:
 
 
 def _start_local(stack: ExitStack, workers: int | None) -> None:
+    """Start a private Ray on loopback, which stops when the `stack` is closed."""
     stack.enter_context(mock.patch.dict(os.environ, _LOCAL, RAY_AUTH_TOKEN=secrets.token_hex(32)))
     import ray
     from ray._private.node import Node
@@ -108,9 +109,11 @@ def _join_cluster(stack: ExitStack, address: str, packages: Iterable[str]) -> No
 def open_backend(
     workers: int | None, address: str | None, packages: Iterable[str]
 ) -> Iterator[Backend]:
-    """This process if `workers` is 0; else the program's Ray, the one at `address`, or our own.
+    """Yield the backend that runs batches.
 
-    A cluster is sent the named `packages`, and is left running.
+    With 0 `workers` that is this process. Otherwise it is the Ray that the program already runs, or
+    the cluster at `address`, or a new local Ray. A cluster is sent the named `packages`, and is
+    left running.
     """
     if workers == 0:
         yield InlineBackend()
