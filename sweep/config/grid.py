@@ -123,12 +123,21 @@ def naming_the_table(config: Config) -> Iterator[None]:
         yield
     except SettingError as error:
         name = error.key.partition(".")[0]
-        if name == "graphs":
+        if name in ("graphs", "grid"):
             raise
         problem = error.problem
         if isinstance(config.params.get(name), list) and problem.startswith("should be a valid"):
             problem += " To try several values, move it under [grid]."
         raise SettingError(f"{_tables(config).get(name, 'params')}.{error.key}", problem) from None
+
+
+def _check_size(runs: int) -> None:
+    fix = "Use fewer values or replicates."
+    if runs > MAX_RUNS:
+        problem = f"graphs x grid points x replicates is {runs:,}, past the limit of {MAX_RUNS:,}."
+        raise SettingError("grid", f"{problem} {fix}")
+    with blaming("grid"):
+        check_memory(runs * _BYTES_PER_RUN, f"planning {runs:,} runs", fix)
 
 
 def axes(config: Config) -> list[Axis]:
@@ -140,14 +149,9 @@ def axes(config: Config) -> list[Axis]:
         if len({*map(len, given[-1].values())}) > 1:
             lengths = ", ".join(f"{name} has {len(axis)}" for name, axis in given[-1].items())
             raise SettingError("zip", f"needs as many values for each parameter, but {lengths}.")
-    runs = math.prod(max(map(len, axis.values())) for axis in given)
-    runs *= len(config.graphs) * config.replicates * (config.sample.count if config.sample else 1)
-    fix = "Use fewer values or replicates."
-    if runs > MAX_RUNS:
-        problem = f"graphs x grid points x replicates is {runs:,}, past the limit of {MAX_RUNS:,}."
-        raise SettingError("grid", f"{problem} {fix}")
-    with blaming("grid"):
-        check_memory(runs * _BYTES_PER_RUN, f"planning {runs:,} runs", fix)
+    points = math.prod(max(map(len, axis.values())) for axis in given)
+    points *= config.sample.count if config.sample else 1
+    _check_size(len(config.graphs) * points * config.replicates)
     written_out = [
         {name: [*each.values()] if isinstance(each, Range) else each for name, each in axis.items()}
         for axis in given
@@ -174,6 +178,11 @@ class Grid:
     def __init__(self, config: Config) -> None:
         self._config = config.model_copy(update={"params": cleaned(config.params)})
         self.axes = axes(config)
+
+    def check_size(self, graphs: int) -> None:
+        """Refuse too many runs. Only once the graphs are read is the size of a family known."""
+        points = math.prod(len(next(iter(axis.values()))) for axis in self.axes)
+        _check_size(graphs * points * self._config.replicates)
 
     def values(self) -> Axis:
         """Return all the values that each parameter takes."""

@@ -1,7 +1,6 @@
 """`sweep run`: config, plan, steps, store, tables."""
 
 import gc
-import itertools
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -18,6 +17,7 @@ from sweep.driver.run_state import RunState
 from sweep.driver.study import check_same_study
 from sweep.execution.ray.job import job_environment
 from sweep.execution.ray.session import open_backend
+from sweep.networks.describe import describe_networks
 from sweep.planning.plan import Goal, Plan, Window
 from sweep.results.folder import ResultsFolder
 from sweep.storage.directory import Location
@@ -48,10 +48,10 @@ def missing_steps(window: Window, store: Store) -> list[Step]:
 
 def _overview(plan: Plan, counts: tuple[int, int] | None) -> list[str]:
     """Return the lines that open a run. `counts` are those of stored cells and missing steps."""
-    lines = []
-    for _, same in itertools.groupby(plan.networks, lambda network: network.name):
-        first, *others = same
-        lines.append(f"Graph {first}" + f"; and {len(others):,} more like it" * bool(others))
+    draws = Counter(network.name for network in plan.networks)
+    firsts = {network.name: network for network in reversed(plan.networks)}
+    lines = [f"Graph {line}" for line in describe_networks([firsts[name] for name in draws])]
+    lines += [f"Graph {name} has {count:,} variants." for name, count in draws.items() if count > 1]
     for reference, loaded in plan.functions.items():
         if loaded.change:
             kind, name = loaded.change

@@ -27,7 +27,7 @@ from sweep.core.settings import Settings, validate
 from sweep.core.steps import Step, upstream
 from sweep.core.streams import seed_of_draw
 from sweep.execution.batch import Failure
-from sweep.inputs.load import ParsedFiles, load_network
+from sweep.inputs.load import ParsedFiles, load_networks
 from sweep.networks.network import Network
 from sweep.planning.registry import find_task
 from sweep.planning.user_task import user_task
@@ -102,6 +102,7 @@ class Plan:
                 self.networks = [
                     *dict.fromkeys(network for network, _ in self._networks_with_fixed)
                 ]
+                self.grid.check_size(len({network.name for network in self.networks}))
                 self._ids = self._identify_cells()  # By grid point; 0 for a repeat.
         self.cell_count = len(self._ids) - self._ids.count(0)
         self._first: Window | None = next(self._windows_from(0, 0, math.inf))
@@ -142,15 +143,16 @@ class Plan:
         validate(self.task.parameters, next(self.grid.points(self.task.parameters, variants[0][1])))
         check_memory_of_draws(self.config.graphs, [variant for variant, _ in variants])
         for name, spec in self.config.graphs.items():
-            loaded: dict[tuple[Any, ...], Network] = {}
+            loaded: dict[tuple[Any, ...], list[Network]] = {}
             for variant, fixed in variants:
                 own = variant if spec.sbm else {}
                 if (key := tuple(own.values())) not in loaded:
-                    loaded[key] = load_network(name, spec, folder, seed, self.parsed, own)
-                if loaded[key].summary and not self.task.takes_summaries:
-                    problem = f"{self.config.task} needs a network's edges."
-                    raise SettingError(f"graphs.{name}.summary", problem)
-                yield loaded[key], fixed
+                    loaded[key] = load_networks(name, spec, folder, seed, self.parsed, own)
+                for network in loaded[key]:
+                    if network.summary and not self.task.takes_summaries:
+                        problem = f"{self.config.task} needs a network's edges."
+                        raise SettingError(f"graphs.{name}.summary", problem)
+                    yield network, fixed
 
     def _points(self) -> Iterator[tuple[Network, dict[str, Any]]]:
         for network, fixed in self._networks_with_fixed:

@@ -4,6 +4,7 @@ from sweep.core.cell_labels import describe
 from sweep.report.axes import Axes, choose_axes, spaced
 from sweep.report.charts import Legend, curves, heat_map, panel_chart, set_scale, shorten
 from sweep.report.content import Chart, Item, Listing, Section, interval
+from sweep.report.families import family_of, highest_by_graph, pooled
 from sweep.report.reader import Frame, Tables
 
 __all__ = [
@@ -18,9 +19,12 @@ __all__ = [
     "choose_axes",
     "curves",
     "describe",
+    "family_of",
     "heat_map",
+    "highest_by_graph",
     "interval",
     "panel_chart",
+    "pooled",
     "set_scale",
     "shorten",
     "spaced",

@@ -11,6 +11,7 @@ from sweep.config.graph_axes import DRAW
 from sweep.core.cell_labels import describe
 from sweep.report.axes import Axes, spaced
 from sweep.report.content import Chart
+from sweep.report.families import family_of
 from sweep.report.reader import Frame
 
 # Okabe and Ito's palette, less its yellow, which is faint on white.
@@ -141,17 +142,18 @@ def _averaged(frame: Frame, keys: list[str], y: str, error: str | None) -> Frame
     """Return the mean `_y` of the rows for each point, and its standard error `_error`.
 
     Rows of one replicate are not independent, nor are the replicates on one draw of a graph. So
-    the error is taken between draws if there are several, and else between replicates.
+    the error is taken between the members of a family, or else between draws if there are
+    several, or else between replicates.
     """
     errors = frame[error].astype(float) if error else np.nan
     frame = frame.assign(_y=frame[y].astype(float), _error=errors, _all=0, _row=range(len(frame)))
     frame["_error"] = frame._error.where(frame._error.between(0, _LARGEST_DRAWN))
-    candidates = [name for name in (DRAW, "replicate") if name in frame and name not in keys]
-    unit = "replicate" if "replicate" in candidates else "_row"
-    if DRAW in candidates and frame[DRAW].nunique() > 1:
-        frame["_unit"] = frame[DRAW].fillna(frame.get("replicate", 0))  # A file has no draws.
-        unit = "_unit"
-    units = frame.groupby([*keys, "_all", unit], dropna=False, sort=False).agg(
+    units_at_hand = [name for name in ("_member", DRAW, "replicate") if name in frame]
+    frame["_unit"] = None
+    for name in [*units_at_hand, "_row"]:
+        if name not in keys and (name != DRAW or frame[DRAW].nunique() > 1):
+            frame["_unit"] = frame._unit.where(frame._unit.notna(), frame[name])
+    units = frame.groupby([*keys, "_all", "_unit"], dropna=False, sort=False).agg(
         _y=("_y", "mean"), _error=("_error", "first"), _rows=("_y", "size")
     )
     units["_error"] = units._error.where(units._rows == 1)
@@ -186,6 +188,10 @@ def curves(
     """
     if frame.empty:
         return []
+    if "graph" in axes.names and (families := family_of(frame.graph)).notna().any():
+        members = frame.graph.where(families.notna())
+        frame = frame.assign(graph=families.fillna(frame.graph), _member=members)
+        caption += " A family is the mean of its graphs, with the error between them."
     drawable = frame[y].astype(float).abs() <= _LARGEST_DRAWN
     if left_out := (frame[y].notna() & ~drawable).sum():
         caption += f" {left_out:,} values are too large to draw."

@@ -9,6 +9,7 @@ from sweep.core.cell_labels import describe
 from sweep.report.axes import Axes, choose_axes
 from sweep.report.charts import curves
 from sweep.report.content import Item, Listing, Section
+from sweep.report.families import highest_by_graph, pooled
 from sweep.report.reader import Frame, Tables
 
 _MOST_COLUMNS = 8
@@ -84,7 +85,17 @@ def answer(tables: Tables) -> list[Section]:
         else:
             first = found.rows[[*found.labelled_by, *found.own]].head(_ROWS_LISTED)
             listing = Listing("The first rows", [*first], first.to_numpy().tolist())
-        sections.append(Section(name, [listing]))
+        by_family = [
+            item
+            for column in found.plotted[:_MOST_COLUMNS]
+            for item in pooled(found.rows, tables.parameters, column, column)
+        ]
+        by_graph = [
+            item
+            for column in found.plotted[:1]
+            for item in highest_by_graph(found.rows, tables.parameters, column, column)
+        ]
+        sections.append(Section(name, [*by_family, listing, *by_graph]))
     return sections
 
 

@@ -30,7 +30,7 @@ def provenance(tables: Tables, record: dict[str, Any] | None) -> Section:
             ["Random seed; replicates", f"{config['random_seed']}; {config['replicates']}"],
             *(
                 [f"Input {name}", json.dumps(given, ensure_ascii=False)]
-                for name, given in [*record["inputs"].items()][:_MOST_ROWS]
+                for name, given in [*record["inputs"].items()]
             ),
             *([f"Function {name}", digest] for name, digest in record["functions"].items()),
             ["Platform", f"Python {record['python']} on {record['machine']}"],

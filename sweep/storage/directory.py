@@ -61,7 +61,7 @@ class Directory:
         return self.system.open_input_file(f"{self.path}/{name}")
 
     def read(self, name: str, start: int = 0, length: int | None = None) -> bytes | None:
-        """Return a file's bytes, or `length` of them from `start`. None if there is no such file."""
+        """Return a file's bytes, or `length` of them from `start`. None if the file is absent."""
         try:
             with self.open(name) as file:
                 return file.read() if length is None else file.read_at(length, start)

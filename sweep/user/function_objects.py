@@ -136,7 +136,7 @@ class WrappedFunction(NamedTuple):
 
 def wrap(function: Callable[..., Any], name: str) -> WrappedFunction:
     """Return a module that defines a copy of the function under this name, and its digest."""
-    import cloudpickle  # Only function objects need it.
+    import cloudpickle  # type: ignore[import-untyped]
 
     hasher = _ContentHasher()
     try:
