@@ -75,7 +75,7 @@ def test_the_default_burn_in_settles_what_the_paper_s_does_not(run):
 
 @pytest.mark.slow
 def test_cold_strategies_spend_their_budget(run, study, monkeypatch):
-    monkeypatch.setattr("sweep_tasks.ising.strategies.racing._MOST_HEATS", 2)
+    monkeypatch.setattr("sweep_tasks.ising.strategies.search.racing._MOST_TRIAL_RUNS", 2)
     grid = f"""beta_factor = [63, 1000]
         start = ["positive", "negative"]
         strategy = {[name for name in STRATEGIES if name != "none"]}"""

@@ -7,7 +7,7 @@ import pytest
 
 from support import assert_within_errors
 from sweep_tasks.ising.solvers.population import Blocks, Field, Population
-from sweep_tasks.ising.strategies import controls
+from sweep_tasks.ising.strategies import snapshot
 from sweep_tasks.ising.strategies.registry import STRATEGIES
 
 THREE_BLOCKS = """
@@ -30,7 +30,7 @@ def three_blocks(study, rest, replicates=4):
 
 
 def test_every_strategy_spends_its_budget_at_any_temperature(study, monkeypatch):
-    monkeypatch.setattr("sweep_tasks.ising.strategies.racing._MOST_HEATS", 2)
+    monkeypatch.setattr("sweep_tasks.ising.strategies.search.racing._MOST_TRIAL_RUNS", 2)
     three_blocks(
         study,
         f"""[grid]
@@ -78,7 +78,7 @@ def test_a_survey_has_the_error_of_sampling_without_replacement():
 
     def weight_ratio(block_sum, fraction, seed):
         sums = np.array([block_sum, 0])
-        share = controls.snapshot.function(
+        share = snapshot.snapshot.function(
             population=population, block_sums=sums, fraction=fraction, seed=[seed]
         )["share"].values
         return share[0] / share[1]

@@ -11,8 +11,8 @@ from support import adjacency, assert_same_tables, graph_of, with_weights
 from sweep.core.steps import unpack_arguments
 from sweep.planning.plan import Plan
 from sweep_tasks.ising.solvers.belief import Arcs, Beliefs
-from sweep_tasks.ising.solvers.population import Lane
-from sweep_tasks.ising.strategies.allocation import fill
+from sweep_tasks.ising.solvers.population import UnitSetup
+from sweep_tasks.ising.strategies.search.allocation import fill
 
 TREE = graph_of(10, [(0, 1), (0, 2), (0, 3), (3, 4), (4, 5), (4, 6), (7, 8)])
 
@@ -23,7 +23,7 @@ def test_beliefs_and_their_gradient_are_exact_on_a_tree(graph, beta):
     field = np.random.default_rng(1).normal(size=graph.nodes)
     states = np.array([*itertools.product([-1, 1], repeat=graph.nodes)])
     weights = np.exp(beta * ((states @ adjacency(graph) * states).sum(axis=1) / 2 + states @ field))
-    beliefs = Beliefs(Arcs.of(graph), Lane(beta, field, "negative"))
+    beliefs = Beliefs(Arcs.of(graph), UnitSetup(beta, field, "negative"))
     assert beliefs.propagate(field, tolerance=1e-12)
     assert np.tanh(beliefs.local_fields) == pytest.approx(weights @ states / weights.sum())
     gains = beliefs.susceptibility()
@@ -34,7 +34,7 @@ def test_beliefs_and_their_gradient_are_exact_on_a_tree(graph, beta):
 
 def test_a_cold_hub_does_not_overflow():
     star = graph_of(5001, [(0, leaf) for leaf in range(1, 5001)])
-    beliefs = Beliefs(Arcs.of(star), Lane(1e6, np.zeros(5001), "positive"))
+    beliefs = Beliefs(Arcs.of(star), UnitSetup(1e6, np.zeros(5001), "positive"))
     assert beliefs.propagate(np.full(5001, 1e-7))
     assert np.tanh(beliefs.local_fields) == pytest.approx(1)
     assert np.isfinite(beliefs.susceptibility().log_gains).all()
@@ -108,7 +108,7 @@ def test_no_race_sees_the_randomness_that_scores_its_winner(study):
 
 
 def test_block_optimal_needs_only_the_summary(tmp_path, monkeypatch):
-    monkeypatch.setattr("sweep_tasks.ising.strategies.racing._MOST_HEATS", 2)
+    monkeypatch.setattr("sweep_tasks.ising.strategies.search.racing._MOST_TRIAL_RUNS", 2)
     graph = sweep.read_graph(
         sbm={"sizes": [300, 200, 100], "coupling": [[6, 1, 0], [1.5, 2, 1], [0, 2, 1]]}
     )
@@ -125,7 +125,7 @@ def test_block_optimal_needs_only_the_summary(tmp_path, monkeypatch):
 
 
 def test_a_race_can_pause(study, monkeypatch):
-    monkeypatch.setattr("sweep_tasks.ising.strategies.racing._MOST_HEATS", 2)
+    monkeypatch.setattr("sweep_tasks.ising.strategies.search.racing._MOST_TRIAL_RUNS", 2)
     assert study.write(CONFIG.format(replicates=1, more='beta = 0.3\nstrategy = "optimal"')).run()
     monkeypatch.setattr("sweep.execution.scheduler.PAUSE_SECONDS", 0)
     assert study.run(study.folder / "paused")

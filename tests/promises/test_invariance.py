@@ -67,7 +67,7 @@ OUTCOMES = {
 
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr("sweep_tasks.ising.strategies.racing._MOST_HEATS", 2)
+    monkeypatch.setattr("sweep_tasks.ising.strategies.search.racing._MOST_TRIAL_RUNS", 2)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "own.py").write_text(OWN)
 

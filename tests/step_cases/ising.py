@@ -18,8 +18,8 @@ from step_cases.inputs import (
 from sweep_tasks.ising.solvers.belief import Arcs
 from sweep_tasks.ising.solvers.mean_field import Coupling
 from sweep_tasks.ising.solvers.metropolis import Lattice
-from sweep_tasks.ising.solvers.population import Blocks, Field, Population
-from sweep_tasks.ising.strategies.allocation import SURROGATES
+from sweep_tasks.ising.solvers.population import Blocks, Condition, Field, Population
+from sweep_tasks.ising.strategies.search.allocation import SURROGATES
 
 
 def _chain(number):
@@ -44,7 +44,7 @@ def ising_cases():
         "degrees": [np.array([[2, 1], [8, 1]]), np.array([[4, 1]]), np.array([[3, 1]])],
     }
     starts = ["leaning", "negative", "random", {"a": 0.5, "b": -0.5, "c": 0}, wave(NODES, 1)]
-    conditions = [(0.15, 0.5, start) for start in starts]
+    conditions = [Condition(0.15, 0.5, start) for start in starts]
     shares = [(1 + wave(NODES, phase)) / np.sum(1 + wave(NODES, phase)) for phase in range(8)]
     by_node = {"share": Field(shares[0], True), "converged": True, "note": None}
     by_block = by_node | {"share": Field(np.array([0.01, 0.02, 0.34 / 12]), False)}
@@ -72,7 +72,7 @@ def ising_cases():
         | {"shifts": wave(3, n) / 50, "gains": 1 + wave(3, n) / 5}
         for n, sign in enumerate([1, -1, 1, -1])
     ]
-    heats = [wave(8), wave(8, 2)]
+    trial_runs = [wave(8), wave(8, 2)]
     return {
         "ising.lambda_max": each({}, graph=[GRAPH, WEIGHTED]),
         "ising.beta": [{"factor": 2.0, "largest": 5.0}],
@@ -117,8 +117,8 @@ def ising_cases():
             | problem
             | {"shares": shares, "by_block": False, "steps": 200, "dynamics": "metropolis"}
         ],
-        "ising.finalists": [{"shares": shares, "heats": heats, "rivals": 1}],
-        "ising.winner": [{"shares": shares, "heats": heats, "by_block": False}],
+        "ising.finalists": [{"shares": shares, "trial_runs": trial_runs, "rivals": 1}],
+        "ising.winner": [{"shares": shares, "trial_runs": trial_runs, "by_block": False}],
         "ising.chain": each(
             running | controlled | {"steps": 200},
             lattice=[lattice, Lattice.of(WEIGHTED, blocks)],

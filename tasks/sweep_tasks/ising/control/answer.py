@@ -7,13 +7,11 @@ import numpy as np
 from sweep.report import Frame, Item, Listing, Section, Tables, choose_axes, describe, interval
 from sweep.task import graph_columns
 from sweep_tasks.ising.control.settling import ENOUGH_CHAINS
+from sweep_tasks.ising.strategies.registry import BASELINES
 
 _GRAPHS_ANSWERED = 4
 _BLOCKS_SHOWN, _NODES_SHOWN, _EXAMPLES = 20, 10, 5
 DISAGREEMENT = 0.1  # Between the magnetisations of mean field and simulation.
-
-
-BASELINES = ["none", "uniform"]
 
 
 def best_position(markups: Any, errors: Any, settled: Any) -> int:

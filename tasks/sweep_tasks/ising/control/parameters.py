@@ -1,76 +1,91 @@
-"""The parameters of `ising.control`."""
+"""The parameters of `ising.control`. Those of a single strategy are in that strategy's file."""
 
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, create_model
 
-from sweep.task import FunctionOptions, Integer, Network, Number, SettingError, choice_or_function
-from sweep_tasks.ising.strategies.registry import OWN_STRATEGY, STRATEGIES
+from sweep.task import Integer, Network, Number, SettingError
+from sweep_tasks.ising.control.settling import ENOUGH_CHAINS
+from sweep_tasks.ising.strategies.registry import STRATEGIES, default_strategy
 from sweep_tasks.ising.system.node_values import GivenStart
 from sweep_tasks.ising.system.system_parameters import SystemParameters, require_blocks
 
 MAX_REPLICATES = 256
 
 
-class ControlParameters(SystemParameters):
+class _WithBudget(SystemParameters):
     budget: Annotated[Number, Field(ge=0, le=1e15)] = Field(
-        description="H, the sum of the control field over all nodes."
+        description="H, the control field summed over all nodes. A field of 1 pulls a node towards "
+        "+1 as strongly as one neighbour who holds that opinion."
     )
-    strategy: Annotated[str, choice_or_function(STRATEGIES)] | None = Field(
-        None,
-        description=f"How to spend the budget: {', '.join(STRATEGIES)}, or file.py:function. "
-        "Default: full; for a summary, block.",
-    )
-    options: FunctionOptions | None = Field(None, description="Keywords for your own strategy.")
-    threshold: Annotated[Number, Field(gt=0)] | None = Field(
-        None,
-        description="hesitant targets the nodes where |g * ambient| is below this. "
-        "Default: the blocks with the smallest |ambient|.",
-    )
-    survey_fraction: Annotated[Number, Field(gt=0, le=1)] | None = Field(
-        1.0, description="The share of each block that snapshot asks."
-    )
+
+
+_STRATEGY_FIELDS = STRATEGIES.fields(
+    None, "How to spend the budget. Default: full, or block for a summary."
+)
+# In tables, a user's function is followed by its options.
+_FIRST_COLUMNS: dict[str, Any] = dict.fromkeys(["strategy", "options"])
+_WithStrategy: Any = create_model(
+    "_WithStrategy", __base__=_WithBudget, **_FIRST_COLUMNS | _STRATEGY_FIELDS
+)
+
+
+class ControlParameters(_WithStrategy):
     start: GivenStart = Field(
         None,
-        description="The first opinions: leaning (the sign of each person's ambient field), "
-        "positive, negative, random, or drawn with the magnetisations { block = number, ... } or "
-        "{ column = ... }. Default: leaning if there is an ambient field, and else positive.",
+        description="The opinions that a chain starts from. Default: leaning if there is an "
+        "ambient field, and otherwise positive.\n"
+        "leaning: The sign of each node's g * ambient, or of its ambient where g is 0. A node "
+        "whose ambient is 0 tosses a coin.\n"
+        "positive, negative, random: All +1, all -1, or a coin toss each.\n"
+        "{ label = number, ... }: Drawn with this mean opinion, from -1 to 1, in each block.\n"
+        "{ column = ... }: Drawn with the mean that a node column gives, written as ambient is.",
     )
     target_se: Annotated[Number, Field(gt=0)] | None = Field(
-        None, description="Add replicates until markup_se is at most this."
+        None,
+        description="Add replicates until markup_se, the standard error of the gain over uniform, "
+        f"is at most this. A cell then starts with at least {ENOUGH_CHAINS}, if max_replicates "
+        "allows. Default: run `replicates` and no more.",
     )
     max_replicates: Annotated[Integer, Field(ge=2, le=10_000)] | None = Field(
-        None, description=f"For target_se. Default: {MAX_REPLICATES}. `replicates` always run."
+        None,
+        description="target_se adds no replicates beyond this many. The config's `replicates` "
+        f"always run. Default: {MAX_REPLICATES}.",
     )
     trace_points: Annotated[Integer, Field(ge=2, le=100_000)] | None = Field(
-        None, description="Record each chain's magnetisation at this many even times, in traces."
+        None,
+        description="Record each chain's magnetisation at this many evenly spaced times, in the "
+        "table traces. Default: record none.",
     )
     max_node_rows: Annotated[Integer, Field(ge=0, le=2**32)] = Field(
-        50_000, description="The most nodes per cell in node_controls, the most targeted first."
+        50_000,
+        description="The most rows that a cell has in the table node_controls. The most targeted "
+        "nodes are kept.",
     )
+
+
+def _check_needs(name: str, network: Network) -> None:
+    """Raise SettingError if the network lacks what the strategy declares that it needs."""
+    strategy = STRATEGIES[name]
+    if strategy.needs_blocks:
+        require_blocks(network, f"strategy {name!r}")
+    if strategy.by_node and network.summary:
+        usable = ", ".join(other.name for other in STRATEGIES.values() if not other.by_node)
+        raise SettingError(
+            "strategy",
+            f"{name!r} needs a network, and {network.name!r} is a summary. Use {usable}.",
+        )
 
 
 def resolve(given: ControlParameters, network: Network) -> ControlParameters:
-    changes: dict[str, Any] = given.resolved_system(network)
-    name = changes["strategy"] = given.strategy or ("block" if network.summary else "full")
-    strategy = STRATEGIES.get(name, OWN_STRATEGY)
-    if strategy.needs_blocks or (name == "hesitant" and given.threshold is None):
-        require_blocks(network, f"strategy {name!r}")
-    if strategy.by_node and network.summary:
-        coarse = ", ".join(name for name, each in STRATEGIES.items() if not each.by_node)
-        raise SettingError(
-            "strategy",
-            f"{name!r} needs a network, and {network.name!r} is a summary. Use {coarse}.",
-        )
-    if name == "block-optimal" and network.weights is not None:
-        raise SettingError(
-            "strategy",
-            f"block-optimal draws graphs without weights, and {network.name!r} has them.",
-        )
-    changes["start"] = given.start or ("leaning" if changes["ambient"] else "positive")
+    """Return the parameters with their defaults filled in, and None for those without effect."""
+    changes = given.resolved_system(network)
+    name = changes["strategy"] = given.strategy or default_strategy(network)
+    _check_needs(name, network)
+    changes |= STRATEGIES.resolve(name, given, network)
     if given.start == "leaning" and not changes["ambient"]:
         raise SettingError("start", "leaning needs `ambient`, a node column.")
-    changes["max_replicates"] = given.target_se and (given.max_replicates or MAX_REPLICATES)
-    for other in [*STRATEGIES.values(), OWN_STRATEGY]:
-        changes |= dict.fromkeys(set(other.own_parameters) - set(strategy.own_parameters))
+    changes["start"] = given.start or ("leaning" if changes["ambient"] else "positive")
+    most = given.max_replicates or MAX_REPLICATES
+    changes["max_replicates"] = most if given.target_se else None
     return given.model_copy(update=changes)

@@ -1,17 +1,19 @@
-"""`target_se`: rounds of replicates, which a cell sits out once its markup is precise enough."""
+"""`target_se`: rounds of replicates, which a cell skips once its markup is precise enough."""
 
 import math
 
 from sweep.task import step
 from sweep_tasks.ising.control.comparison import Comparison, Simulated
 from sweep_tasks.ising.control.settling import ENOUGH_CHAINS
-from sweep_tasks.ising.solvers.population import Condition
+from sweep_tasks.ising.solvers.population import PackedCondition
 
 _GROWTH = 1.5
 
 
-def rounds(replicates: int, most: int) -> list[range]:
-    """Return the replicate numbers of each round. The total grows by half per round."""
+def rounds(replicates: int, most: int | None) -> list[range]:
+    """Return the replicate numbers of each round. The total grows by half per round, to `most`."""
+    if most is None:
+        return [range(replicates)]
     found = [range(max(replicates, min(ENOUGH_CHAINS, most)))]
     while (done := found[-1].stop) < most:
         found.append(range(done, min(math.ceil(done * _GROWTH), most)))
@@ -21,13 +23,13 @@ def rounds(replicates: int, most: int) -> list[range]:
 @step("ising.unless_precise", version=3)
 def unless_precise(
     *,
-    condition: Condition | None,
+    condition: PackedCondition | None,
     own: Simulated,
     uniform: Simulated,
     burn_in: int,
     nodes: int,
     target: float,
-) -> Condition | None:
+) -> PackedCondition | None:
     """Return the condition for the next round, or None. Steps that are given None do nothing."""
     if condition is None or not all(own["chains"]):
         return None

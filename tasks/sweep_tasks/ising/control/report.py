@@ -13,10 +13,10 @@ from sweep.report import (
     curves,
     describe,
     panel_chart,
-    set_scale,
     spaced,
 )
 from sweep_tasks.ising.control.answer import best_cell, rivals, targeted, telling_cells_apart
+from sweep_tasks.ising.strategies.registry import BASELINES, STRATEGIES
 from sweep_tasks.ising.system.graph_figures import control_figures, graph_section
 
 _MOST_CELLS = 5000  # Whose blocks are read.
@@ -69,12 +69,17 @@ def _by_block(
     return curves(title, f"Under the strategy {cells.strategy.iloc[0]}.", blocks, axes, y, error)
 
 
+def _least_targeted(names: list[str]) -> str:
+    """Return the strategy that shows best what blocks do by themselves: a baseline, if any ran."""
+    baselines = [name for name in names if name in BASELINES]
+    return min(baselines, key=lambda name: STRATEGIES[name].spends, default=names[0])
+
+
 def _blocks(tables: Tables, markup: Frame, names: list[str]) -> list[Chart]:
     defined = markup[markup.markup.notna()]
     if defined.empty:
         return []
-    plainest = min(defined.strategy.unique(), key=lambda name: (name != "none", name != "uniform"))
-    plain = defined[defined.strategy == plainest]
+    plain = defined[defined.strategy == _least_targeted([*defined.strategy.unique()])]
     charts = _by_block(tables, plain, "Mean opinion by block", "magnetisation", "magnetisation_se")
     one_per_field = plain.drop_duplicates(["graph", "ambient", "g"])
     if len(one_per_field) == 1:
@@ -116,41 +121,16 @@ def _traces(tables: Tables, markup: Frame) -> list[Chart]:
     return panel_chart("Traces", caption, traces, panels, draw, inches=(5, 3.4))
 
 
-def _surveys(tables: Tables, markup: Frame) -> list[Chart]:
-    cells = markup[markup.survey_fraction.notna()].head(_MOST_CELLS)
-    if cells.survey_fraction.nunique() < 2:
-        return []
-    axes = choose_axes(cells, tables.parameters, x="survey_fraction")
-    panels = [*axes.series, *axes.panels]
-    surveys = tables.read("surveys", cell_id=cells.cell_id)
-
-    def draw(plot: Any, rows: Frame, legend: Legend) -> None:
-        each = legend.style("one survey", linestyle="", alpha=0.3, markersize=2.5)
-        plot.plot(rows.survey_fraction, rows.magnetisation, **each)
-        means = rows.groupby("survey_fraction").magnetisation.agg(["mean", "sem"])
-        plot.errorbar(
-            means.index, means["mean"], means["sem"], **legend.style("mean", color="black")
-        )
-        plot.set(xlabel="survey_fraction", ylabel="magnetisation")
-        set_scale(plot, "x", means.index.to_numpy())
-
-    chains = tables.read("chains", cell_id=cells.cell_id)
-    by_block = Axes("survey_fraction", ["block"], panels, [])
-    caption = "The distance of a survey's estimate from the block's magnetisation."
-    return [
-        *curves("Survey error by block", caption, surveys, by_block, "error"),
-        *panel_chart("Mean opinion under each survey's control", "", chains, panels, draw),
-    ]
-
-
 def report(tables: Tables) -> list[Section]:
     markup = tables.read("markup")
     axes = choose_axes(markup, tables.parameters, series="strategy")
     names = telling_cells_apart(tables, markup)
-    return [
+    sections = [
         Section("Traces", _traces(tables, markup)),
         Section("Gains", _gains(markup, axes)),
         Section("Blocks and controls", _blocks(tables, markup, names)),
-        Section("Surveys", _surveys(tables, markup)),
-        graph_section(tables),
     ]
+    for name, strategy in STRATEGIES.items():
+        if len(cells := markup[markup.strategy == name]):
+            sections += strategy.report(tables, cells)
+    return [*sections, graph_section(tables)]

@@ -1,15 +1,13 @@
 """The tables of `ising.control`, and the steps that make a cell's rows."""
 
-from typing import Any
-
 import numpy as np
 
 from sweep.task import NodeId, Rows, Table, step
 from sweep_tasks.ising.control.comparison import Comparison, Simulated
+from sweep_tasks.ising.control.responses import Prediction
 from sweep_tasks.ising.solvers.population import Population
 from sweep_tasks.ising.solvers.runs import Chain, history_times
-from sweep_tasks.ising.strategies.controls import Control, share_of, survey
-from sweep_tasks.ising.strategies.responses import MeanField
+from sweep_tasks.ising.strategies.common.controls import Control, share_of
 from sweep_tasks.numerics.arrays import Integers
 
 TABLES = {
@@ -52,11 +50,6 @@ TABLES = {
         "With trace_points: each chain's magnetisation from its start. A sweep is a step per node.",
         {"replicate": int, "step": int, "sweeps": float, "magnetisation": float},
     ),
-    "surveys": Table(
-        "For snapshot: what each replicate's survey found in each block. `error` is its distance "
-        "from the whole block's magnetisation, averaged over the replicates (Eq. 51).",
-        {"replicate": int, "block": str, "asked": int, "magnetisation": float, "error": float},
-    ),
 }
 
 
@@ -70,21 +63,26 @@ def cell_rows(
     g: float,
     own: Simulated,
     uniform: Simulated,
-    predicted: MeanField,
+    predicted: Prediction,
     target_se: float | None = None,
 ) -> Rows:
+    """Return a cell's rows of `markup`, `controls` and `chains`."""
     share, blocks = share_of(control), population.blocks
     if share is None:
         return {"markup": {"note": control["note"]}}
     found = Comparison(own, uniform, burn_in, len(blocks.of_node))
     replicates, gain = len(found.chains), found.markup()
-    notes = [
-        found.problem(),
-        not control["converged"] and "the solver behind the control did not converge",
-        not predicted["converged"] and "mean_field_magnetisation did not converge",
-        control["note"],
-        target_se and gain["markup_se"] > target_se and "max_replicates came before target_se",
-    ]
+    notes = []
+    if problem := found.problem():
+        notes.append(problem)
+    if not control["converged"]:
+        notes.append("the solver behind the control did not converge")
+    if not predicted["converged"]:
+        notes.append("mean_field_magnetisation did not converge")
+    if control["note"]:
+        notes.append(control["note"])
+    if target_se and gain["markup_se"] > target_se:
+        notes.append("max_replicates came before target_se")
     block_share = blocks.means(share)
     return {
         "chains": {"replicate": np.arange(replicates), "magnetisation": found.magnetisations},
@@ -96,14 +94,16 @@ def cell_rows(
             "replicates": replicates,
             "mean_field_magnetisation": predicted["magnetisation"],
             "converged": control["converged"] and predicted["converged"],
-            "note": "; ".join(note for note in notes if note) or None,
+            "note": "; ".join(notes) or None,
         },
         "controls": population.listed(
             {
                 "size": blocks.people,
-                "ambient_field": g * blocks.means(population.ambient) + 0.0,
+                "ambient_field": g * blocks.means(population.ambient) + 0.0,  # Never -0.0.
                 "field": budget * block_share,
-                "budget_share": block_share * blocks.people if budget else 0 * block_share,
+                "budget_share": block_share * blocks.people
+                if budget
+                else np.zeros_like(block_share),
                 **found.block_magnetisations(),
             }
         ),
@@ -120,6 +120,10 @@ def node_rows(
     always: bool,
     limit: int,
 ) -> Rows:
+    """Return the rows of `node_controls` for the `limit` most targeted nodes.
+
+    A control that is the same within every block has none, unless `always` is set.
+    """
     share, blocks = share_of(control), population.blocks
     if share is None or not (always or share.by_node):
         return {}
@@ -132,6 +136,7 @@ def node_rows(
 
 @step("ising.trace_rows")
 def trace_rows(*, chains: list[Chain | None], length: int, points: int, nodes: int) -> Rows:
+    """Return the rows of `traces`, for chains of `length` attempted flips."""
     histories = [chain["history"] for chain in chains if chain]
     times = history_times(length, points)
     if not histories:
@@ -142,20 +147,3 @@ def trace_rows(*, chains: list[Chain | None], length: int, points: int, nodes: i
         "magnetisation": np.concatenate(histories),
     }
     return {"traces": columns | {"sweeps": columns["step"] / nodes}}
-
-
-@step("ising.survey_rows", version=2)
-def survey_rows(*, population: Population, surveys: list[dict[str, Any]]) -> Rows:
-    blocks, surveys = (
-        population.blocks,
-        [each for each in surveys if each["block_sums"] is not None],
-    )
-    asked, found = np.stack([survey(blocks, **each) for each in surveys], axis=1)
-    truth = np.mean([each["block_sums"] for each in surveys], axis=0) / blocks.sizes
-    columns = {
-        "replicate": np.repeat(np.arange(len(surveys)), len(truth)),
-        "asked": asked.ravel().astype(np.int64),
-        "magnetisation": found.ravel(),
-        "error": np.abs(found - truth).ravel(),
-    }
-    return {"surveys": population.listed(columns, repeats=len(surveys))}

@@ -1,103 +1,54 @@
 """`ising.phase`: the metastable states that opinion can rest in."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, create_model
 
-from sweep.task import Cell, Integer, Network, Number, Step, Table, Task, lazily
-from sweep_tasks.ising.phase import states
+from sweep.task import Cell, Integer, Network, Number, Step, Task, lazily
 from sweep_tasks.ising.phase.branches import branch_rows
-from sweep_tasks.ising.solvers.belief import arcs_of
+from sweep_tasks.ising.phase.levels.registry import LEVELS
+from sweep_tasks.ising.phase.rows import TABLES
+from sweep_tasks.ising.phase.search import Search
 from sweep_tasks.ising.system import sharing
 from sweep_tasks.ising.system.graph_tables import GRAPH_TABLES, plan_graph_rows
-from sweep_tasks.ising.system.system import Purpose, plan_system, plan_temperature_columns
-from sweep_tasks.ising.system.system_parameters import SystemParameters, require_blocks
+from sweep_tasks.ising.system.system import plan_system, plan_temperature_columns
+from sweep_tasks.ising.system.system_parameters import SystemParameters
 
-_STARTS = {"block": 100, "full": 16, "belief-propagation": 16, "monte-carlo": 25}
-_MAGNETISATION = {"magnetisation": float, "magnetisation_se": float}
-
-TABLES = {
-    "states": Table(
-        "A row per cell and metastable state, numbered from the most negative. `share` is that of "
-        "the starts which end there.",
-        {"state": int, **_MAGNETISATION, "share": float},
-    ),
-    "state_blocks": Table(
-        "A row per state and block. `susceptibility` is the gain in total magnetisation per unit "
-        "of budget spent on the block.",
-        {
-            "state": int,
-            "block": str,
-            **_MAGNETISATION,
-            "susceptibility": float,
-            "susceptibility_se": float,
-        },
-    ),
-    "branches": Table(
-        "A row per state. Those of one branch continue each other as beta rises.",
-        {"state": int, "branch": int},
-        compares_cells=True,
-    ),
-    "outcomes": Table(
-        "A row per start and replicate. `state` is null unless it came to rest in a stable one.",
-        {"replicate": int, "start": int, "magnetisation": float, "state": int},
-    ),
-}
+_WithLevel: Any = create_model(
+    "_WithLevel",
+    __base__=SystemParameters,
+    **LEVELS.fields("block", "How to find the state that a start leads to."),
+)
+_DEFAULT_STARTS = ", ".join(f"{level.starts} for {name}" for name, level in LEVELS.items())
 
 
-class PhaseParameters(SystemParameters):
-    level: Literal[tuple(_STARTS)] = Field(  # type: ignore[valid-type]
-        "block", description="block or full mean field, belief-propagation, or monte-carlo."
-    )
+class PhaseParameters(_WithLevel):
     starts: Annotated[Integer, Field(ge=1, le=10_000)] | None = Field(
         None,
-        description="All up, all down, and the rest with a random magnetisation in each block. "
-        f"Default: {', '.join(f'{count} for {level}' for level, count in _STARTS.items())}.",
+        description="How many starts to try. The first is all +1, the second all -1, and the rest "
+        f"have a random mean opinion in each block. Default: {_DEFAULT_STARTS}.",
     )
     resolution: Annotated[Number, Field(gt=0, le=2)] = Field(
-        0.05, description="Ends whose block magnetisations all lie this close are one state."
+        0.05,
+        description="Two starts have ended in the same state if no block's mean opinion differs "
+        "by more than this. Simulated chains may differ by more, if they fluctuate more.",
     )
 
 
 def resolve(given: PhaseParameters, network: Network) -> PhaseParameters:
-    changes = given.resolved_system(network) | {"starts": given.starts or _STARTS[given.level]}
-    if given.level == "block":
-        require_blocks(network, 'level "block"')
-    if given.level != "monte-carlo":
-        changes |= dict.fromkeys(["burn_in", "steps", "dynamics"])
+    """Return the parameters with their defaults filled in, and None for those without effect."""
+    changes = given.resolved_system(network) | LEVELS.resolve(given.level, given, network)
+    changes["starts"] = given.starts or LEVELS[given.level].starts
     return given.model_copy(update=changes)
 
 
 def plan(cell: Cell[PhaseParameters]) -> list[Step]:
-    given, system = cell.parameters, plan_system(cell, "random")
-    structure, seed = system.structure, system.seed(0, Purpose.STARTS)
-    grouping = {
-        "population": structure.population,
-        "starts": given.starts,
-        "resolution": given.resolution,
-    }
-    if given.level == "monte-carlo":
-        chains = [
-            states.sampled_chain(
-                **system.chain_arguments(replicate, Purpose.SCORING, start),
-                steps=system.steps,
-                start=start,
-                start_seed=seed,
-                condition=system.condition(),
-            )
-            for replicate in range(cell.replicates)
-            for start in range(given.starts or 0)
-        ]
-        found = states.sampled_states(chains=chains, **grouping)
-    else:
-        by_block = given.level == "block"
-        links = structure.block_coupling if by_block else system.graph_and_lattice(0)[0]
-        if given.level == "belief-propagation":
-            links = arcs_of(graph=links)
-        found = states.fixed_points(
-            links=links, beta=system.beta, g=system.g, seed=seed, **grouping
-        )
-    return [plan_temperature_columns(system, given.beta_factor), found]
+    """Return the steps that make a cell's rows."""
+    given = cell.parameters
+    system = plan_system(cell, "random")  # The level replaces this start with each of its own.
+    assert given.starts is not None
+    states = LEVELS[given.level].plan(Search(system, given.starts, given.resolution))
+    return [plan_temperature_columns(system, given.beta_factor), states]
 
 
 TASK = Task(
@@ -108,7 +59,7 @@ TASK = Task(
     resolve=resolve,
     plan_graph=plan_graph_rows,
     compare=lambda read: branch_rows(read("state_blocks")),
-    answer=lazily("sweep_tasks.ising.phase.report:answer"),
+    answer=lazily("sweep_tasks.ising.phase.answer:answer"),
     report=lazily("sweep_tasks.ising.phase.report:report"),
     takes_summaries=True,
     sharing=sharing.PHASE,

@@ -13,16 +13,19 @@ from sweep_tasks.ising.solvers.mean_field import (
     initial_values,
     log_slopes,
 )
-from sweep_tasks.ising.solvers.population import Lane
+from sweep_tasks.ising.solvers.population import UnitSetup
 from sweep_tasks.numerics.arrays import Floats, Nodes
 
-_COLDEST = 30.0  # Of beta times a coupling. A bond is rigid long before, and its odds stay finite.
+# Beta times a coupling is capped at this, which keeps the odds finite. A bond is rigid long before.
+_COLDEST = 30.0
 
 
 @dataclass(frozen=True, eq=False)
 class Arcs:
+    """An undirected graph, laid out for passing messages."""
+
     graph: Graph
-    reverse: Nodes
+    reverse: Nodes  # For the arc from i to j, the position of the arc from j to i.
 
     @classmethod
     def of(cls, graph: Graph) -> "Arcs":
@@ -31,38 +34,49 @@ class Arcs:
 
 @step("ising.arcs", stored=False, memory=lambda size: 16 * size.arcs)
 def arcs_of(*, graph: Graph) -> Arcs:
+    """Return the graph with the reverse of each arc."""
     return Arcs.of(graph)
 
 
 class Beliefs:
-    """The messages of one system. Each call goes on from where the last one left them."""
+    """The messages of one system. Each call goes on from where the last one left them.
 
-    def __init__(self, arcs: Arcs, lane: Lane) -> None:
-        graph, self.beta = arcs.graph, lane.beta
-        strengths = np.minimum(
-            lane.beta * (np.ones(1) if graph.weights is None else graph.weights), _COLDEST
-        )
-        bonds = np.exp(2 * strengths)
+    Attributes:
+        local_fields: atanh of each node's magnetisation, as `propagate` left it.
+        amplifications: By how much the network multiplies a small change in each node's own
+            magnetisation, as `respond` left it.
+    """
+
+    def __init__(self, arcs: Arcs, setup: UnitSetup) -> None:
+        graph, self.beta = arcs.graph, setup.beta
+        couplings = np.ones(1) if graph.weights is None else graph.weights
+        bonds = np.exp(2 * np.minimum(setup.beta * couplings, _COLDEST))
         self._graph = (graph.indptr, graph.indices, arcs.reverse, bonds)
-        senders = np.broadcast_to(initial_values(lane.start), graph.nodes)[graph.indices]
+        # The first messages are those of neighbours that have their first magnetisations.
+        senders = np.broadcast_to(initial_values(setup.start), graph.nodes)[graph.indices]
         up, down = 1 + senders, 1 - senders
         self._messages = (up * bonds + down) / (up + bonds * down)
         self._responses = np.zeros(len(graph.indices))
-        self.local_fields = np.zeros(graph.nodes)  # atanh of each magnetisation.
+        self.local_fields = np.zeros(graph.nodes)
         self.amplifications = np.zeros(graph.nodes)
 
     def propagate(
         self, field: Floats, tolerance: float = TOLERANCE, sweeps: int = MAX_SWEEPS
     ) -> bool:
-        state = (self._messages, self.local_fields)
-        return propagate_kernel()(*self._graph, self.beta * field, *state, tolerance, sweeps)
+        """Pass messages under a field that is shaped (nodes,). Return whether they converged."""
+        return propagate_kernel()(
+            *self._graph, self.beta * field, self._messages, self.local_fields, tolerance, sweeps
+        )
 
     def respond(self, tolerance: float = TOLERANCE, sweeps: int = MAX_SWEEPS) -> bool:
-        state = (self.local_fields, self._messages, self._responses, self.amplifications)
-        return respond_kernel()(*self._graph, *state, tolerance, sweeps)
+        """Find the amplifications of the present state. Return whether they converged."""
+        inputs = (*self._graph, self.local_fields, self._messages)
+        return respond_kernel()(*inputs, self._responses, self.amplifications, tolerance, sweeps)
+
+    def log_gains(self) -> Floats:
+        """Return the log of each node's susceptibility, beta (1 - m^2) times its amplification."""
+        return log_slopes(self.beta, self.local_fields) + np.log(self.amplifications)
 
     def susceptibility(self) -> Susceptibility:
         valid = self.respond()
-        return Susceptibility(
-            log_slopes(self.beta, self.local_fields) + np.log(self.amplifications), valid
-        )
+        return Susceptibility(self.log_gains(), valid)

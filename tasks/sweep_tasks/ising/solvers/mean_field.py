@@ -12,8 +12,8 @@ from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, cg, eigsh
 
 from sweep.task import BlockSummary, Demand, Graph
 from sweep_tasks.ising.solvers.mean_field_kernel import WIDTHS, iterate_kernel, multiply_kernel
-from sweep_tasks.ising.solvers.population import FIRST_MAGNETISATION, Blocks, EvenStart, Lane
-from sweep_tasks.numerics.arrays import Floats
+from sweep_tasks.ising.solvers.population import FIRST_MAGNETISATION, Blocks, EvenStart, UnitSetup
+from sweep_tasks.numerics.arrays import Floats, Nodes
 from sweep_tasks.numerics.simd import aligned_zeros
 
 TOLERANCE = 1e-6
@@ -21,7 +21,7 @@ MAX_SWEEPS = 20_000
 BYTES_PER_NODE = 700  # For sixteen lanes.
 # Random spins average to 0, which may be an unstable fixed point: a tilt leads away from it.
 _TILT = 1e-3
-_MOST_RESTARTS = 50  # Of the eigenvalue solver. Social networks need under ten.
+_MOST_RESTARTS = 50  # For the eigenvalue solver. Social networks need under ten.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +33,9 @@ class Coupling:
     """
 
     indptr: NDArray[np.int64]
-    indices: NDArray[np.uint32]
+    indices: Nodes
     weights: Floats  # Empty if all are 1.
-    sizes: Floats
+    sizes: Floats  # The count of people in each unit.
 
     @classmethod
     def of_nodes(cls, graph: Graph) -> "Coupling":
@@ -44,6 +44,7 @@ class Coupling:
 
     @classmethod
     def of_blocks(cls, graph: Graph, blocks: Blocks) -> "Coupling":
+        """Return the total weight of the arcs from block x to block y, over the size of x."""
         count = len(blocks.sizes)
         sources = np.repeat(blocks.of_node.astype(np.int64) * count, graph.degrees)
         pair_of_arc = sources + blocks.of_node[graph.indices]
@@ -63,19 +64,21 @@ class Coupling:
 
     @property
     def rows(self) -> NDArray[np.int64]:
-        """The row of each entry."""
+        """The row of each stored entry, in the order of `indices`."""
         return np.repeat(np.arange(len(self.sizes)), np.diff(self.indptr))
 
     def __matmul__(self, vector: Floats) -> Floats:
         return multiply_kernel()(self.indptr, self.indices, self.weights, vector)
 
     def mean(self, values: Floats) -> float:
-        """The mean over nodes of a value per unit."""
+        """Return the mean over people of values that are shaped (units,)."""
         return float(np.sum(values * self.sizes) / self.sizes.sum())
 
 
 class State(NamedTuple):
-    magnetisations: Floats
+    """A fixed point of mean field, or where the iteration stopped without finding one."""
+
+    magnetisations: Floats  # Shaped (units,).
     converged: bool
 
 
@@ -89,10 +92,12 @@ class Susceptibility(NamedTuple):
     valid: bool  # False if the state is not stable, or the solver did not converge.
 
     def relative(self) -> Floats:
+        """Return the gains divided by the largest of them."""
         return np.exp(self.log_gains - self.log_gains.max())
 
 
 def memory(demand: Demand) -> float:
+    """Return the bytes that a step needs to solve mean field."""
     return BYTES_PER_NODE * demand.nodes
 
 
@@ -117,43 +122,53 @@ def largest_eigenvalue(graph: Graph) -> float:
 
 
 def initial_values(start: EvenStart | Floats) -> Floats:
+    """Return the magnetisations that an iteration starts from: one for all, or one per unit."""
     values = FIRST_MAGNETISATION[start] if isinstance(start, str) else start
     return np.where(values == 0, _TILT, values)
 
 
 def log_slopes(beta: float, local: Floats) -> Floats:
-    """Of beta (1 - m^2), given atanh(m)."""
+    """Return log(beta (1 - m^2)) where m = tanh(local), even if m rounds to 1."""
     return np.log(4 * beta) - 2 * np.logaddexp(local, -local)
 
 
-def solve(coupling: Coupling, lanes: Sequence[Lane], tolerance: float = TOLERANCE) -> list[State]:
-    """The fixed point that each lane's start leads to. Fields have a value per unit."""
+def solve(
+    coupling: Coupling, setups: Sequence[UnitSetup], tolerance: float = TOLERANCE
+) -> list[State]:
+    """Return the fixed point of m = tanh(beta (K m + field)) that each setup's start leads to.
+
+    The setups are solved side by side as lanes. No result depends on the others.
+    """
     states: list[State] = []
-    for first in range(0, len(lanes), WIDTHS[-1]):
-        bundle = lanes[first : first + WIDTHS[-1]]
+    for first in range(0, len(setups), WIDTHS[-1]):
+        bundle = setups[first : first + WIDTHS[-1]]
         width = next(width for width in WIDTHS if width >= len(bundle))
         fields, values = aligned_zeros((2, len(coupling.sizes), width), np.float64)
         betas, still_moving = np.zeros((2, width))
         used = slice(len(bundle))
-        betas[used] = [lane.beta for lane in bundle]
-        fields[:, used] = np.array([lane.field for lane in bundle]).T
-        for column, lane in enumerate(bundle):
-            values[:, column] = initial_values(lane.start)
+        betas[used] = [setup.beta for setup in bundle]
+        fields[:, used] = np.array([setup.field for setup in bundle]).T
+        for lane, setup in enumerate(bundle):
+            values[:, lane] = initial_values(setup.start)
         matrix = (coupling.indptr, coupling.indices, coupling.weights)
         iterate_kernel(width)(*matrix, betas, fields, values, tolerance, MAX_SWEEPS, still_moving)
         states += map(State, values[:, used].T.copy(), (still_moving == 0).tolist())
     return states
 
 
-def scaled_local_fields(coupling: Coupling, lane: Lane, state: State) -> Floats:
-    """The arguments of tanh, which still differ where the magnetisations round to 1."""
-    return lane.beta * (coupling @ state.magnetisations + lane.field)
+def scaled_local_fields(coupling: Coupling, setup: UnitSetup, state: State) -> Floats:
+    """Return beta (K m + field) by unit, which still varies where its tanh rounds to 1."""
+    return setup.beta * (coupling @ state.magnetisations + setup.field)
 
 
-def susceptibility(coupling: Coupling, lane: Lane, state: State) -> Susceptibility:
-    """Solve (diag(1 / (beta (1 - m^2))) - K) x = 1 (Eqs. 26 and 40, the latter corrected)."""
-    local = np.abs(scaled_local_fields(coupling, lane, state))
-    log_slope = log_slopes(lane.beta, local)
+def susceptibility(coupling: Coupling, setup: UnitSetup, state: State) -> Susceptibility:
+    """Return each unit's susceptibility x in this state.
+
+    It solves (diag(1 / (beta (1 - m^2))) - K) x = 1 (Eqs. 26 and 40, the latter corrected). If the
+    state is unstable, the gains are those of each unit by itself, beta (1 - m^2).
+    """
+    local = np.abs(scaled_local_fields(coupling, setup, state))
+    log_slope = log_slopes(setup.beta, local)
     # With x = inner * y the system is symmetric, and positive definite if the state is stable.
     root_slope, root_size = np.exp(log_slope / 2), np.sqrt(coupling.sizes)
     inner, outer = root_slope / root_size, root_slope * root_size
@@ -164,4 +179,4 @@ def susceptibility(coupling: Coupling, lane: Lane, state: State) -> Susceptibili
     # For a non-negative K, a positive solution is proof of stability.
     stable = bool(np.all(amplification > 0.5))
     valid = stable and not unconverged
-    return Susceptibility(log_slope + (np.log(amplification) if valid else 0), valid)
+    return Susceptibility(log_slope + np.log(amplification) if valid else log_slope, valid)

@@ -5,16 +5,26 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sweep.task import SettingError, examples, suggestion
-from sweep_tasks.numerics.arrays import Floats, Integers
+from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
 
 EvenStart = Literal["positive", "negative", "random"]  # The same for every node.
 NamedStart = EvenStart | Literal["leaning"]
-# beta, g and the start. That is a name, a magnetisation by node, or one by each block's label.
-Condition = tuple[float, float, NamedStart | Floats | dict[str, float]]
 FIRST_MAGNETISATION = {"positive": 1.0, "negative": -1.0, "random": 0.0}
+
+
+class Condition(NamedTuple):
+    """What a cell says about its system, apart from the network and the control."""
+
+    beta: float
+    g: float  # The strength of the ambient field.
+    # A name, a magnetisation for each node, or one for each block's label.
+    start: NamedStart | Floats | dict[str, float]
+
+
+# A `Condition` as a step receives it. Arguments travel as MessagePack, which makes a tuple a list.
+PackedCondition = Sequence[Any]
 
 
 class Field(NamedTuple):
@@ -27,8 +37,8 @@ class Field(NamedTuple):
         return Field(factor * self.values, self.by_node)
 
 
-class Lane(NamedTuple):
-    """One system for a solver, which takes several at once.
+class UnitSetup(NamedTuple):
+    """One system as mean field and belief propagation take it.
 
     Its arrays have a value for each of the solver's units, which are nodes or blocks.
     """
@@ -45,29 +55,32 @@ class Setup(NamedTuple):
     field: Field  # Ambient plus control.
     start: EvenStart | Field
 
-    def lane(self, by_unit: Callable[[Field], Floats]) -> Lane:
-        """`by_unit` is `Blocks.by_node` or `Blocks.means`."""
-        start = self.start if isinstance(self.start, str) else by_unit(self.start)
-        return Lane(self.beta, by_unit(self.field), start)
+    def by_unit(self, values_of: Callable[[Field], Floats]) -> UnitSetup:
+        """Return the system for a solver. `values_of` is `Blocks.by_node` or `Blocks.means`."""
+        start = self.start if isinstance(self.start, str) else values_of(self.start)
+        return UnitSetup(self.beta, values_of(self.field), start)
 
 
 @dataclass(frozen=True, eq=False)
 class Blocks:
     """A partition of the nodes."""
 
-    of_node: NDArray[np.uint32]
-    sizes: Integers
+    of_node: Nodes  # The number of each node's block.
+    sizes: Integers  # The count of nodes in each block.
     people: Integers  # As `sizes`, unless the nodes stand in for a larger population.
 
     @classmethod
     def numbered(cls, of_node: Integers, people: Integers | None = None) -> "Blocks":
+        """Return the partition in which node i belongs to block number `of_node[i]`."""
         sizes = np.bincount(of_node)
         return cls(np.asarray(of_node, np.uint32), sizes, sizes if people is None else people)
 
     def by_node(self, field: Field) -> Floats:
+        """Return the field on each node, shaped (nodes,)."""
         return field.values if field.by_node else field.values.take(self.of_node)
 
     def means(self, field: Field) -> Floats:
+        """Return the mean of the field within each block, shaped (blocks,)."""
         if field.by_node:
             return np.bincount(self.of_node, field.values) / self.sizes
         return field.values
@@ -76,7 +89,7 @@ class Blocks:
         """Return the sum over all people."""
         return float(np.sum(field.values if field.by_node else field.values * self.people))
 
-    def overall(self, sums: NDArray[Any]) -> Floats:
+    def overall(self, sums: Floats | Integers) -> Floats:
         """Return the mean over people, from sums over each block's nodes along the last axis."""
         return np.sum(sums * (self.people / self.sizes), axis=-1) / self.people.sum()
 
@@ -95,8 +108,10 @@ class Blocks:
 
 
 def by_label(start: Mapping[str, float], labels: Sequence[str]) -> Floats:
-    for unknown in sorted(start.keys() - set(labels)):
-        raise SettingError("start", f"there is no block {unknown!r}. {suggestion(unknown, labels)}")
+    """Return the first magnetisations in the order of `labels`, or raise SettingError."""
+    if unknown := sorted(start.keys() - set(labels)):
+        hint = suggestion(unknown[0], labels)
+        raise SettingError("start", f"there is no block {unknown[0]!r}. {hint}")
     if missing := [label for label in labels if label not in start]:
         raise SettingError("start", f"add a magnetisation for {examples(missing)}.")
     return np.array([start[label] for label in labels])
@@ -104,31 +119,37 @@ def by_label(start: Mapping[str, float], labels: Sequence[str]) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Population:
+    """The people of a system: their blocks, the blocks' labels, and their ambient field."""
+
     blocks: Blocks
     labels: Sequence[str]
     by_name: Integers  # The blocks, in the order in which tables list them.
     ambient: Field  # The field b at g = 1.
 
     def _start(self, condition: Condition) -> EvenStart | Field:
-        _, g, start = condition
+        start = condition.start
         if isinstance(start, dict):
             return Field(by_label(start, self.labels), by_node=False)
         if isinstance(start, np.ndarray):
             return Field(start, by_node=True)
         if start == "leaning":  # At g = 0 people still start as the column says.
-            signs = np.sign(self.ambient.values) * (-1 if g < 0 else 1)
+            signs = np.sign(self.ambient.values) * (-1 if condition.g < 0 else 1)
             return Field(signs, self.ambient.by_node)
         return start
 
-    def setup(self, condition: Condition, control: Field | None = None) -> Setup:
-        beta, g, _ = condition
-        field = self.ambient.times(g)
+    def setup(self, packed: PackedCondition, control: Field | None = None) -> Setup:
+        """Return the system under a condition, with the control field added to the ambient one."""
+        condition = Condition(*packed)
+        field = self.ambient.times(condition.g)
         if control is not None:
             field = self.blocks.add(field, control)
-        return Setup(beta, field, self._start(condition))
+        return Setup(condition.beta, field, self._start(condition))
 
     def listed(self, columns: Mapping[str, Any], repeats: int = 1) -> dict[str, Any]:
-        """Sort columns that have a value per block, `repeats` times over, by the blocks' names."""
+        """Return the columns for a table, sorted by the blocks' names, with a column `block`.
+
+        Each given column has a value for every block, `repeats` times over.
+        """
         order = (len(self.labels) * np.arange(repeats)[:, None] + self.by_name).ravel()
         ordered = {
             name: values[order] if isinstance(values, np.ndarray) else [values[i] for i in order]

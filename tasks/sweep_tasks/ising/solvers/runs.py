@@ -1,15 +1,19 @@
-"""Whole chains, from their start to the end of their measurement. A long one pauses."""
+"""Whole chains, from their start to the end of their measurement. A long one can pause.
+
+Time is counted in attempted flips.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NotRequired, TypedDict, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sweep.task import Demand, Paused, should_pause
 from sweep_tasks.ising.solvers.metropolis import Chains, Dynamics, Lattice
 from sweep_tasks.ising.solvers.population import Setup
-from sweep_tasks.numerics.arrays import Floats, Integers
+from sweep_tasks.numerics.arrays import Bytes, Floats, Integers
 
 TRACE_POINTS = 17
 STEPS_BETWEEN_PAUSES = 2**24
@@ -17,82 +21,122 @@ Result = TypeVar("Result")
 
 
 def chain_memory(demand: Demand) -> float:
-    """A field by node for each lane: as given, and in the kernel's layout."""
+    """Return the bytes for a field by node in each lane, as given and in the kernel's layout."""
     return demand.nodes * (13 * demand.lanes + 200)
 
 
 class Schedule(NamedTuple):
+    """How long chains run, and what is recorded on the way."""
+
     burn_in: int
-    steps: int
-    times: Integers  # To look at the chains.
-    look: Callable[[Integers], Any]  # Takes the sums of spins, shaped (lanes, blocks).
+    steps: int  # Measured after burn-in.
+    times: Integers  # When to make a record. They may repeat, and come in any order.
+    # Takes the sums of spins, shaped (lanes, blocks), and returns a record for each lane.
+    record: Callable[[Integers], NDArray[Any]]
+
+
+class Observed(NamedTuple):
+    """What one chain did."""
+
+    setup: Setup
+    mean_sums: Floats  # Each block's sum of spins, averaged over the measured steps.
+    records: NDArray[Any]  # One for each of the schedule's times, along the first axis.
 
 
 class _Progress(TypedDict):
-    """Of one lane."""
+    """The state of one paused chain."""
 
     time: int
-    spins: Any
-    total: Floats  # Of the sums of spins by block, over the measured steps so far.
-    seen: Any
+    spins: Bytes  # A bit per node.
+    total: Floats  # Each block's sum of spins, added up over the measured steps so far.
+    seen: NDArray[Any]  # The records so far.
 
 
+# For each lane, where it paused, or None if it has not begun.
 Resumed = Sequence[_Progress | None] | None
 
 
-def _run(chains: Chains, schedule: Schedule, begun: Sequence[_Progress]) -> list[Any]:
+def even_times(first: int, last: int, count: int) -> Integers:
+    """Return evenly spaced whole times, the first and the last included."""
+    return np.linspace(first, last, count).round().astype(np.int64)
+
+
+def _run(
+    chains: Chains, setups: Sequence[Setup], schedule: Schedule, begun: Sequence[_Progress]
+) -> Sequence[Observed | Paused]:
+    """Run chains from their start, or from the one time at which all were paused."""
     burn_in, end = schedule.burn_in, schedule.burn_in + schedule.steps
     times, positions = np.unique(schedule.times, return_inverse=True)
-    total, seen, now = np.zeros(chains.block_sums().T.shape), [], -1
+    totals = np.zeros(chains.block_sums().T.shape)
+    records: list[NDArray[Any]] = []  # For each time so far, the records of all lanes.
+    now = -1  # Before time 0, at which a record may be due.
     if begun:
-        chains.restore(now := begun[0]["time"], [each["spins"] for each in begun])
-        total += [each["total"] for each in begun]
-        seen = [np.array(looks) for looks in zip(*(each["seen"] for each in begun), strict=True)]
+        now = begun[0]["time"]
+        chains.restore(now, [each["spins"] for each in begun])
+        totals += [each["total"] for each in begun]
+        records = [np.array(at) for at in zip(*(each["seen"] for each in begun), strict=True)]
     while now < end:
-        coming = times[len(seen) :][:1].tolist()
-        now = min(*coming, now + STEPS_BETWEEN_PAUSES, burn_in if now < burn_in else end)
+        record_due = len(records) < len(times)
+        next_record = int(times[len(records)]) if record_due else end
+        now = min(next_record, now + STEPS_BETWEEN_PAUSES, burn_in if now < burn_in else end)
         if now <= burn_in:
             chains.advance_to(now)
         else:
-            total += chains.total_until(now).T
-        if coming == [now]:
-            seen.append(schedule.look(np.ascontiguousarray(chains.block_sums().T)))
+            totals += chains.total_until(now).T
+        if record_due and now == next_record:
+            records.append(schedule.record(np.ascontiguousarray(chains.block_sums().T)))
         if now < end and should_pause():
-            looks = np.stack(seen, axis=1) if seen else np.empty((len(total), 0))
+            by_lane = np.stack(records, axis=1) if records else np.empty((len(totals), 0))
             return [
-                Paused(_Progress(time=now, spins=spins, total=own_total, seen=own_looks))
-                for spins, own_total, own_looks in zip(chains.spins(), total, looks, strict=True)
+                Paused(_Progress(time=now, spins=spins, total=total, seen=seen))
+                for spins, total, seen in zip(chains.spins(), totals, by_lane, strict=True)
             ]
-    means = total / max(schedule.steps, 1)
-    return [*zip(means, np.stack(seen, axis=1)[:, positions], strict=True)]
+    means, by_lane = totals / max(schedule.steps, 1), np.stack(records, axis=1)[:, positions]
+    return [Observed(*lane) for lane in zip(setups, means, by_lane, strict=True)]
 
 
 def observe(
     lattice: Lattice,
-    lanes: Sequence[Setup],
+    setups: Sequence[Setup],
     schedule: Schedule,
-    conclude: Callable[[Setup, Floats, Any], Result],
+    conclude: Callable[[Observed], Result],
     *,
     seed: Sequence[int],
     dynamics: Dynamics,
     resume: Resumed,
 ) -> list[Result | Paused]:
-    """`conclude` gets a lane's sums by block, averaged over the measured steps, and its looks."""
-    states, by_time = resume or [None] * len(lanes), defaultdict(list)
-    for number, state in enumerate(states):  # An earlier run may have grouped the lanes otherwise.
-        by_time[state and state["time"]].append(number)
-    results: list[Any] = [None] * len(lanes)
-    for numbers in by_time.values():
-        chains = Chains(lattice, [lanes[number] for number in numbers], seed, dynamics)
-        begun = [state for number in numbers if (state := states[number])]
-        for number, ended in zip(numbers, _run(chains, schedule, begun), strict=True):
-            results[number] = (
-                ended if isinstance(ended, Paused) else conclude(lanes[number], *ended)
-            )
-    return results
+    """Run a chain for each setup, and return what `conclude` makes of each, or where it paused."""
+    progress = resume or [None] * len(setups)
+    # An earlier run may have grouped the lanes otherwise, and paused them at different times.
+    lanes_by_time = defaultdict(list)
+    for lane, paused in enumerate(progress):
+        lanes_by_time[paused["time"] if paused else None].append(lane)
+    results: dict[int, Result | Paused] = {}
+    for lanes in lanes_by_time.values():
+        together = [setups[lane] for lane in lanes]
+        begun = [paused for lane in lanes if (paused := progress[lane])]
+        ends = _run(Chains(lattice, together, seed, dynamics), together, schedule, begun)
+        for lane, end in zip(lanes, ends, strict=True):
+            results[lane] = end if isinstance(end, Paused) else conclude(end)
+    return [results[lane] for lane in range(len(setups))]
+
+
+def where_needed(
+    compute: Callable[[list[Setup], Resumed], Sequence[Result]],
+    setups: Sequence[Setup | None],
+    resume: Resumed = None,
+) -> list[Result | None]:
+    """Compute the lanes that have a setup, in one call, and return None for the others."""
+    needed = [setup for setup in setups if setup]
+    if resume:
+        resume = [paused for paused, setup in zip(resume, setups, strict=True) if setup]
+    results = iter(compute(needed, resume) if needed else ())
+    return [next(results) if setup else None for setup in setups]
 
 
 class Chain(TypedDict):
+    """The magnetisations of one simulated chain."""
+
     magnetisation: float  # Averaged over every step after burn-in.
     blocks: Floats  # The same, by block.
     trace: Floats  # At TRACE_POINTS even times over the second half of burn-in.
@@ -100,12 +144,13 @@ class Chain(TypedDict):
 
 
 def history_times(length: int, points: int) -> Integers:
-    return np.unique(np.linspace(0, length, points).round().astype(np.int64))
+    """Return the times of the table `traces`. A very short chain has fewer than `points`."""
+    return np.unique(even_times(0, length, points))
 
 
 def simulate(
     lattice: Lattice,
-    lanes: Sequence[Setup],
+    setups: Sequence[Setup],
     *,
     burn_in: int,
     steps: int,
@@ -114,17 +159,20 @@ def simulate(
     trace_points: int | None = None,
     resume: Resumed = None,
 ) -> list[Chain | Paused]:
-    """One chain per lane. A step is one attempted flip, at a random site."""
+    """Return a chain for each setup, measured for `steps` attempted flips after `burn_in`."""
     blocks = lattice.blocks
 
-    def conclude(_: Setup, mean_sums: Floats, seen: Floats) -> Chain:
-        magnetisation, trace = float(blocks.overall(mean_sums)), seen[:TRACE_POINTS]
-        chain = Chain(magnetisation=magnetisation, blocks=mean_sums / blocks.sizes, trace=trace)
+    def conclude(observed: Observed) -> Chain:
+        chain = Chain(
+            magnetisation=float(blocks.overall(observed.mean_sums)),
+            blocks=observed.mean_sums / blocks.sizes,
+            trace=observed.records[:TRACE_POINTS],
+        )
         if trace_points:
-            chain["history"] = seen[TRACE_POINTS:]
+            chain["history"] = observed.records[TRACE_POINTS:]
         return chain
 
-    times = np.linspace(burn_in // 2, burn_in, TRACE_POINTS).round().astype(np.int64)
+    times = even_times(burn_in // 2, burn_in, TRACE_POINTS)
     times = np.append(times, history_times(burn_in + steps, trace_points or 0))
     schedule = Schedule(burn_in, steps, times, blocks.overall)
-    return observe(lattice, lanes, schedule, conclude, seed=seed, dynamics=dynamics, resume=resume)
+    return observe(lattice, setups, schedule, conclude, seed=seed, dynamics=dynamics, resume=resume)

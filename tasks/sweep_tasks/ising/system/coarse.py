@@ -16,13 +16,14 @@ from sweep.task import (
     once_per_plan,
     parse_numbers,
     reordered,
+    stand_in_sizes,
     value_now,
 )
 from sweep_tasks.graphs.block_model import Stubs, connect
 from sweep_tasks.graphs.partitions import plan_partition
 from sweep_tasks.ising.solvers.mean_field import Coupling, largest_eigenvalue
 from sweep_tasks.ising.solvers.population import Blocks, Field
-from sweep_tasks.numerics.arrays import Integers
+from sweep_tasks.numerics.arrays import Floats, Integers
 
 
 def degree_histograms(graph: Graph, blocks: Blocks) -> list[Integers]:
@@ -32,6 +33,13 @@ def degree_histograms(graph: Graph, blocks: Blocks) -> list[Integers]:
         np.column_stack(np.unique(degrees, return_counts=True))
         for degrees in np.split(by_block, np.cumsum(blocks.sizes)[:-1])
     ]
+
+
+def stand_in_blocks(people: Floats | Integers) -> Blocks:
+    """Return blocks of nodes that stand in for these counts of people, scaled down if many."""
+    counts = people.astype(np.int64)
+    sizes = stand_in_sizes(counts)
+    return Blocks.numbered(np.repeat(np.arange(len(sizes)), sizes), counts)
 
 
 def _summarise(graph: Graph, partition: Partition) -> BlockSummary:

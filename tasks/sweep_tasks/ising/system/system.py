@@ -1,6 +1,5 @@
 """The steps that every cell on one network shares, and the system that a cell acts on."""
 
-from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from sweep.task import (
     Input,
     Network,
     Partition,
+    RandomStream,
     Rows,
     Source,
     Step,
@@ -23,7 +23,14 @@ from sweep_tasks.graphs.partitions import plan_partition
 from sweep_tasks.ising.solvers import mean_field
 from sweep_tasks.ising.solvers.mean_field import Coupling
 from sweep_tasks.ising.solvers.metropolis import Dynamics, Lattice
-from sweep_tasks.ising.solvers.population import Blocks, Field, Population, by_label
+from sweep_tasks.ising.solvers.population import (
+    Blocks,
+    Field,
+    NamedStart,
+    PackedCondition,
+    Population,
+    by_label,
+)
 from sweep_tasks.ising.system.coarse import draw_graph, lambda_max_of_summary
 from sweep_tasks.ising.system.node_values import (
     LARGEST_VALUE,
@@ -35,37 +42,54 @@ from sweep_tasks.ising.system.node_values import (
 from sweep_tasks.numerics.arrays import Floats, Integers
 
 
-class Purpose(IntEnum):
-    """Of a seed. They differ, so that no control is scored on randomness that it has seen."""
+class Stream(RandomStream):
+    """The random streams of the Ising tasks. No control is scored on one that it has seen."""
 
-    SCORING, SURVEYED, SURVEY_SAMPLE, OWN, DRAWN_GRAPH, STARTS = range(1, 7)
-    LOOK_ALIKE, FIRST_ROUND, FINAL = range(7, 10)
+    SCORING = 1
+    SURVEYED_CHAIN = 2
+    SURVEY_SAMPLE = 3
+    OWN_STRATEGY = 4
+    DRAWN_GRAPH = 5
+    STARTS = 6
+    LOOK_ALIKE = 7
+    FIRST_STAGE = 8
+    FINAL_STAGE = 9
 
 
 @step("ising.lambda_max", memory=lambda size: 250 * size.nodes)
 def lambda_max(*, graph: Graph) -> float:
+    """Return the largest eigenvalue of the adjacency matrix, which is 1 / beta_c."""
     return mean_field.largest_eigenvalue(graph)
 
 
 @step("ising.beta")
 def scaled_beta(*, factor: float, largest: float) -> float:
+    """Return beta = beta_factor / lambda_max."""
     return factor / largest
 
 
 @step("ising.hotter_beta")
 def hotter_beta(*, beta: float, factor: float) -> float:
+    """Return the beta of a temperature that is `factor` times as high."""
     return beta / factor
 
 
 @step("ising.temperature_columns")
 def temperature_columns(*, beta: float, factor: float | None, largest: float | None) -> Rows:
-    return {PARAMETERS: {"beta": beta, "beta_factor": factor or (largest and beta * largest)}}
+    """Return both `beta` and `beta_factor` for a cell's rows, whichever the config gave."""
+    if factor is None and largest is not None:
+        factor = beta * largest
+    return {PARAMETERS: {"beta": beta, "beta_factor": factor}}
 
 
 @step("ising.population", stored=False)
 def population(
     *, partition: Partition, ambient: Floats | None, people: Integers | None = None
 ) -> Population:
+    """Return the blocks with their ambient field, which is shaped (nodes,) or None for 0.
+
+    `people` gives the blocks' true sizes, where the nodes only stand in for a summary's people.
+    """
     blocks = Blocks.numbered(partition["of_node"], people)
     no_field = Field(np.zeros(len(blocks.sizes)), by_node=False)
     field = no_field if ambient is None else blocks.field(ambient)
@@ -74,21 +98,25 @@ def population(
 
 @step("ising.lattice", stored=False, memory=lambda size: 25 * size.arcs)
 def lattice(*, graph: Graph, partition: Partition, people: Integers | None = None) -> Lattice:
+    """Return the graph and its blocks, laid out for simulation."""
     return Lattice.of(graph, Blocks.numbered(partition["of_node"], people))
 
 
 @step("ising.block_coupling", stored=False, memory=lambda size: 25 * size.arcs)
 def block_coupling(*, graph: Graph, partition: Partition) -> Coupling:
+    """Return the mean number of neighbours that a node of each block has in each other."""
     return Coupling.of_blocks(graph, Blocks.numbered(partition["of_node"]))
 
 
 @step("ising.summary_coupling", stored=False)
 def summary_coupling(*, summary: BlockSummary) -> Coupling:
+    """Return the coupling between blocks that a summary states."""
     return Coupling.of_summary(summary)
 
 
 @step("ising.drawn_graph", stored=False)
 def drawn_graph(*, summary: BlockSummary, partition: Partition, seed: list[int]) -> Graph:
+    """Return a random graph that fits a summary."""
     coupling, blocks = Coupling.of_summary(summary), Blocks.numbered(partition["of_node"])
     return draw_graph(coupling, summary["degrees"], blocks, np.random.default_rng(seed))
 
@@ -100,7 +128,7 @@ class Structure(NamedTuple):
     summary: Input | None
     people: Input | None  # By block, for a summary.
     partition: Source
-    lambda_max: Step | float | None
+    lambda_max: Step | float | None  # None for a summary that does not give it.
     block_coupling: Step
     population: Step
 
@@ -108,34 +136,45 @@ class Structure(NamedTuple):
 @once_per_plan
 def plan_structure(network: Network, ambient: NodeValues | None) -> Structure:
     graph, partition, summary = network.weighted_graph, plan_partition(network), network.summary
-    field = ambient and node_input(network, ambient, "ambient", LARGEST_VALUE)
-    people = summary and Input(summary["sizes"])
-    everyone = population(partition=partition, ambient=field, people=people)
-    if summary:
-        given = Input(summary)
-        coupling = summary_coupling(summary=given)
-        return Structure(
-            graph, given, people, partition, lambda_max_of_summary(network), coupling, everyone
-        )
-    coupling = block_coupling(graph=graph, partition=partition)
-    return Structure(graph, None, None, partition, lambda_max(graph=graph), coupling, everyone)
+    field = node_input(network, ambient, "ambient", LARGEST_VALUE) if ambient else None
+    given = Input(summary) if summary else None
+    people = Input(summary["sizes"]) if summary else None
+    return Structure(
+        graph=graph,
+        summary=given,
+        people=people,
+        partition=partition,
+        lambda_max=lambda_max_of_summary(network) if summary else lambda_max(graph=graph),
+        block_coupling=(
+            summary_coupling(summary=given)
+            if summary
+            else block_coupling(graph=graph, partition=partition)
+        ),
+        population=population(partition=partition, ambient=field, people=people),
+    )
+
+
+class SimulatedGraph(NamedTuple):
+    graph: Source
+    lattice: Step
 
 
 @once_per_plan
-def _plan_graph(structure: Structure, seed: tuple[int, ...] | None) -> tuple[Source, Step]:
+def _plan_graph(structure: Structure, seed: tuple[int, ...] | None) -> SimulatedGraph:
     graph, partition = structure.graph, structure.partition
     if structure.summary:
         graph = drawn_graph(summary=structure.summary, partition=partition, seed=seed)
-    return graph, lattice(graph=graph, partition=partition, people=structure.people)
+    return SimulatedGraph(graph, lattice(graph=graph, partition=partition, people=structure.people))
 
 
 class System(NamedTuple):
     """An uncontrolled Ising system, and how it is simulated."""
 
     structure: Structure
+    nodes: int
     beta: Step | float
     g: float
-    start: str | Input | BlockValues
+    start: NamedStart | Input | BlockValues
     burn_in: int
     steps: int
     dynamics: Dynamics | None
@@ -143,37 +182,40 @@ class System(NamedTuple):
     replicates: range
     gate: Step | None = None  # Gives the condition, or None if these replicates are not needed.
 
-    def condition(self) -> object:
-        """Steps that are given this receive a `Condition`."""
+    def condition(self) -> Step | PackedCondition:
+        """Return the argument for a step's `condition`. Behind a gate, the step may get None."""
+        if self.gate:
+            return self.gate
         start = self.start
-        by_block = isinstance(start, BlockValues) and dict(sorted(start.root.items()))
-        return self.gate or [self.beta, self.g, by_block or start]
+        packed = dict(sorted(start.root.items())) if isinstance(start, BlockValues) else start
+        return [self.beta, self.g, packed]
 
     def hotter(self, factor: float) -> "System":
         """Return the same system with its temperature multiplied by this factor."""
         return self._replace(beta=_plan_hotter(self.beta, factor))
 
-    def seed(self, replicate: int, purpose: Purpose) -> list[int]:
-        """The same for every cell, which pairs their chains."""
-        return [replicate, int(purpose), self.random_seed]
+    def seed(self, replicate: int, stream: Stream) -> list[int]:
+        """Return a stream's seed. It is the same in every cell, which pairs their chains."""
+        return stream.seed(self.random_seed, replicate)
 
-    def graph_and_lattice(self, replicate: int, start: int = 0) -> tuple[Source, Step]:
-        """From a summary, each independent chain draws a graph of its own.
+    def simulated_graph(self, replicate: int, start: int = 0) -> SimulatedGraph:
+        """Return the graph that a replicate's chain runs on, from the start with this number.
 
-        The errors between chains then include the differences between such graphs.
+        For a summary, each independent chain draws a graph of its own. The errors between chains
+        then include the differences between such graphs.
         """
         if not self.structure.summary:
             return _plan_graph(self.structure, None)
-        seed = self.seed(replicate, Purpose.DRAWN_GRAPH)
+        seed = self.seed(replicate, Stream.DRAWN_GRAPH)
         return _plan_graph(self.structure, (start, *seed) if start else tuple(seed))
 
-    def chain_arguments(self, replicate: int, purpose: Purpose, start: int = 0) -> dict[str, Any]:
-        """Those that chains share when they run as lanes."""
+    def chain_arguments(self, replicate: int, stream: Stream, start: int = 0) -> dict[str, Any]:
+        """Return the arguments that chains must share if they are to run as lanes of one call."""
         return {
-            "lattice": self.graph_and_lattice(replicate, start)[1],
+            "lattice": self.simulated_graph(replicate, start).lattice,
             "population": self.structure.population,
             "burn_in": self.burn_in,
-            "seed": self.seed(replicate, purpose),
+            "seed": self.seed(replicate, stream),
             "dynamics": self.dynamics,
         }
 
@@ -188,23 +230,32 @@ def _plan_hotter(beta: Step | float, factor: float) -> Step:
     return hotter_beta(beta=beta, factor=factor)
 
 
-def plan_system(cell: Cell[Any], start: Any) -> System:
+def _plan_start(
+    network: Network, structure: Structure, start: NamedStart | NodeValues | BlockValues
+) -> NamedStart | Input | BlockValues:
+    if isinstance(start, NodeValues):
+        return start_input(network, start)
+    if isinstance(start, BlockValues) and isinstance(structure.partition, Input):
+        # The blocks are known already, so a wrong label can be refused before the run.
+        by_label(start.root, structure.partition.value["labels"])
+    return start
+
+
+def plan_system(cell: Cell[Any], start: NamedStart | NodeValues | BlockValues) -> System:
+    """Return the system of a cell whose parameters are resolved `SystemParameters`."""
     given = cell.parameters
     structure = plan_structure(cell.network, given.ambient)
-    if isinstance(start, NodeValues):
-        start = start_input(cell.network, start)
-    elif isinstance(start, BlockValues) and isinstance(structure.partition, Input):
-        by_label(start.root, structure.partition.value["labels"])  # For its errors.
     return System(
-        structure,
-        given.beta or _plan_beta(structure, given.beta_factor),
-        given.g or 0.0,
-        start,
-        given.burn_in,
-        given.steps,
-        given.dynamics,
-        cell.random_seed,
-        range(cell.replicates),
+        structure=structure,
+        nodes=len(cell.network.ids),
+        beta=given.beta or _plan_beta(structure, given.beta_factor),
+        g=given.g or 0.0,
+        start=_plan_start(cell.network, structure, start),
+        burn_in=given.burn_in,
+        steps=given.steps,
+        dynamics=given.dynamics,
+        random_seed=cell.random_seed,
+        replicates=range(cell.replicates),
     )
 
 
@@ -214,4 +265,5 @@ def _plan_columns(beta: Step | float, factor: float | None, largest: Step | floa
 
 
 def plan_temperature_columns(system: System, factor: float | None) -> Step:
+    """Plan the step that fills in a cell's `beta` and `beta_factor`."""
     return _plan_columns(system.beta, factor, system.structure.lambda_max)

@@ -24,35 +24,55 @@ BURN_IN_SWEEPS = 2000
 MEASURED_SWEEPS = 200
 MAX_STEPS = 10**13
 
-_Coldness = Annotated[Number, Field(gt=0, le=LARGEST_VALUE)]
+_InverseTemperature = Annotated[Number, Field(gt=0, le=LARGEST_VALUE)]
 
 
-class SystemParameters(Settings):
-    beta_factor: _Coldness | None = Field(
-        None, description="Inverse temperature in multiples of beta_c = 1 / lambda_max."
+class _ModelParameters(Settings):
+    beta_factor: _InverseTemperature | None = Field(
+        None,
+        description="How strongly people conform: the inverse temperature beta, in multiples of "
+        "beta_c = 1 / lambda_max, where lambda_max is the adjacency matrix's largest eigenvalue. "
+        "Above 1, mean field sustains a majority without any field. Give this or beta.",
     )
-    beta: _Coldness | None = Field(
-        None, description="Inverse temperature. Give this or beta_factor."
+    beta: _InverseTemperature | None = Field(
+        None,
+        description="The inverse temperature itself. A node whose neighbours' opinions and fields "
+        "add up to x has the mean opinion tanh(beta * x). Give this or beta_factor.",
     )
     ambient: NodeValues | None = Field(
         None,
-        description="Each node's own bias: the name of a numeric node column, or "
-        "{ column = ..., values = { label = number, ... } }. Default: a summary's fields.",
+        description="Each node's own bias towards +1 or -1: the name of a numeric node column, or "
+        "{ column = ..., values = { label = number, ... } }. Default: no bias, or the fields that "
+        "a summary gives.",
     )
     g: Annotated[Number, Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE)] | None = Field(
-        None, description="The ambient field is g * ambient. Default: 1."
+        None, description="The strength of the bias: the ambient field is g * ambient. Default: 1."
     )
+
+
+class ChainParameters(Settings):
+    """The parameters that matter only where chains are simulated."""
+
     burn_in: Annotated[Integer, Field(ge=0, le=MAX_STEPS)] | None = Field(
-        None, description=f"Attempted flips before measuring. Default: {BURN_IN_SWEEPS:,} per node."
+        None,
+        description="How many flips a simulated chain attempts before it is measured, each at a "
+        f"random node. Default: {BURN_IN_SWEEPS:,} times the number of nodes.",
     )
     steps: Annotated[Integer, Field(ge=1, le=MAX_STEPS)] | None = Field(
-        None, description=f"Attempted flips that are measured. Default: {MEASURED_SWEEPS} per node."
+        None,
+        description="How many attempted flips a simulated chain is measured over, after burn_in. "
+        f"Default: {MEASURED_SWEEPS} times the number of nodes.",
     )
     dynamics: Dynamics | None = Field(
         "metropolis",
-        description="metropolis or glauber.",
-        exclude_if=lambda value: value == "metropolis",  # From the cell's id.
+        description="The rule by which a simulated chain accepts a flip: metropolis or glauber. "
+        "Both have the same equilibrium.",
+        exclude_if=lambda value: value == "metropolis",  # The default is no part of a cell's id.
     )
+
+
+class SystemParameters(ChainParameters, _ModelParameters):
+    """The parameters of both classes. Those of the model come first in tables."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -63,7 +83,7 @@ class SystemParameters(Settings):
         return self
 
     def resolved_system(self, network: Network) -> dict[str, Any]:
-        """The defaults that depend on the network."""
+        """Check the network, and return the values of the parameters that depend on it."""
         _check_network(network)
         ambient, nodes = self.ambient, len(network.ids)
         if network.summary:
@@ -77,9 +97,10 @@ class SystemParameters(Settings):
                 ambient = NodeValues(column="field")
         if self.g and ambient is None:
             raise SettingError("g", "has nothing to scale. Add `ambient`, a node column.")
+        g = 1.0 if self.g is None else self.g
         return {
             "ambient": ambient,
-            "g": None if ambient is None else 1.0 if self.g is None else self.g,
+            "g": None if ambient is None else g,
             "burn_in": BURN_IN_SWEEPS * nodes if self.burn_in is None else self.burn_in,
             "steps": self.steps or MEASURED_SWEEPS * nodes,
         }
@@ -104,6 +125,7 @@ def _check_network(network: Network) -> None:
 
 
 def require_blocks(network: Network, who: str) -> None:
+    """Raise SettingError unless the network has blocks. The message says `who` needs them."""
     if not network.block_rule:
         raise SettingError(
             f"graphs.{network.name}.blocks",

@@ -1,0 +1,1 @@
+"""What a strategy is, and the steps that several strategies share."""

@@ -1,0 +1,1 @@
+"""The search behind `optimal` and `block-optimal`: propose controls, then race them."""
