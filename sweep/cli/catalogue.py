@@ -3,18 +3,22 @@
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from sweep.config import overrides
 from sweep.config.config import GraphSpec
-from sweep.core.errors import SettingError, UserError, examples
+from sweep.core.errors import SettingError, UserError
 from sweep.core.settings import validate
-from sweep.inputs.load import load_network
+from sweep.inputs.load import load_networks
+from sweep.inputs.preview import what_can_be_learned
+from sweep.networks.describe import describe_networks, describe_nodes
 from sweep.networks.network import Network
 from sweep.planning.registry import find_task, task_names
 
+_ENTRY = "file"  # The name that `sweep graph` gives its graph.
+
 
 def _entry(title: str, *paragraphs: str) -> list[str]:
+    """Return a title, and below it the paragraphs, wrapped and indented."""
     indent = " " * 6
     wrapped = [
         textwrap.fill(p, 96, initial_indent=indent, subsequent_indent=indent) for p in paragraphs
@@ -23,10 +27,12 @@ def _entry(title: str, *paragraphs: str) -> list[str]:
 
 
 def list_tasks() -> list[str]:
+    """Return a line for each installed task."""
     return [f"{name}  {find_task(name).description}" for name in task_names()]
 
 
 def describe_task(name: str) -> list[str]:
+    """Return the lines that describe a task's parameters and tables."""
     task = find_task(name)
     lines = [f"{name}: {task.description}", "", "Parameters"]
     for key, field in task.parameters.model_fields.items():
@@ -45,26 +51,36 @@ def describe_task(name: str) -> list[str]:
     return lines
 
 
-def read_named_graph(file: str, nodes: str | None, assignments: Sequence[str]) -> Network:
-    given: dict[str, Any] = {"path": file} | ({"nodes": {"path": nodes}} if nodes else {})
+def read_named_graph(
+    file: str, nodes: str | None, assignments: Sequence[str]
+) -> Network | list[Network]:
+    """Return the graph, or the family of graphs, that the arguments of `sweep graph` name.
+
+    If it cannot be read yet, print what could be learned before raising the error.
+    """
+    given: dict[str, object] = {"path": file}
+    if nodes:
+        given["nodes"] = {"path": nodes}
     for assignment in assignments:
-        overrides.apply({"graphs": {"file": given}}, f"graphs.file.{assignment}")
+        overrides.apply({"graphs": {_ENTRY: given}}, f"graphs.{_ENTRY}.{assignment}")
+    spec = None
     try:
-        return load_network("file", validate(GraphSpec, given), Path(), 0)
+        spec = validate(GraphSpec, given)
+        networks = load_networks(_ENTRY, spec, Path(), 0)
     except SettingError as error:
-        key = error.key.removeprefix("graphs.file").lstrip(".")
-        hint = " This command takes such keys as --set KEY=VALUE." if "`" in error.problem else ""
+        if spec and (learned := what_can_be_learned(_ENTRY, spec, Path())):
+            print("\n".join(learned), flush=True)
+        key = error.key.removeprefix(f"graphs.{_ENTRY}").lstrip(".")
+        hint = ""
+        if "`" in error.problem:
+            prefix = "nodes." if key == "nodes" else ""
+            hint = f" This command takes such keys as --set {prefix}KEY=VALUE."
         raise UserError(f"{key}: {error.problem}{hint}".removeprefix(": ")) from None
+    return networks if networks[0].family else networks[0]
 
 
-def describe_graph(network: Network) -> list[str]:
-    lines = [*network.facts(), f"ids such as {examples(network.ids[:5].to_pylist())}"]
-    for name, values in zip(
-        network.attributes.column_names, network.attributes.columns, strict=True
-    ):
-        distinct = values.drop_null().unique()
-        some = f"such as {examples(distinct[:3].to_pylist())}"
-        lines.append(
-            f"column {name}: {len(distinct):,} values {some}; {values.null_count:,} missing"
-        )
-    return lines
+def describe_graph(graph: Network | list[Network]) -> list[str]:
+    """Return the lines of `sweep graph`: what was read, some ids, and each node column."""
+    networks = graph if isinstance(graph, list) else [graph]
+    lines = describe_networks(networks) if isinstance(graph, list) else graph.facts()
+    return [*lines, *describe_nodes(networks)]

@@ -22,12 +22,67 @@ from sweep.networks.network import Network
 Seed = Annotated[Integer, Field(ge=0, lt=2**63)]
 
 
+# The keys of a graph that change how its file is parsed. A parsed file is cached under them all.
+PARSING_KEYS = (
+    "directed",
+    "header",
+    "encoding",
+    "sheet",
+    "missing",
+    "layout",
+    "columns",
+    "weight",
+    "tie",
+    "repeats",
+    "split",
+    "relation",
+)
+
+
+def _as_list(value: object) -> object:
+    """Let one text or one table stand for a list of one."""
+    return [value] if isinstance(value, str | dict) else value
+
+
+def _as_texts(value: object) -> object:
+    """Let whole numbers stand for their text, as the names of columns or as codes in cells."""
+    values = [value] if type(value) is int else _as_list(value)
+    if not isinstance(values, list):
+        return values
+    return [str(each) if type(each) is int else each for each in values]
+
+
+def _check_column(value: object) -> object:
+    if (isinstance(value, str) and value) or (type(value) is int and value >= 1):
+        return value
+    raise ValueError(f"should be a column's name, or its position from 1, not {value!r}.")
+
+
+Column = Annotated[str | int, BeforeValidator(_check_column)]
+Texts = Annotated[list[str], BeforeValidator(_as_texts)]
+
+
 class FileSpec(Settings):
+    """Where a file is, and how to read a table from it."""
+
     path: str | None = None
     url: str | None = None
     sha256: str | None = None
     save_as: str | None = None
     data: Any = Field(None, exclude=True)  # From Python: the object itself.
+    header: bool | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    missing: Texts | None = None
+
+    @field_validator("encoding")
+    @classmethod
+    def _check_encoding(cls, name: str | None) -> str | None:
+        try:
+            "".encode(name or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError(f'{name!r} is not known. Try "cp1252" or "utf-16".') from None
+        return name
 
     @field_validator("sha256")
     @classmethod
@@ -44,8 +99,9 @@ class FileSpec(Settings):
 
 
 class NodeTableSpec(FileSpec):
-    id: str | None = None
-    sheet: str | None = None
+    """A table with a row per node or, for a summary, a row per block."""
+
+    id: Column | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -54,7 +110,7 @@ class NodeTableSpec(FileSpec):
 
 
 def _as_table(value: object) -> object:
-    """A path or an object stands for a table with that one key."""
+    """Let a path or an object stand for a table with that one key."""
     if isinstance(value, str | os.PathLike):
         return {"path": os.fspath(value)}
     is_plain = value is None or isinstance(value, dict | list | int | float | Settings)
@@ -62,39 +118,38 @@ def _as_table(value: object) -> object:
 
 
 class Binned(Settings):
-    column: str
-    bins: Any  # Cuts, or a number of bins of equal size.
+    """Blocks made by cutting a numeric column into ranges."""
 
-    @field_validator("bins")
+    column: str
+    bins: int | list[int | float]  # A number of bins of equal size, or the cuts between bins.
+
+    @field_validator("bins", mode="before")
     @classmethod
-    def _check(cls, bins: Any) -> Any:
-        is_count = type(bins) is int and 2 <= bins <= 10_000
-        is_list = isinstance(bins, list) and bins and {*map(type, bins)} <= {int, float}
-        if is_count or (is_list and all(a < b for a, b in pairwise([*bins, math.inf]))):
+    def _check(cls, bins: object) -> object:
+        if type(bins) is int and 2 <= bins <= 10_000:
             return bins
+        cuts = bins if isinstance(bins, list) else []
+        are_numbers = all(type(cut) in (int, float) for cut in cuts)
+        if cuts and are_numbers and all(a < b for a, b in pairwise([-math.inf, *cuts, math.inf])):
+            return cuts
         raise ValueError(f"should be rising cuts such as [18, 65], or a count, not {bins!r}.")
 
 
 class Between(Settings):
+    """A filter on a numeric column. Both bounds are included."""
+
     min: Number = -math.inf
     max: Number = math.inf
 
 
-def _as_filter(rule: Any) -> Any:
+def _as_filter(rule: object) -> Between | list[object]:
     if isinstance(rule, dict):
         return validate(Between, rule)
     return rule if isinstance(rule, list) else [rule]
 
 
-def _as_block_column(rule: Any) -> Any:
-    return rule if isinstance(rule, str) else validate(Binned, rule)
-
-
-def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str | dict) else value
-
-
-def _as_summary(given: Any) -> Any:
+def _as_summary(given: object) -> NodeTableSpec | SummarySpec:
+    """Return the spec of a summary's file, or the summary itself if the config spells it out."""
     given = _as_table(given)
     if not isinstance(given, dict):
         raise ValueError(f"should be a path or a table, not {given!r}.")
@@ -103,35 +158,47 @@ def _as_summary(given: Any) -> Any:
 
 
 class GraphSpec(FileSpec):
+    """One [graphs.NAME] table. docs/networks.md describes its keys."""
+
     sbm: SbmSpec | None = None
     summary: Annotated[Any, BeforeValidator(_as_summary)] = None
     stand_in_nodes: Annotated[Integer, Field(ge=2, le=MAX_NODES)] | None = None
     directed: bool | None = None
-    header: bool | None = None
-    columns: Annotated[list[str], Field(min_length=2, max_length=2)] | None = None
-    weight: str | int | None = None
+    layout: Literal["edges", "matrix", "lists"] | None = None
+    columns: Annotated[list[Column], Field(min_length=2)] | None = None
+    weight: Column | None = None
+    tie: str | int | Literal[False] | None = None  # False says that every row is a tie.
+    repeats: Literal["drop", "count"] | None = None
+    split: Column | None = None
+    relation: str | None = None
     nodes: Annotated[NodeTableSpec | None, BeforeValidator(_as_table)] = None
-    drop_missing: Annotated[list[str], BeforeValidator(_as_list)] = Field(default_factory=list)
+    drop_missing: Texts = Field(default_factory=list)
     keep: dict[str, Annotated[Any, BeforeValidator(_as_filter)]] = Field(default_factory=dict)
     largest_component: bool = False
     blocks: Any = None  # "leiden", or a list of column names and `Binned`.
 
-    @field_validator("weight", mode="before")
+    @field_validator("tie", mode="before")
     @classmethod
-    def _check_weight(cls, value: Any) -> Any:
-        if not (isinstance(value, str) or (type(value) is int and value >= 1)):
-            raise ValueError(f"should be a column's name, or its position from 1, not {value!r}.")
-        return value
+    def _check_tie(cls, value: object) -> object:
+        return value if value is False or value is None else _check_column(value)
+
+    @field_validator("relation", "sheet", mode="before")
+    @classmethod
+    def _number_as_name(cls, value: object) -> object:
+        return str(value) if type(value) is int else value
 
     @field_validator("blocks", mode="before")
     @classmethod
-    def _check_blocks(cls, value: Any) -> Any:
-        rules = _as_list(value)
+    def _check_blocks(cls, value: object) -> str | list[str | Binned]:
+        if value == "leiden":
+            return "leiden"
+        rules = _as_texts(value)
         if not (isinstance(rules, list) and rules and {*map(type, rules)} <= {str, dict}):
             raise ValueError(f'should be a list of node columns, or "leiden", not {value!r}.')
-        return value if value == "leiden" else [*map(_as_block_column, rules)]
+        return [rule if isinstance(rule, str) else validate(Binned, rule) for rule in rules]
 
     def refuse_all_but(self, *keys: str) -> None:
+        """Refuse any other key that is set, as not applying to a summary."""
         for key in self.model_fields_set - set(keys):
             raise SettingError(key, "does not apply to a summary. Remove it.")
 
@@ -142,26 +209,49 @@ class GraphSpec(FileSpec):
             self.refuse_all_but("summary", "stand_in_nodes", "data")
         elif self.stand_in_nodes:
             raise SettingError("stand_in_nodes", "applies only to a summary. Remove it.")
-        for key in ("directed", "header", "columns", "weight"):
+        for key in PARSING_KEYS:
             if isinstance(self.data, Network) and getattr(self, key) is not None:
                 raise SettingError(key, "this graph is read already. Give it to `read_graph`.")
         if self.sbm and self.directed:
             raise SettingError("directed", "a generated graph is undirected. Remove this key.")
+        self._check_layout()
         return self
+
+    def _check_layout(self) -> None:
+        """Refuse keys that contradict each other, or that the layout has no use for."""
+        if self.repeats == "count" and self.weight is not None:
+            raise SettingError("repeats", "makes the counts the weights. Remove it, or `weight`.")
+        if self.columns and len(self.columns) > 2 and self.layout != "lists":
+            raise SettingError(
+                "columns",
+                "should be the two columns of ids. For a node and its neighbours, add "
+                '`layout = "lists"`.',
+            )
+        for key in ("tie", "split"):
+            if getattr(self, key) and (self.sbm or self.layout in ("matrix", "lists")):
+                raise SettingError(key, "applies only to a list of edges. Remove it.")
+        if self.columns and self.layout == "matrix":
+            raise SettingError("columns", "does not apply to a matrix. Remove it.")
 
 
 class Sample(Settings):
+    """The [sample] table: points drawn from ranges of parameters."""
+
     count: Annotated[Integer, Field(ge=1)]
     design: Literal["sobol", "random"] = "sobol"
     ranges: Annotated[dict[str, Any], Field(min_length=1)]
 
 
 class CellLimits(Settings):
+    """The time and memory past which a cell fails."""
+
     seconds: Annotated[Number, Field(gt=0, le=1e8)] | None = None
     memory_gb: Annotated[Number, Field(gt=0, le=1e6)] | None = None
 
 
 class Config(Settings):
+    """A whole config, checked."""
+
     task: str
     random_seed: Seed = 0
     replicates: Annotated[Integer, Field(ge=1)] = 1
@@ -203,7 +293,7 @@ class ConfigSource(NamedTuple):
 
 
 def _as_toml_values(value: Any) -> Any:
-    """Python's own sequences and NumPy's numbers, as a file would have them."""
+    """Return the value with its sequences, paths and NumPy numbers as a TOML file has them."""
     if type(value) is dict:
         return {str(key): _as_toml_values(each) for key, each in value.items()}
     if isinstance(value, np.ndarray | np.generic):
@@ -216,6 +306,7 @@ def _as_toml_values(value: Any) -> Any:
 
 
 def config_from(source: Path | Mapping[str, Any]) -> ConfigSource:
+    """Return the unchecked config in a TOML file or a dict."""
     if not isinstance(source, Path):
         name = re.sub(r"\W+", "-", str(source.get("task")))
         return ConfigSource("config", Path(), Path("results", name), _as_toml_values(dict(source)))
@@ -231,4 +322,5 @@ def config_from(source: Path | Mapping[str, Any]) -> ConfigSource:
 
 
 def read_config(path: Path) -> Config:
+    """Return the checked config in a TOML file."""
     return validate(Config, config_from(path).content)

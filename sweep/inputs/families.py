@@ -1,10 +1,12 @@
-"""Paths with placeholders, such as `village_{number}.csv`, which name a family of files."""
+"""Families of graphs: the files that a path such as `village_{number}.csv` names."""
 
 import glob
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from sweep.core.errors import UserError
+from sweep.core.errors import SettingError, UserError
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
@@ -12,9 +14,25 @@ _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 Member = dict[str, str]
 
 
-def member_name(member: Member) -> str:
-    """Return what follows the entry's name in the name of a member's graph."""
-    return "/".join(member.values())
+class MemberError(SettingError):
+    """A mistake in one of the graphs that `split` makes. Its key may be empty."""
+
+    member: str
+
+    @classmethod
+    @contextmanager
+    def naming(cls, member: str) -> Iterator[None]:
+        """Attach a graph's `split` value to any UserError. A plain graph has the value ""."""
+        try:
+            yield
+        except UserError as error:
+            if not member:
+                raise
+            named = cls("", str(error))
+            if isinstance(error, SettingError):
+                named = cls(error.key, error.problem)
+            named.member = member
+            raise named from None
 
 
 def natural_order(name: str) -> tuple[list[str | int], str]:
@@ -53,4 +71,4 @@ def matching_members(path: str, folder: Path) -> list[Member]:
     members = [dict(zip(names, match.groups(), strict=True)) for match in matches if match]
     if not members:
         raise UserError(f"no file matches {folder / template}. A path is relative to the config.")
-    return sorted(members, key=lambda member: natural_order(member_name(member)))
+    return sorted(members, key=lambda member: natural_order("/".join(member.values())))

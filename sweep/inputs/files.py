@@ -1,18 +1,13 @@
-"""Finding the file that a config names, downloading it if need be, and opening typed tables."""
+"""Finding the file that a config names, and downloading it if need be."""
 
 import hashlib
 import os
 from pathlib import Path, PurePosixPath
-from typing import Any
 from urllib.parse import unquote, urlsplit
-
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from sweep.config.config import FileSpec
 from sweep.core.errors import UserError, suggestion
 from sweep.core.redaction import without_credentials
-from sweep.inputs.delimited import as_text, read_bytes
 
 
 def _sha256(path: Path) -> str:
@@ -26,6 +21,7 @@ def _sha256(path: Path) -> str:
 
 
 def _download(url: str, sha256: str, save_as: str | None) -> Path:
+    """Return the file in the data folder, after downloading it if it is not there yet."""
     import pooch
 
     folder = Path(os.environ.get("SWEEP_DATA") or pooch.os_cache("influence-sweep")).expanduser()
@@ -47,7 +43,7 @@ def _download(url: str, sha256: str, save_as: str | None) -> Path:
 
 
 def locate(spec: FileSpec, config_folder: Path) -> tuple[Path, str]:
-    """The local file and its SHA-256."""
+    """Return the local file that `spec` names, and its SHA-256."""
     if spec.url is not None and spec.sha256 is not None:
         return _download(spec.url, spec.sha256, spec.save_as), spec.sha256
     path = config_folder / Path(spec.path or "").expanduser()
@@ -55,24 +51,3 @@ def locate(spec: FileSpec, config_folder: Path) -> tuple[Path, str]:
     if spec.sha256 not in (None, found):
         raise UserError(f"{path} has sha256 {found}. Restore the file, or update `sha256`.")
     return path, found
-
-
-def suffix_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def read_parquet(path: Path) -> pa.Table:
-    try:
-        return pq.ParquetFile(pa.BufferReader(read_bytes(path))).read()
-    except (pa.ArrowException, OSError) as error:
-        raise UserError(f"{path} is not a whole, valid Parquet file: {error}") from None
-
-
-def table_of(frame: Any) -> pa.Table:
-    """A DataFrame's columns, after its index if that has a name."""
-    frame = frame.reset_index(drop=frame.index.names == [None])
-    columns = [
-        as_text(values.where(values.notna(), None)) if values.dtype == object else pa.array(values)
-        for _, values in frame.items()
-    ]
-    return pa.table(columns, [*map(str, frame.columns)])

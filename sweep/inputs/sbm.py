@@ -8,7 +8,7 @@ from sweep.inputs.raw import RawGraph, numbered_ids
 
 
 def generate(spec: SbmSpec, default_seed: int, draw: int = 0) -> RawGraph:
-    """One draw, in time linear in its edges. Nodes and blocks are named 0, 1, ..."""
+    """Return one draw, in time linear in its edges. Nodes and blocks are numbered from 0."""
     seed = default_seed if spec.seed is None else spec.seed
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[draw] if draw else []))
     sizes = np.array(spec.sizes)

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from sweep.config.config import Between, Binned, GraphSpec
 from sweep.core.errors import UserError, blaming, suggestion
-from sweep.inputs.delimited import as_text
+from sweep.inputs.cells import as_text
 from sweep.networks.network import Network
 
 
 def _only(network: Network, kept: NDArray[np.bool_], reason: str) -> Network:
+    """Return the network among the `kept` nodes, with a note that gives `reason` for the rest."""
     if kept.all():
         return network
     edges = network.edges.among(kept)
@@ -27,6 +28,7 @@ def _only(network: Network, kept: NDArray[np.bool_], reason: str) -> Network:
 
 
 def _matching(network: Network, name: str, rule: Between | list[object]) -> NDArray[np.bool_]:
+    """Return which nodes have a value in column `name` that is within, or among, `rule`."""
     if isinstance(rule, Between):
         numbers = network.numbers(name)
         return (rule.min <= numbers) & (numbers <= rule.max)
@@ -39,7 +41,7 @@ def _matching(network: Network, name: str, rule: Between | list[object]) -> NDAr
 
 
 def _in_largest_component(network: Network) -> NDArray[np.bool_]:
-    """Ignoring directions. Of equals, the one with the first node."""
+    """Return which nodes are in the largest weak component. A tie goes to the earliest node."""
     from scipy import sparse
 
     edges = network.edges
@@ -49,6 +51,7 @@ def _in_largest_component(network: Network) -> NDArray[np.bool_]:
 
 
 def select_nodes(network: Network, spec: GraphSpec, key: str) -> Network:
+    """Apply `drop_missing`, `keep` and `largest_component`, in that order."""
     with blaming(f"{key}.drop_missing"):
         for name in spec.drop_missing:
             given = network.column(name, complete=False).is_valid()
@@ -62,7 +65,7 @@ def select_nodes(network: Network, spec: GraphSpec, key: str) -> Network:
 
 
 def binned(network: Network, rule: Binned) -> pa.Array:
-    """A label for each node. A cut belongs to the bin above it."""
+    """Return the label of each node's bin. A cut belongs to the bin above it."""
     numbers, name = network.numbers(rule.column), rule.column
     cuts = rule.bins
     if isinstance(cuts, int):

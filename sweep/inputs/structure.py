@@ -1,166 +1,125 @@
-"""From any source of a graph to its simple edges, with a cache for files."""
+"""From a graph as it is listed to its distinct edges, their direction and their weights."""
 
-import sys
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from sweep.config.config import GraphSpec
-from sweep.core import codec
 from sweep.core.errors import SettingError, UserError, blaming
 from sweep.core.graph import Edges
 from sweep.core.limits import check_graph_size
-from sweep.inputs.delimited import read_bytes
-from sweep.inputs.edge_list import from_edge_table, read_edge_list
-from sweep.inputs.files import read_parquet, suffix_of, table_of
-from sweep.inputs.metis import read_metis
+from sweep.inputs.families import MemberError
 from sweep.inputs.raw import RawGraph
 from sweep.networks.numbers import parse_numbers
 
-# Raise it when any reader's result changes.
-_READERS_VERSION = 2
-
 
 class Structure(NamedTuple):
+    """A graph without repeats or self-loops, before any node table or filter is applied."""
+
     edges: Edges
     ids: pa.Array
     attributes: pa.Table
     notes: list[str]
     direction_is_assumed: bool = False
 
-    def encode(self) -> bytes:
-        sink = pa.BufferOutputStream()
-        nodes = (
-            self.attributes.append_column("", self.ids)
-            if self.attributes
-            else pa.table({"": self.ids})
-        )
-        with pa.ipc.new_stream(sink, nodes.schema) as writer:
-            writer.write_table(nodes)
-        edges = self.edges
-        parts = [
-            edges.codes,
-            edges.directed,
-            edges.weights,
-            sink.getvalue().to_pybytes(),
-            self.notes,
-            self.direction_is_assumed,
-        ]
-        return codec.encode(parts)
 
-    @classmethod
-    def decode(cls, data: bytes) -> "Structure":
-        codes, directed, weights, table, notes, assumed = codec.decode(data)
-        nodes = pa.ipc.open_stream(table).read_all()
-        last = nodes.num_columns - 1
-        edges = Edges(len(nodes), codes, directed, weights)
-        return cls(
-            edges, nodes.column(last).combine_chunks(), nodes.remove_column(last), notes, assumed
-        )
-
-
-def cache_key(path: Path, sha256: str, spec: GraphSpec) -> bytes:
-    options = [spec.directed, spec.header, spec.columns, spec.weight]
-    return codec.digest(codec.encode([_READERS_VERSION, sha256, suffix_of(path), options]))
-
-
-def read_graph_file(path: Path, spec: GraphSpec) -> RawGraph:
-    """The libraries are imported only for their own formats, because each takes a while."""
-    suffix = suffix_of(path)
-    if suffix in (".graphml", ".xml", ".gml", ".gexf", ".net"):
-        from sweep.inputs.libraries import read_by_library
-
-        return read_by_library(path, suffix, spec.weight)
-    if suffix == ".mtx" and read_bytes(path, 14) == b"%%MatrixMarket":
-        from sweep.inputs.matrices import read_matrix_market
-
-        return read_matrix_market(path, spec.weight is not None)
-    if suffix in (".graph", ".metis"):
-        return read_metis(path, spec.weight is not None)
-    if suffix == ".parquet":
-        return from_edge_table(read_parquet(path), spec, str(path))
-    if suffix in (".adjlist", ".xlsx", ".xls", ".json", ".zip"):
-        raise UserError(f"cannot read a graph from a {suffix} file. Save {path} as CSV.")
-    return read_edge_list(path, spec)
-
-
-def from_object(data: Any, spec: GraphSpec) -> RawGraph:
-    def is_a(module: str, *classes: str) -> bool:
-        """Without importing a library that the caller does not use."""
-        return module in sys.modules and any(
-            isinstance(data, getattr(sys.modules[module], name)) for name in classes
-        )
-
-    if is_a("networkx", "Graph") or is_a("igraph", "Graph"):
-        from sweep.inputs.libraries import from_igraph, from_networkx
-
-        if is_a("igraph", "Graph"):
-            return from_igraph(data, ["name"], 0, spec.weight)
-        return from_networkx(data, spec.weight)
-    if is_a("scipy.sparse", "sparray", "spmatrix"):
-        from sweep.inputs.matrices import from_sparse
-
-        return from_sparse(data, 0, spec.weight is not None)
-    if is_a("pandas", "DataFrame"):
-        return from_edge_table(table_of(data), spec, "the DataFrame")
-    raise UserError(
-        "should be a NetworkX or igraph graph, a SciPy sparse matrix or a DataFrame of edges, "
-        f"not a {type(data).__name__}."
+def _with_both_arcs(raw: RawGraph, two_way: NDArray[np.bool_]) -> RawGraph:
+    """Return the graph with each of the `two_way` edges listed once more, in reverse."""
+    repeated = np.flatnonzero(two_way & (raw.sources != raw.targets))
+    rows = np.concatenate([np.arange(len(raw.sources)), repeated])
+    return raw._replace(
+        sources=np.concatenate([raw.sources, raw.targets[repeated]]),
+        targets=np.concatenate([raw.targets, raw.sources[repeated]]),
+        weights=None if raw.weights is None else raw.weights.take(rows),
+        notes=[*raw.notes, "each undirected edge is two arcs"],
     )
+
+
+def _edge_of_each_row(raw: RawGraph, edges: Edges) -> NDArray[np.intp]:
+    """Return the position in `edges` of each listed edge that is not a self-loop."""
+    codes = Edges.codes_of(raw.sources, raw.targets, edges.directed)
+    return np.searchsorted(edges.codes, codes[raw.sources != raw.targets])
 
 
 def _edge_weights(raw: RawGraph, edges: Edges) -> NDArray[np.float64]:
     if raw.weights is None:
         raise UserError("this graph has no weights.")
-    real = raw.sources != raw.targets
-    listed = parse_numbers(raw.weights.filter(real), "the column")
-    sources, targets = raw.sources[real], raw.targets[real]
-    edge_of_row = np.searchsorted(edges.codes, Edges.codes_of(sources, targets, edges.directed))
+    is_edge = raw.sources != raw.targets
+    listed = parse_numbers(raw.weights.filter(is_edge), "the column")
+    edge_of_row = _edge_of_each_row(raw, edges)
     weights = np.empty(len(edges.codes))
     weights[edge_of_row] = listed
-    for row in np.flatnonzero(weights[edge_of_row] != listed):
+    disagrees = weights[edge_of_row] != listed
+    if disagrees.any():
+        row = np.flatnonzero(is_edge)[disagrees.argmax()]
+        source, target = raw.ids[raw.sources[row]], raw.ids[raw.targets[row]]
+        advice = "" if edges.directed else ", or set `directed = true` if each way has its own"
         raise UserError(
-            f"the edge between {raw.ids[sources[row]]} and {raw.ids[targets[row]]} is listed with "
-            "two weights. Keep one, or set `directed = true` if each direction has its own."
+            f"the edge between {source} and {target} is listed with two weights. Keep one{advice}."
         )
     return weights
 
 
-def _simple_edges(raw: RawGraph, spec: GraphSpec, key: str) -> tuple[Edges, list[str]]:
-    nodes, ends = len(raw.ids), (raw.sources, raw.targets)
+def _distinct_edges(raw: RawGraph, spec: GraphSpec, key: str) -> Structure:
+    """Drop repeats and self-loops, and settle the direction where the config leaves it open."""
+    nodes = len(raw.ids)
     directed = raw.directed if spec.directed is None else spec.directed
+    edges = Edges.simple(nodes, raw.sources, raw.targets, bool(directed))
     loops = int(np.count_nonzero(raw.sources == raw.targets))
-    edges, notes = Edges.simple(nodes, *ends, bool(directed)), []
-    distinct = len(edges.codes)
-    # SNAP's comments call many undirected graphs directed.
-    doubted = directed and raw.loosely_declared and spec.directed is None and spec.weight is None
-    if doubted or (directed is None and distinct + loops < len(raw.sources)):
-        other = Edges.simple(nodes, *ends, not directed)
+    repeats = len(raw.sources) - loops - len(edges.codes)
+    notes, is_assumed = list(raw.notes), directed is None
+    # SNAP's comments call many undirected graphs directed. Weights may differ by direction.
+    is_weighted = spec.weight is not None or spec.repeats == "count"
+    is_doubted = directed and raw.loosely_declared and spec.directed is None and not is_weighted
+    if is_doubted or (directed is None and repeats):
+        other = Edges.simple(nodes, raw.sources, raw.targets, not directed)
         arcs, pairs = (edges, other) if directed else (other, edges)
-        distinct, both_ways = len(arcs.codes), len(arcs.codes) - len(pairs.codes)
+        repeats = len(raw.sources) - loops - len(arcs.codes)
+        both_ways = len(arcs.codes) - len(pairs.codes)
         if both_ways == len(pairs.codes):
-            edges, notes = pairs, ["each edge is listed both ways"]
+            edges, is_assumed = pairs, False
+            notes.append("each edge is listed both ways")
         elif both_ways and not directed:
             raise SettingError(
                 f"{key}.directed",
                 f"{both_ways:,} of the {len(pairs.codes):,} edges are listed both ways, and it "
                 "is not declared directed or not. Set `directed = true` or `directed = false`.",
             )
-    dropped = {"self-loops": loops, "repeated edges": len(raw.sources) - loops - distinct}
-    return edges, notes + [f"{count:,} {what} dropped" for what, count in dropped.items() if count]
+    if loops:
+        notes.append(f"{loops:,} self-loops dropped")
+    if repeats:
+        fate = "counted as weights" if spec.repeats == "count" else "dropped"
+        notes.append(f"{repeats:,} repeated edges {fate}")
+    return Structure(edges, raw.ids, pa.table(dict(raw.attributes)), notes, is_assumed)
 
 
 def simplify(raw: RawGraph, spec: GraphSpec, key: str) -> Structure:
+    """Return the structure of a listed graph. Errors name a key below `key`, the config's entry."""
     check_graph_size(len(raw.ids), len(raw.sources))
-    edges, notes = _simple_edges(raw, spec, key)
+    directed = raw.directed if spec.directed is None else spec.directed
+    if directed and raw.two_way is not None:
+        raw = _with_both_arcs(raw, raw.two_way)
+    structure = _distinct_edges(raw, spec, key)
+    edges, weights = structure.edges, None
     if not len(edges.codes):
         raise UserError("the graph has no edge between two different nodes.")
-    if spec.weight is not None:
+    if spec.repeats == "count":
+        weights = np.bincount(_edge_of_each_row(raw, edges)).astype(float)
+    elif spec.weight is not None:
         with blaming(f"{key}.weight"):
-            edges = Edges(edges.nodes, edges.codes, edges.directed, _edge_weights(raw, edges))
-    undeclared = raw.directed is None and spec.directed is None
-    assumed = undeclared and "each edge is listed both ways" not in notes
-    return Structure(edges, raw.ids, pa.table(dict(raw.attributes)), [*raw.notes, *notes], assumed)
+            weights = _edge_weights(raw, edges)
+    return structure._replace(edges=Edges(edges.nodes, edges.codes, edges.directed, weights))
+
+
+def simplify_each(
+    graphs: Mapping[str, RawGraph], spec: GraphSpec, key: str
+) -> dict[str, Structure]:
+    """Return the structure of each graph that a reader returned, under the same name."""
+    structures = {}
+    for name, raw in graphs.items():
+        with MemberError.naming(name):
+            structures[name] = simplify(raw, spec, key)
+    return structures

@@ -4,21 +4,19 @@ import csv
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from sweep.config.config import NodeTableSpec
 from sweep.config.summary_spec import SummarySpec
 from sweep.core import spreadsheets
 from sweep.core.errors import SettingError, UserError, examples
 from sweep.core.graph import Edges
 from sweep.core.limits import check_graph_size
 from sweep.core.settings import validate
-from sweep.inputs.delimited import as_text
-from sweep.inputs.node_table import read_node_rows
+from sweep.inputs.cells import Table, as_text
+from sweep.inputs.node_table import named_rows
 from sweep.inputs.raw import numbered_ids
 from sweep.inputs.structure import Structure
 from sweep.networks.block_summary import BlockSummary, stand_in_sizes
@@ -26,15 +24,19 @@ from sweep.networks.labels import find_column
 from sweep.networks.numbers import parse_numbers
 
 _MATRIX_COLUMN = re.compile(r"(coupling|edges)\s*:\s*(.+)", re.IGNORECASE | re.DOTALL)
+# A block's size, inner coupling, links to the others, other columns and name.
+_Traits = tuple[int, float, list[tuple[int, float]], list[str], str]
 
 
 def _counts(texts: pa.Array, owner: str) -> NDArray[np.float64]:
+    """Return a column of counts. "1.234" is refused, as its point may separate thousands."""
     if any(re.fullmatch(r"[1-9]\d{0,2}([., ]\d{3})+", text or "") for text in texts.to_pylist()):
         raise UserError(f"{owner} should hold whole numbers without separators.")
     return parse_numbers(texts, owner)
 
 
-def _matrix(path: str, columns: Mapping[str, pa.Array], labels: Sequence[str]) -> dict[str, Any]:
+def _matrix(path: str, columns: Mapping[str, pa.Array], labels: Sequence[str]) -> dict[str, object]:
+    """Return the key `coupling` or `edges` of a summary, from its column for each block."""
     found = [match for name in columns if (match := _MATRIX_COLUMN.fullmatch(name))]
     kinds, named = {match[1].lower() for match in found}, [match[2] for match in found]
     if len(kinds) != 1:
@@ -59,16 +61,17 @@ def _matrix(path: str, columns: Mapping[str, pa.Array], labels: Sequence[str]) -
 
 
 def _histogram(text: str | None, path: str) -> dict[str, int]:
+    """Return the count of nodes by degree, from a cell such as "1=40 2=25"."""
     if not re.fullmatch(r"(\d+=\d+(\s+|$))+", text or ""):
         raise UserError(f"degrees in {path} should be like '1=40 2=25', not {text!r}.")
     return {degree: int(count) for degree, count in re.findall(r"(\d+)=(\d+)", text or "")}
 
 
-def read_summary(source: Any, spec: NodeTableSpec) -> tuple[SummarySpec, dict[str, pa.Array]]:
-    """From a path or a DataFrame with a row per block. Its other columns describe the blocks."""
-    path, names, rows = read_node_rows(source, spec)
-    if rows.column(len(names)).null_count < len(rows) or not len(rows):
-        raise UserError(f"{path} needs a row per block, none with more cells than the header.")
+def read_summary(table: Table) -> tuple[SummarySpec, dict[str, pa.Array]]:
+    """Return the summary in a table with a row per block, and the table's other columns."""
+    path, names, rows = named_rows(table)
+    if not len(rows):
+        raise UserError(f"{path} needs a row per block.")
     columns = {
         name: rows.column(find_column(name, names, path)).combine_chunks() for name in names if name
     }
@@ -88,16 +91,18 @@ def read_summary(source: Any, spec: NodeTableSpec) -> tuple[SummarySpec, dict[st
         summary = validate(SummarySpec, given)
     except SettingError as error:
         raise UserError(f"{path}: {str(error).removeprefix(': ')}") from None
-    return summary, {
-        name.lower() if name.lower() == "field" else name: as_text(
-            text and spreadsheets.unescaped(text) for text in values.to_pylist()
-        )
-        for name, values in columns.items()
-        if not _MATRIX_COLUMN.fullmatch(name)
-    }
+    other_columns = {}
+    for name, values in columns.items():
+        if not _MATRIX_COLUMN.fullmatch(name):
+            texts = as_text(spreadsheets.unescaped(text or "") for text in values.to_pylist())
+            other_columns["field" if name.lower() == "field" else name] = texts
+    return summary, other_columns
 
 
-def write_summary(summary: BlockSummary, columns: Mapping[str, Sequence[Any]], path: Path) -> None:
+def write_summary(
+    summary: BlockSummary, columns: Mapping[str, Sequence[object]], path: Path
+) -> None:
+    """Write a new CSV file that `read_summary` reads, with `columns` as further ones."""
     labels = summary["labels"]
     table = {"block": labels, "size": summary["sizes"].tolist()}
     table |= {name: values for name, values in columns.items() if name.lower() not in table}
@@ -117,7 +122,7 @@ def _order_without_names(spec: SummarySpec, columns: Mapping[str, pa.Array]) -> 
     contacts = spec.summary()["contacts"].tolist()
     others = [columns[name].to_pylist() for name in sorted(columns) if name != "block"]
 
-    def traits(block: int) -> tuple[Any, ...]:
+    def traits(block: int) -> _Traits:
         links = sorted(zip(spec.sizes, contacts[block], strict=True))
         values = [column[block] or "" for column in others]
         return -spec.sizes[block], contacts[block][block], links, values, spec.labels[block]
@@ -126,7 +131,7 @@ def _order_without_names(spec: SummarySpec, columns: Mapping[str, pa.Array]) -> 
 
 
 def stand_in(spec: SummarySpec, columns: Mapping[str, pa.Array], nodes: int | None) -> Structure:
-    """Nodes for a task to link as it sees fit, each with the values of its block."""
+    """Return about `nodes` unlinked nodes, each with its block's values, for a task to link."""
     by_block = {**columns, "block": pa.array(spec.labels)}
     by_block |= {name: as_text(values) for name, values in spec.columns().items()}
     sizes = stand_in_sizes(np.array(spec.sizes), nodes)

@@ -12,6 +12,8 @@ _SMALLEST_BLOCK = 100
 
 
 class BlockSummary(TypedDict):
+    """The sizes of a population's blocks, and how much contact there is between them."""
+
     labels: list[str]
     sizes: NDArray[np.int64]
     # The mean number of neighbours that a node of the row's block has in the column's.
@@ -20,7 +22,7 @@ class BlockSummary(TypedDict):
 
 
 def stand_in_sizes(sizes: NDArray[np.int64], nodes: int | None = None) -> NDArray[np.int64]:
-    """Blocks in the same proportions that are small enough to simulate."""
+    """Return block sizes in the same proportions that are small enough to simulate."""
     people = int(sizes.sum())
     enough = _SMALLEST_BLOCK * people / sizes.min()
     nodes = nodes or int(np.clip(enough, _STAND_IN_NODES, _MOST_STAND_IN_NODES))
@@ -28,6 +30,7 @@ def stand_in_sizes(sizes: NDArray[np.int64], nodes: int | None = None) -> NDArra
 
 
 def reordered(summary: BlockSummary, order: list[int]) -> BlockSummary:
+    """Return the summary with its blocks in the given order."""
     degrees = summary["degrees"]
     return BlockSummary(
         labels=[summary["labels"][block] for block in order],

@@ -4,6 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+import pyarrow as pa
+
+from sweep.core.errors import examples
 from sweep.networks.network import Network
 
 # A note that starts with a count, such as "12 self-loops dropped".
@@ -72,4 +75,22 @@ def describe_networks(networks: Sequence[Network]) -> list[str]:
             lines.append(repr(network))
         elif network.family in families:
             lines += _describe_family(network.family, families.pop(network.family))
+    return lines
+
+
+def describe_nodes(networks: Sequence[Network]) -> list[str]:
+    """Return a line on the ids, and one on each node column over all the networks that have it."""
+    columns: dict[str, list[pa.Array]] = defaultdict(list)
+    for network in networks:
+        table = network.attributes
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            columns[name] += column.chunks
+    lines = [f"ids such as {examples(networks[0].ids[:5].to_pylist())}"]
+    for name, chunks in columns.items():
+        values = pa.chunked_array(chunks, pa.string())
+        distinct = values.drop_null().unique()
+        some = f" such as {examples(distinct[:3].to_pylist())}" if len(distinct) else ""
+        lines.append(
+            f"column {name}: {len(distinct):,} values{some}; {values.null_count:,} missing"
+        )
     return lines

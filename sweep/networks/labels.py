@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from sweep.core.errors import UserError, suggestion
 
+# By number of digits: the smallest number that needs them all.
 _SMALLEST_OF_LENGTH = np.array([0, 0, *(10**power for power in range(1, 9))], np.int32)
 
 
 def _plain_numbers(texts: pa.Array) -> NDArray[np.int32] | None:
-    """The values, if each text is the one usual spelling of a number of up to 9 digits."""
+    """Return the values if all texts are numbers of up to 9 digits without leading zeros."""
     if not len(texts):
         return np.empty(0, np.int32)
     lengths = pc.binary_length(texts).to_numpy()
@@ -26,7 +27,10 @@ def _plain_numbers(texts: pa.Array) -> NDArray[np.int32] | None:
 
 
 def _rank_numbers(values: pa.ChunkedArray) -> tuple[pa.Array, NDArray[np.uint32]] | None:
-    """Most large graphs number their nodes, and a table by number is far faster than hashing."""
+    """Return what `rank_labels` does, or None unless the texts are plain, fairly small numbers.
+
+    Most large graphs number their nodes, and a table by number is far faster than hashing.
+    """
     with ThreadPoolExecutor(pa.cpu_count()) as threads:
         chunks = [each for each in threads.map(_plain_numbers, values.chunks) if each is not None]
         largest = max((int(chunk.max(initial=0)) for chunk in chunks), default=0)
@@ -43,7 +47,7 @@ def _rank_numbers(values: pa.ChunkedArray) -> tuple[pa.Array, NDArray[np.uint32]
 
 
 def rank_labels(*columns: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, NDArray[np.uint32]]:
-    """The distinct texts of all the columns in canonical order, and each value's position in it.
+    """Return the columns' distinct texts in canonical order, and each value's position in it.
 
     Whole numbers go by size, before all other texts. The order of the values plays no part.
     """
@@ -69,7 +73,7 @@ def as_many(given: Any) -> list[Any]:
 
 
 def find_column(name: str, names: Sequence[str], owner: str) -> int:
-    """Where `name` is among `names`. Letter case counts only if it must."""
+    """Return the position of `name` in `names`. Letter case counts only if it must."""
     matches = [i for i, each in enumerate(names) if each == name]
     matches = matches or [i for i, each in enumerate(names) if each.lower() == name.lower()]
     if len(matches) > 1:
@@ -78,3 +82,21 @@ def find_column(name: str, names: Sequence[str], owner: str) -> int:
         hint = suggestion(name, names) if names else "It has no columns at all."
         raise UserError(f"{owner} has no column {name!r}. {hint}")
     return matches[0]
+
+
+def column_position(column: str | int, header: Sequence[str], width: int, owner: str) -> int:
+    """Return the position from 0 of a column that a config gives by name, or by position from 1.
+
+    Args:
+        column: The name or the position.
+        header: The table's column names. It is empty if the table has no header.
+        width: How many columns the table has.
+        owner: What an error calls the table.
+    """
+    if isinstance(column, str):
+        if header:
+            return find_column(column, header, owner)
+        raise UserError(f"{owner} has no header, so give {column!r} as a position, such as 3.")
+    if column > width:
+        raise UserError(f"{owner} has only {width} columns, so none is at position {column}.")
+    return column - 1

@@ -21,12 +21,15 @@ from sweep.networks.numbers import parse_numbers
 
 
 class Partition(TypedDict):
+    """A division of the nodes into blocks."""
+
     labels: list[str]
     of_node: NDArray[np.uint32]  # Positions in `labels`. Each is used.
     by_name: NDArray[np.int64]  # Those positions, in the order in which tables list the blocks.
 
 
 def _refuse_look_alikes(labels: Sequence[str], column: str) -> None:
+    """Refuse labels that differ only in case, a final dot or ".0", as these are usually typos."""
     spelling_of: dict[str, str] = {}
     for label in labels:
         folded = unicodedata.normalize("NFKC", label).casefold().removesuffix(".0").rstrip(".")
@@ -39,6 +42,8 @@ def _refuse_look_alikes(labels: Sequence[str], column: str) -> None:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Network:
+    """One graph, with its node ids and attributes, and a record of how it was read."""
+
     name: str
     edges: Edges
     ids: pa.Array
@@ -46,8 +51,8 @@ class Network:
     block_rule: Sequence[str] | Literal["leiden"] | None
     notes: Sequence[str]  # What reading it dropped or assumed.
     file_hashes: Mapping[str, str]
-    variant: Mapping[str, Any] = field(default_factory=dict)  # Parameters that it was drawn with.
-    # If all that is known. There are then no edges, and the nodes only stand in for the people.
+    variant: Mapping[str, Any] = field(default_factory=dict)  # What a generated graph varies.
+    # Set if only the blocks are known. The nodes then stand in for people, and have no edges.
     summary: BlockSummary | None = None
     family: str | None = None  # The config's entry, if that names many graphs.
     # Whether it is undirected only because its file says nothing and lists no pair both ways.
@@ -55,17 +60,18 @@ class Network:
 
     @property
     def weights(self) -> NDArray[np.float64] | None:
-        """By edge, if the config names a column."""
+        """The weight of each edge, or None if the config asks for none."""
         return self.edges.weights
 
     @cached_property
     def graph(self) -> Input:
-        """Steps that are given this receive a `Graph`, without weights."""
+        """The input that gives a step this network as a `Graph`, without weights."""
         edges = replace(self.edges, weights=None)
         return Input(edges, ["graph", edges.nodes, edges.directed, codec.digest(edges.codes.data)])
 
     @cached_property
     def weighted_graph(self) -> Input:
+        """The input that gives a step this network as a `Graph`, with any weights."""
         if self.weights is None:
             return self.graph
         return Input(self.edges, [self.graph.key, self.weights])
@@ -76,6 +82,7 @@ class Network:
         return None if self.weights is None else Input(self.edges.by_arc(self.weights))
 
     def column(self, name: str, complete: bool = True) -> pa.Array:
+        """Return a node attribute as text. If `complete`, refuse one that some nodes lack."""
         if not self.attributes.num_columns:
             raise UserError(f"graph {self.name!r} needs a node table for {name!r}. Add `nodes`.")
         position = find_column(name, self.attributes.column_names, f"graph {self.name!r}")
@@ -93,10 +100,11 @@ class Network:
         return values
 
     def numbers(self, name: str) -> NDArray[np.float64]:
+        """Return a node attribute as numbers. Every node must have one."""
         return parse_numbers(self.column(name), f"column {name!r} of graph {self.name!r}")
 
     def numbers_of(self, ids: Sequence[str]) -> list[int]:
-        """The number of the node with each id."""
+        """Return the number of the node with each id."""
         wanted = pa.array([unicodedata.normalize("NFC", each) for each in ids])
         # This way round, only the few wanted ids are hashed.
         numbers = np.flatnonzero(pc.is_in(self.ids, wanted))
@@ -128,7 +136,7 @@ class Network:
         return Partition(labels=labels, of_node=numbers[of_node].astype(np.uint32), by_name=numbers)
 
     def facts(self) -> list[str]:
-        """What was read, and what was done to it."""
+        """Return what was read and what was done to it, as short phrases."""
         edges = self.edges
         if self.summary:
             people, blocks = self.summary["sizes"].sum(), len(self.summary["labels"])

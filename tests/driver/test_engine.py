@@ -187,7 +187,7 @@ def test_one_writer_at_a_time(study):
 
 def test_a_graph_file_is_parsed_once(study, monkeypatch):
     assert ising(study).run()
-    monkeypatch.setattr("sweep.inputs.load.read_graph_file", None)
+    monkeypatch.setattr("sweep.inputs.parsed_files.read_graph_file", None)
     upkeep.prune(ResultsFolder(study.out))
     before = tables_in(study.out)
     assert study.run()

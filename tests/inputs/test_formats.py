@@ -12,6 +12,7 @@ import scipy.io
 from support import edges_of
 from sweep.core.errors import UserError
 from sweep.inputs import delimited
+from sweep.inputs.parsed_files import decode_structures, encode_structures
 from sweep.inputs.structure import Structure
 
 WRITERS = {
@@ -147,9 +148,8 @@ def test_a_parsed_graph_survives_the_cache(load):
     graph = named_graph(2)
     nx.set_node_attributes(graph, {"7": "x"}, "team")
     network = load(data=graph, weight="weight")
-    back = Structure.decode(
-        Structure(network.edges, network.ids, network.attributes, ["a"]).encode()
-    )
+    structure = Structure(network.edges, network.ids, network.attributes, ["a"])
+    back = decode_structures(encode_structures({"": structure}))[""]
     np.testing.assert_equal(vars(back.edges), vars(network.edges))
     assert (back.ids, back.attributes, back.notes) == (network.ids, network.attributes, ["a"])
 

@@ -132,7 +132,7 @@ def test_a_declared_direction_holds_unless_the_config_overrides_it(load):
         (gzip.compress(b"1 2\n" * 99, mtime=0)[:-12], "edges.gz", "cannot read"),
         ("3 2\n2\n1 3\n", "cut.graph", "cut short"),
         ("%%MatrixMarket matrix coordinate pattern general\n3 3 2\n1 2\n", "cut.mtx", "whole"),
-        ("1 2 3\n2 3\n", "g.adjlist", "Save"),
+        (b"RDX3", "g.rds", "R data.*write_graph"),
         ('*Vertices 3\n1 "a"\n*Edges\n1 2\n2', "cut.net", "Pajek"),
         ("graph [ node [ id 1 ] edge [ source 1", "cut.gml", "GML"),
         ("<gexf><graph><nodes>", "cut.gexf", "GEXF"),
@@ -186,7 +186,7 @@ def test_attributes_are_joined_by_id(load, table):
         ("id,bias\n1,0\n", r"1 of the 2 nodes .* '2'"),
         ("id,bias\n1,0\n2,\n", r"1 of the 2 nodes .* '2'"),
         ("id;bias\n1;0\n2;1,234\n", "'1,234'"),
-        ("id,bias\n1,0\n2,NaN\n", "'NaN'"),
+        ("id,bias\n1,0\n2,NaN\n", r"1 of the 2 nodes .* '2'"),
         ("id,bias\n1,0\n2,0,5\n", "more cells"),
         ("id,bias\n1,0\n2,0\n1,1\n", "several rows for '1'"),
         ("name,bias\nx,0\ny,0\n", "none of the graph's ids"),
@@ -220,7 +220,7 @@ def test_an_sbm_has_the_coupling_that_it_was_asked_for(load):
     coupling, draws = [[3, 2], [0.5, 4]], []
     for seed in range(200):
         network = load(sbm={"sizes": [5, 20], "coupling": coupling}, seed=seed)
-        blocks = Blocks.numbered(network.partition(["block"])["of_node"])
+        blocks = Blocks.numbered(network.numbers("block").astype(np.uint32))
         found = Coupling.of_blocks(network.edges.graph(), blocks)
         draws.append(np.column_stack([found @ column for column in np.eye(2)]))
     assert_within_errors(draws, coupling)

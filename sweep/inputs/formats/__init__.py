@@ -1,0 +1,1 @@
+"""File formats and Python objects that are made for graphs."""
