@@ -192,7 +192,7 @@ class GraphSpec(FileSpec):
     def _check_blocks(cls, value: object) -> str | list[str | Binned]:
         if value == "leiden":
             return "leiden"
-        rules = _as_texts(value)
+        rules = _as_texts(value) if isinstance(value, list) else _as_list(value)
         if not (isinstance(rules, list) and rules and {*map(type, rules)} <= {str, dict}):
             raise ValueError(f'should be a list of node columns, or "leiden", not {value!r}.')
         return [rule if isinstance(rule, str) else validate(Binned, rule) for rule in rules]
