@@ -70,6 +70,7 @@ def compare(name: str, graph: Graph) -> None:
 
 
 if __name__ == "__main__":
+    louvain_communities(Edges.simple(2, np.array([0]), np.array([1]), False).graph())  # Compiles.
     with threadpool_limits(1):
         for named_graph in graphs():
             compare(*named_graph)

@@ -33,7 +33,7 @@ class Bratislava:
         self.blocks = Blocks.numbered(network.partition(network.block_rule)["of_node"])
         self.lattice = Lattice.of(self.graph, self.blocks)
         self.ambient = node_input(
-            network, NodeValues(**plan.config.params["ambient"]), "ambient", 1
+            network, NodeValues(**plan.config.params["ambient"]), "ambient"
         ).value
         self.beta = 8 / largest_eigenvalue(self.graph)
 

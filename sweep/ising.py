@@ -6,12 +6,15 @@ the task, `replicates` and `random_seed`.
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sweep.api import PathLike, read_graph, tables_of_one_cell
 from sweep.core.errors import UserError
 from sweep.inputs import summaries
 from sweep.networks.labels import as_many
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
 
 
 class Magnetisation(NamedTuple):
@@ -22,31 +25,40 @@ class Magnetisation(NamedTuple):
 
 
 class Control(NamedTuple):
-    markup: Any  # A Series: the cell's row of the table `markup`.
-    blocks: Any  # A DataFrame, as the table `controls`.
-    nodes: Any  # A DataFrame, as the table `node_controls`.
+    markup: "Series"  # The cell's row of the table `markup`.
+    blocks: "DataFrame"  # As the table `controls`.
+    nodes: "DataFrame"  # As the table `node_controls`.
 
 
 def control(graph: Any, **parameters: Any) -> Control:
-    """Whom a `strategy` targets with a `budget`, and what it gains."""
+    """Return whom a `strategy` targets with a `budget`, and what that gains.
+
+    Give `beta` or `beta_factor` too. `sweep tasks ising.control` describes all the keywords.
+    """
     tables = tables_of_one_cell("ising.control", graph, parameters)
     return Control(tables["markup"].iloc[0], tables["controls"], tables["node_controls"])
 
 
 def magnetisation(graph: Any, **parameters: Any) -> Magnetisation:
-    """The mean opinion, without any control unless a `budget` is given."""
+    """Return the mean opinion, by simulation and by mean field.
+
+    It takes the keywords of `control`. There is no control unless a `budget` is given.
+    """
     uncontrolled: dict[str, Any] = {"budget": 0, "strategy": "uniform"}
     row = control(graph, **uncontrolled | parameters).markup
     return Magnetisation(*row[list(Magnetisation._fields)])
 
 
 class Phase(NamedTuple):
-    states: Any  # A DataFrame, as the table `states`.
-    blocks: Any  # A DataFrame, as the table `state_blocks`.
+    states: "DataFrame"  # As the table `states`.
+    blocks: "DataFrame"  # As the table `state_blocks`.
 
 
 def phase(graph: Any, **parameters: Any) -> Phase:
-    """The metastable states at one temperature."""
+    """Return the metastable states at one temperature, which is `beta` or `beta_factor`.
+
+    `sweep tasks ising.phase` describes all the keywords.
+    """
     tables = tables_of_one_cell("ising.phase", graph, parameters)
     return Phase(tables["states"], tables["state_blocks"])
 

@@ -4,7 +4,7 @@ import math
 
 
 def run_chain(graph, beta, field, spins, sites, uniforms):
-    """Yields the spins after each attempted flip."""
+    """Yield the spins after each attempted flip, given its site and its uniform number."""
     spins = list(spins)
     for site, uniform in zip(sites, uniforms, strict=True):
         neighbours = graph.indices[graph.indptr[site] : graph.indptr[site + 1]]

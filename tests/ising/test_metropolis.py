@@ -9,7 +9,7 @@ from scipy import stats
 
 from reference_simulator import run_chain
 from support import ROOT, adjacency, assert_within_errors, graph_of, random_graph, with_weights
-from sweep_tasks.ising.solvers.metropolis import Chains, Lattice, Stream
+from sweep_tasks.ising.solvers.metropolis import Chains, Draws, Lattice
 from sweep_tasks.ising.solvers.metropolis_kernel import CHUNK
 from sweep_tasks.ising.solvers.population import Blocks, Field, Setup
 from sweep_tasks.ising.solvers.runs import simulate
@@ -130,13 +130,13 @@ def test_every_step_matches_the_reference_on_the_same_random_numbers():
     blocks = Blocks.numbered(rng.integers(3, size=140))
     lanes, burn_in, steps = mixed_lanes(3, blocks, rng), 1600, CHUNK + 500
     lanes[0] = lanes[0]._replace(field=Field(rng.normal(size=140), by_node=True))
-    stream = Stream([5], 140)
+    stream = Draws([5], 140)
     draws = [(s[: len(u)].copy(), np.exp(u)) for s, u in stream.chunks(0, burn_in + steps)]
     sites, uniforms = (np.concatenate(part).tolist() for part in zip(*draws, strict=True))
     starts = {
         "positive": [1] * 140,
         "negative": [-1] * 140,
-        "random": 2 * (stream.start_levels < 0) - 1,
+        "random": 2 * (stream.start_thresholds < 0) - 1,
     }
 
     chains = simulate(Lattice.of(graph, blocks), lanes, burn_in=burn_in, steps=steps, seed=[5])
@@ -176,7 +176,7 @@ def test_a_lane_does_not_depend_on_its_companions():
 
 
 def test_the_stream_is_uniform_and_its_parts_independent():
-    draws = [(s[: len(u)].copy(), np.exp(u)) for s, u in Stream([1], 13).chunks(0, 10 * CHUNK)]
+    draws = [(s[: len(u)].copy(), np.exp(u)) for s, u in Draws([1], 13).chunks(0, 10 * CHUNK)]
     sites, uniforms = map(np.concatenate, zip(*draws, strict=True))
     deciles = np.minimum(uniforms * 10, 9).astype(int)
     assert stats.kstest(uniforms, "uniform").pvalue > 1e-3

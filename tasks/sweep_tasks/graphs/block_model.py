@@ -8,7 +8,7 @@ from sweep.task import Edges
 from sweep_tasks.numerics.arrays import Integers
 
 ROUNDS = 30
-# After this many rounds, a stub that wants another block accepts any such stub.
+# After this many rounds, a stub that wants another block accepts any stub that does so too.
 _CHOOSY_ROUNDS = 3
 
 
@@ -23,9 +23,10 @@ class Stubs(NamedTuple):
 
 
 def _pair(left: Integers, right: Integers, rng: np.random.Generator) -> tuple[Integers, Integers]:
-    """The positions of as many random pairs of equal keys as there can be."""
+    """Pair equal keys at random, as many as possible. Return their positions on each side."""
 
     def numbered(keys: Integers) -> tuple[Integers, Integers]:
+        """Return a random order by key, and tickets for it: the key, and the place among equals."""
         order = rng.permutation(len(keys))
         order = order[np.argsort(keys[order], kind="stable")]
         keys = keys[order]
@@ -45,25 +46,30 @@ def connect(
     rng: np.random.Generator,
     rounds: int = ROUNDS,
 ) -> Edges:
-    """Join stubs at random. Without `into` the graph is undirected, and `out` holds every stub.
+    """Return the edges that come of joining stubs at random, each to one of the block it wants.
 
-    Stubs that would repeat an edge or make a loop try again with each other. Those that cannot be
-    placed, as in a block too small for its degrees, are dropped rather than sent to other blocks.
+    A directed graph has its arcs' tails in `out` and their heads in `into`. Without `into` the
+    graph is undirected, and `out` holds every stub.
+
+    Stubs that would repeat an edge or make a loop try again with each other, for up to `rounds`
+    rounds. Those that cannot be placed, as in a block too small for its degrees, are dropped.
     """
     nodes, blocks, directed = len(block_of_node), block_of_node.max() + 1, into is not None
     block_of_node = block_of_node.astype(np.int64)
     stubs = out if into is None else Stubs(*map(np.concatenate, zip(out, into, strict=True)))
     leaving = np.arange(len(stubs.nodes)) < len(out.nodes)
-    codes = np.empty(0, np.int64)
+    codes = np.empty(0, np.int64)  # The edges so far, sorted.
     for attempt in range(rounds):
         if not len(stubs.nodes):
             break
         own, choosy = block_of_node[stubs.nodes], attempt < _CHOOSY_ROUNDS
         within = own == stubs.wanted
         if not directed:
+            # Split the stubs into two sides: by their blocks' order where that tells, else by lot.
             leaving = np.where(
                 within | (not choosy), rng.random(len(own)) < 0.5, own < stubs.wanted
             )
+        # Two stubs can be joined if they are on opposite sides and have the same key.
         keys = np.where(leaving, own * blocks + stubs.wanted, stubs.wanted * blocks + own)
         keys = np.where(within | choosy, keys, -1)
         lefts, rights = _pair(keys[leaving], keys[~leaving], rng)
@@ -75,6 +81,7 @@ def connect(
         new = np.append(codes, -1)[places] != proposed
         new &= stubs.nodes[lefts[first]] != stubs.nodes[rights[first]]
         codes = np.insert(codes, places[new], proposed[new])
-        waiting = np.delete(np.arange(len(own)), np.append(lefts[first[new]], rights[first[new]]))
+        joined = np.append(lefts[first[new]], rights[first[new]])
+        waiting = np.delete(np.arange(len(own)), joined)
         stubs, leaving = stubs.take(waiting), leaving[waiting]
     return Edges(nodes, codes, directed)

@@ -1,27 +1,30 @@
 """Node centralities. On a directed graph each measures influence, so it follows arcs outwards."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from sweep.task import Graph
 from sweep_tasks.graphs.partitions import as_igraph
 from sweep_tasks.numerics.arrays import Floats, Integers
 
-# Closeness and betweenness use every node up to the first size, and else this many random ones.
+# Closeness and betweenness start paths from every node of a small graph, and else from a sample.
 EXACT_NODES, SAMPLED_SOURCES = 2000, 1000
-_KATZ_DAMPING = 0.9  # Of 1 / lambda_max.
+_KATZ_DAMPING = 0.9  # Katz's alpha, as a share of 1 / lambda_max.
 
 
-def _adjacency(graph: Graph) -> Any:
+def _adjacency(graph: Graph) -> sparse.csr_array:
     entries = (np.ones(len(graph.indices)), graph.indices, graph.indptr)
     return sparse.csr_array(entries, shape=(graph.nodes, graph.nodes))
 
 
-def _leading_pair(adjacency: Any) -> tuple[float, Floats]:
-    """By power iteration, which unlike ARPACK still orders the nodes of minor components."""
+def _leading_pair(adjacency: sparse.csr_array) -> tuple[float, Floats]:
+    """Return the largest eigenvalue and its eigenvector.
+
+    This uses power iteration, which unlike ARPACK still orders the nodes of minor components.
+    """
     vector = np.ones(adjacency.shape[0])
     for _ in range(1000):
         grown = adjacency @ vector + vector  # The shift damps the swing on bipartite graphs.
@@ -33,6 +36,7 @@ def _leading_pair(adjacency: Any) -> tuple[float, Floats]:
 
 
 def _katz(graph: Graph) -> Floats:
+    """Return the x that solves x = 1 + alpha A x."""
     adjacency = _adjacency(graph)
     alpha = _KATZ_DAMPING / max(_leading_pair(adjacency)[0], 1)
     values = np.ones(graph.nodes)
@@ -52,6 +56,7 @@ def _pagerank(graph: Graph) -> Floats:
 
 
 def sources_used(nodes: int) -> int:
+    """Return how many nodes closeness and betweenness start their paths from."""
     return nodes if nodes <= EXACT_NODES else SAMPLED_SOURCES
 
 
@@ -61,7 +66,10 @@ def _pivots(graph: Graph) -> list[int]:
 
 
 def _closeness(graph: Graph) -> Floats:
-    """Scaled by the share of nodes within reach (Wasserman and Faust), for disconnected graphs."""
+    """Return the inverse of each node's mean distance to the pivots that it can reach.
+
+    For disconnected graphs, that is scaled by the share that it can reach (Wasserman and Faust).
+    """
     network, pivots = as_igraph(graph), _pivots(graph)
     reached, total = np.zeros((2, graph.nodes))
     for pivot in pivots:
@@ -75,7 +83,7 @@ def _closeness(graph: Graph) -> Floats:
     return reached**2 / np.maximum(total * others, 1)
 
 
-CENTRALITIES: dict[str, Callable[[Graph], Any]] = {
+CENTRALITIES: dict[str, Callable[[Graph], ArrayLike]] = {
     "degree": lambda graph: graph.degrees,
     "eigenvector": lambda graph: _leading_pair(_adjacency(graph))[1],
     "pagerank": _pagerank,
@@ -88,6 +96,9 @@ SAMPLED = ("closeness", "betweenness")
 
 
 def most_central_first(graph: Graph, name: str) -> Integers:
-    """Ties go by degree, then by id. Values that differ only by rounding error are ties."""
+    """Return all nodes in order of the centrality with this name.
+
+    Ties go by degree, then by number. Values that differ only by rounding error are ties.
+    """
     fraction, exponent = np.frexp(np.asarray(CENTRALITIES[name](graph), np.float64))
     return np.lexsort((-graph.degrees, -np.ldexp(fraction.round(9), exponent)))

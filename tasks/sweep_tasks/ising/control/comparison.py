@@ -6,6 +6,7 @@ import numpy as np
 
 from sweep_tasks.ising.control.settling import ENOUGH_CHAINS, Settling, judge
 from sweep_tasks.ising.solvers.runs import Chain
+from sweep_tasks.numerics.arrays import Floats
 from sweep_tasks.numerics.estimates import mean_and_error, ratio_and_error
 
 # Uniform's M must be this many of its errors away from 0, or a ratio to it has no usable error.
@@ -20,23 +21,31 @@ class Simulated(TypedDict):
     hot_probes: list[Chain | None]
 
 
+def _ran(chains: list[Chain | None]) -> list[Chain]:
+    return [chain for chain in chains if chain]
+
+
 def _judged(simulated: Simulated, burn_in: int, nodes: int) -> Settling:
-    groups = (simulated["chains"], simulated["probes"], simulated["hot_probes"])
-    chains, probes, hot_probes = ([*filter(None, group)] for group in groups)
+    chains = _ran(simulated["chains"])
+    probes, hot_probes = _ran(simulated["probes"]), _ran(simulated["hot_probes"])
     return judge(chains, probes, hot_probes, burn_in, nodes)
 
 
-def _widened(columns: dict[str, Any], name: str, hidden_error: Any) -> dict[str, Any]:
+def _widened(columns: dict[str, Any], name: str, hidden_error: float | Floats) -> dict[str, Any]:
+    """Add a further, independent error to the column `name_se`, if there is one."""
     if f"{name}_se" in columns:
         columns[f"{name}_se"] = np.hypot(columns[f"{name}_se"], hidden_error)
     return columns
 
 
 class Comparison:
-    """Each method returns columns of a table. Errors allow for escapes too rare to be counted."""
+    """The estimates for one cell, as columns of its tables.
+
+    Their standard errors allow for escapes that are too rare to be counted.
+    """
 
     def __init__(self, own: Simulated, uniform: Simulated, burn_in: int, nodes: int) -> None:
-        self.chains, baseline = ([*filter(None, each["chains"])] for each in (own, uniform))
+        self.chains, baseline = _ran(own["chains"]), _ran(uniform["chains"])
         self._own, self._uniform = (_judged(each, burn_in, nodes) for each in (own, uniform))
         self.magnetisations = np.array([chain["magnetisation"] for chain in self.chains])
         self._baseline = np.array([chain["magnetisation"] for chain in baseline])
@@ -54,10 +63,14 @@ class Comparison:
         return _widened(columns, "magnetisation", self._own.hidden_block_errors)
 
     def markup(self) -> dict[str, Any]:
+        """Return the mean gain in M over the uniform control, from paired differences."""
         return _widened(mean_and_error("markup", self._gains), "markup", self._hidden_error)
 
     def markup_ratio(self) -> dict[str, Any]:
-        """This is 1 + markup / |uniform's M|, so that a larger gain always has a larger ratio."""
+        """Return 1 + markup / |uniform's M|, or nothing if that M cannot be told from 0.
+
+        With the absolute value, a larger gain always has a larger ratio.
+        """
         baseline = _widened(mean_and_error("m", self._baseline), "m", self._uniform.hidden_error)
         if abs(baseline["m"]) <= _ERRORS_FROM_ZERO * baseline.get("m_se", 0):
             return {}
@@ -69,8 +82,15 @@ class Comparison:
         """Return why the cell is not settled. A markup is no better than its baseline."""
         if self._own.problem:
             return f"chains {self._own.problem}"
-        return self._uniform.problem and f"uniform chains {self._uniform.problem}"
+        if self._uniform.problem:
+            return f"uniform chains {self._uniform.problem}"
+        return None
 
     def settling(self) -> dict[str, Any]:
-        verdict = True if len(self.chains) >= ENOUGH_CHAINS else None
-        return {"drift": self._own.drift, "settled": False if self.problem() else verdict}
+        """Return `drift` and `settled`, which is None if too few chains ran to tell."""
+        settled = None
+        if self.problem():
+            settled = False
+        elif len(self.chains) >= ENOUGH_CHAINS:
+            settled = True
+        return {"drift": self._own.drift, "settled": settled}

@@ -1,6 +1,6 @@
-"""The sections of a report on `ising.control`."""
+"""The figures of a report on `ising.control`."""
 
-from typing import Any
+from matplotlib.axes import Axes as Plot
 
 from sweep.report import (
     Axes,
@@ -15,50 +15,44 @@ from sweep.report import (
     panel_chart,
     spaced,
 )
-from sweep_tasks.ising.control.answer import best_cell, rivals, targeted, telling_cells_apart
+from sweep_tasks.ising.control.best_cell import (
+    at_same_setting,
+    best_cell,
+    targeted,
+    varied_parameters,
+)
 from sweep_tasks.ising.strategies.registry import BASELINES, STRATEGIES
 from sweep_tasks.ising.system.graph_figures import control_figures, graph_section
 
-_MOST_CELLS = 5000  # Whose blocks are read.
+_MOST_CELLS = 5000  # The figures by block read no more cells than this.
 _TRACED_CELLS, _TRACED_CHAINS = 24, 50
 _LARGEST_RATIO_ERROR = 0.25
 
 
 def _gains(markup: Frame, axes: Axes) -> list[Chart]:
     cells = targeted(markup)
+    # A strategy keeps its colour from one figure to the next.
     order = [*dict.fromkeys([*cells.strategy, *markup.strategy])]
     ratios = cells[cells.markup_ratio.notna() & ~(cells.markup_ratio_se > _LARGEST_RATIO_ERROR)]
     caption = "A ratio of 1.1 is a gain of a tenth of the size of uniform's mean opinion."
     if len(ratios) < len(cells):
         caption += " Cells are left out where that is too near 0 for a ratio."
+
+    def figure(title: str, caption: str, rows: Frame, y: str, level: float | None) -> list[Chart]:
+        return curves(title, caption, rows, axes, y, f"{y}_se", level=level, labels=order)
+
+    relative = "Gain relative to the mean opinion under uniform targeting"
     return [
-        *curves(
-            "Gain over uniform targeting",
-            "",
-            cells,
-            axes,
-            "markup",
-            "markup_se",
-            level=0,
-            labels=order,
-        ),
-        *curves(
-            "Gain relative to the mean opinion under uniform targeting",
-            caption,
-            *(ratios, axes, "markup_ratio", "markup_ratio_se"),
-            level=1,
-            labels=order,
-        ),
-        *curves(
-            "Mean opinion", "", markup, axes, "magnetisation", "magnetisation_se", labels=order
-        ),
+        *figure("Gain over uniform targeting", "", cells, "markup", level=0),
+        *figure(relative, caption, ratios, "markup_ratio", level=1),
+        *figure("Mean opinion", "", markup, "magnetisation", level=None),
     ]
 
 
 def _by_block(
     tables: Tables, cells: Frame, title: str, y: str, error: str | None = None
 ) -> list[Chart]:
-    """For cells of one strategy."""
+    """Return a figure of column `y` of `controls`, with a line per block, for one strategy."""
     if cells.empty:
         return []
     blocks = tables.read("controls", cell_id=cells.cell_id[:_MOST_CELLS])
@@ -75,7 +69,8 @@ def _least_targeted(names: list[str]) -> str:
     return min(baselines, key=lambda name: STRATEGIES[name].spends, default=names[0])
 
 
-def _blocks(tables: Tables, markup: Frame, names: list[str]) -> list[Chart]:
+def _blocks(tables: Tables, markup: Frame, varied: list[str]) -> list[Chart]:
+    """Return figures of how the blocks behave, and of where the best control goes."""
     defined = markup[markup.markup.notna()]
     if defined.empty:
         return []
@@ -88,11 +83,11 @@ def _blocks(tables: Tables, markup: Frame, names: list[str]) -> list[Chart]:
         best = best_cell(cells)
         same = cells[cells.strategy == best.strategy]
         charts += _by_block(tables, same, "Share of the budget by block", "budget_share")
-        # A control by node has the most to show.
-        near = targeted(rivals(markup, best, names))
+        # Of the strategies at the best setting, one that targets single nodes has most to show.
+        near = at_same_setting(markup, best, varied)
         by_node = tables.read("node_controls", ["cell_id"], cell_id=near.cell_id).cell_id
         shown = near[near.cell_id.isin(by_node)].iloc[0] if len(by_node) else best
-        charts += control_figures(tables, shown, describe(shown, names, ["strategy"]))
+        charts += control_figures(tables, shown, describe(shown, varied, ["strategy"]))
     return charts
 
 
@@ -108,7 +103,7 @@ def _traces(tables: Tables, markup: Frame) -> list[Chart]:
         replicate=range(_TRACED_CHAINS),
     )
 
-    def draw(plot: Any, rows: Frame, legend: Legend) -> None:
+    def draw(plot: Plot, rows: Frame, legend: Legend) -> None:
         for _, cell in rows.groupby("cell_id", sort=False):
             colour = legend.style(f"start={cell.start.iloc[0]}", marker="")["color"]
             chains = cell.pivot(index="sweeps", columns="replicate", values="magnetisation")
@@ -122,13 +117,14 @@ def _traces(tables: Tables, markup: Frame) -> list[Chart]:
 
 
 def report(tables: Tables) -> list[Section]:
+    """Return the sections that follow the answer."""
     markup = tables.read("markup")
     axes = choose_axes(markup, tables.parameters, series="strategy")
-    names = telling_cells_apart(tables, markup)
+    varied = varied_parameters(tables, markup)
     sections = [
         Section("Traces", _traces(tables, markup)),
         Section("Gains", _gains(markup, axes)),
-        Section("Blocks and controls", _blocks(tables, markup, names)),
+        Section("Blocks and controls", _blocks(tables, markup, varied)),
     ]
     for name, strategy in STRATEGIES.items():
         if len(cells := markup[markup.strategy == name]):

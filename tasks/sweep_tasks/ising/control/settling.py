@@ -17,14 +17,15 @@ ENOUGH_CHAINS = 32
 PROBES, HOT_PROBES = 8, 4
 # Their temperatures are 1 + this / sqrt(nodes) times the cell's, since the noise of a state falls
 # in that way. An escape that only the hot probes show has a chance of a few in a thousand at most.
-_HEAT, _GREATER_HEAT = 1.5, 4.0
+_WARMING, _HOT_WARMING = 1.5, 4.0
 _CHANCE_OF_RARE_ESCAPE = 0.004
 # A change in M smaller than this is ignored, however many replicates make it significant.
 NEGLIGIBLE = 0.01
 _NEGLIGIBLE_PEOPLE = 5  # So is an escape of this many people.
-_DRIFT_ERRORS = 4.0
-_SPLIT_RATIO = 3.0
-_ESCAPE_RATIO = 5.0
+_DRIFT_ERRORS = 4.0  # A drift counts if it is over this many standard errors.
+# The next two are multiples of the standard deviation of M within a chain.
+_SPLIT_RATIO = 3.0  # Chains are split if the deviation between them is larger.
+_ESCAPE_RATIO = 5.0  # A chain has escaped if it is further from the median chain.
 # Points of a trace are correlated, so their scatter understates the error of a line through them.
 _CORRELATION_ALLOWANCE = 1.5
 # An event that n chains miss may still have a chance of this over n.
@@ -33,12 +34,12 @@ _UNSEEN_ESCAPES = 3.0
 
 def probe_temperatures(nodes: int) -> tuple[float, float]:
     """Return the temperatures of the probes and of the hot probes, as multiples of the cell's."""
-    return 1 + _HEAT / math.sqrt(nodes), 1 + _GREATER_HEAT / math.sqrt(nodes)
+    return 1 + _WARMING / math.sqrt(nodes), 1 + _HOT_WARMING / math.sqrt(nodes)
 
 
 class Settling(NamedTuple):
     drift: float  # The change in M over the second half of burn-in, along a fitted line.
-    problem: str | None
+    problem: str | None  # Why the chains have not settled, as the end of a sentence about them.
     # What escapes that are too rare to count may add to the error of M, overall and by block.
     hidden_error: float
     hidden_block_errors: Floats
@@ -61,8 +62,14 @@ def judge(
     burn_in: int,
     nodes: int,
 ) -> Settling:
+    """Return whether the chains under one control have settled, and what their errors may miss.
+
+    They have not if they drift, if they are split between states, or if a probe has escaped from
+    the state of the median chain. An escape of a hot probe only widens the errors.
+    """
     drifts, scatter = _drifts_and_scatter(chains)
-    replicates, drift, runs = len(chains), float(drifts.mean()), [*chains, *probes, *hot_probes]
+    replicates, drift = len(chains), float(drifts.mean())
+    runs = [*chains, *probes, *hot_probes]
     means = np.array([chain["magnetisation"] for chain in runs])
     by_block = np.array([chain["blocks"] for chain in runs])
     drift_scatter, spread = _CORRELATION_ALLOWANCE * scatter, 0.0
@@ -73,7 +80,8 @@ def judge(
     typical = np.argsort(means[:replicates], kind="stable")[replicates // 2]
     distances = np.abs(means - means[typical])
     smallest_escape = max(NEGLIGIBLE, 2 * _NEGLIGIBLE_PEOPLE / nodes, _ESCAPE_RATIO * scatter)
-    escaped, is_hot = distances > smallest_escape, np.arange(len(runs)) >= replicates + len(probes)
+    escaped = distances > smallest_escape
+    is_hot = np.arange(len(runs)) >= replicates + len(probes)
     # Two errors must cover the shift of the mean, had such escapes their largest likely chance.
     unseen = _UNSEEN_ESCAPES / replicates
     chances = np.where(is_hot, min(_CHANCE_OF_RARE_ESCAPE, unseen), unseen)

@@ -21,7 +21,11 @@ def _counts(families: Families) -> Listing:
         [describe(family.iloc[0], families.names), _count_of_states(family, families.x)]
         for family in families.each()[:_ROWS_SHOWN]
     ]
-    return Listing(f"The number of states as {families.x} rises", ["Setting", "States"], rows)
+    return Listing(
+        f"The number of states as {families.x} rises",
+        ["Setting", f"States, and from which {families.x}"],
+        rows,
+    )
 
 
 def _states(tables: Tables, states: Frame, setting: str) -> Listing:
@@ -46,8 +50,8 @@ def _findings(tables: Tables, families: Families) -> list[Item]:
     setting = describe(last.iloc[0], [*families.names, x])
     count = "1 metastable state" if len(last) == 1 else f"{len(last):,} metastable states"
     items: list[Item] = [
-        f"At {setting}, opinion can rest in {count}. A small budget does most in the block that "
-        "is most susceptible in the state that opinion is in.",
+        f"At {setting}, opinion can rest in {count}. In a given state, a small budget does most "
+        "in the most susceptible block.",
         _states(tables, last, setting),
     ]
     if families.states.cell_id.nunique() > 1:

@@ -1,59 +1,79 @@
 """The compiled loops of the mean-field approximation.
 
-A coupling matrix arrives as compressed sparse rows. Empty `weights` mean that all are 1.
+The coupling matrix K arrives as compressed sparse rows: `indptr`, `indices` and `weights`. Empty
+`weights` mean that all are 1. A lane is one of the systems that are solved side by side.
 """
 
 import math
+from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numba
 import numpy as np
 from numba import boolean, float64, int64, uint32, uint64, void
 
-from sweep_tasks.numerics.simd import any_lane, full, kernel, load, readonly, store, view, where
+from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
+from sweep_tasks.numerics.simd import (
+    Vector,
+    any_lane,
+    full,
+    kernel,
+    load,
+    readonly,
+    store,
+    view,
+    where,
+)
 
-WIDTHS = (1, 8, 16)
+WIDTHS = (1, 8, 16)  # The numbers of lanes that kernels are compiled for.
 _MATRIX = (readonly(int64), readonly(uint32), readonly(float64))
 # Adding this rounds to a whole number, and leaves it in the low bits as a biased exponent.
 _ROUNDER = 1.5 * 2.0**52 + 1023
 
 
 @numba.njit(inline="always")
-def _tanh(x: Any) -> Any:
-    """Within 1e-11 of tanh, which LLVM has no vector form of."""
+def _tanh(x: Vector) -> Vector:
+    """Return tanh to within 1e-11. LLVM has no vector form of it."""
     x = where(x > 20.0, 20.0, x)
     x = where(x > -20.0, x, -20.0)
+    # exp(2x) = 2^n exp(remainder), where n is the whole number nearest to 2x / log(2).
     rounded = x * (2 / math.log(2)) + _ROUNDER
     remainder = x + x - (rounded - _ROUNDER) * math.log(2)
     # exp(remainder) is close to (even + odd) / (even - odd), its Pade approximant of order 4.
     square = remainder * remainder
     even = (square * (1 / 1680) + 180 / 1680) * square + 1.0
     odd = (square * (20 / 1680) + 0.5) * remainder
-    grown = (even + odd) * view(view(rounded, int64) << 52, float64)
-    return (grown - (even - odd)) / (grown + (even - odd))
+    power_of_two = view(view(rounded, int64) << 52, float64)
+    numerator, denominator = (even + odd) * power_of_two, even - odd  # Their ratio is exp(2x).
+    return (numerator - denominator) / (numerator + denominator)
 
 
 @cache
-def iterate_kernel(width: int) -> Any:
+def iterate_kernel(width: int) -> Callable[..., None]:
     lanes = (readonly(float64), readonly(float64, 2), float64[:, ::1])
 
     @kernel(void(*_MATRIX, *lanes, float64, int64, float64[::1]), width)
     def iterate(
-        indptr: Any,
-        indices: Any,
-        weights: Any,
-        betas: Any,
-        fields: Any,
-        magnetisations: Any,
+        indptr: Integers,
+        indices: Nodes,
+        weights: Floats,
+        betas: Floats,
+        fields: Floats,
+        magnetisations: Floats,
         tolerance: float,
         max_sweeps: int,
-        still_moving: Any,
+        still_moving: Floats,
     ) -> None:
-        """Algorithm 1, in place, until no value would change by more than `tolerance`.
+        """Iterate m = tanh(beta (K m + field)) in place, one unit after another (Algorithm 1).
 
-        A smaller change is not made. So a node whose neighbours kept their values can be skipped,
-        and a lane that has converged stays as it is while the others go on.
+        It stops when no value would change by more than `tolerance`. A smaller change is not made.
+        So a unit whose neighbours kept their values can be skipped, and a lane that has converged
+        stays as it is while the others go on.
+
+        Args:
+            betas: Shaped (width,).
+            fields, magnetisations: Shaped (units, width).
+            still_moving: Shaped (width,). Receives 1 for a lane that did not converge, else 0.
         """
         beta = load(betas, 0, width)
         stale = np.ones(len(fields), boolean)
@@ -75,7 +95,7 @@ def iterate_kernel(width: int) -> Any:
                 moved = where(moves, 1.0, moved)
                 disturbs = any_lane(moves)
                 for arc in arcs:
-                    stale[indices[arc]] |= disturbs
+                    stale[indices[arc]] |= disturbs  # Avoids a branch that cannot be predicted.
             store(still_moving, 0, moved)
             if not any_lane(moved > 0.0):
                 break
@@ -84,10 +104,10 @@ def iterate_kernel(width: int) -> Any:
 
 
 @cache
-def multiply_kernel() -> Any:
+def multiply_kernel() -> Callable[..., Floats]:
     @kernel(float64[::1](*_MATRIX, readonly(float64)))
-    def multiply(indptr: Any, indices: Any, weights: Any, vector: Any) -> Any:
-        """The matrix times a vector. SciPy would need a copy of the graph's arrays."""
+    def multiply(indptr: Integers, indices: Nodes, weights: Floats, vector: Floats) -> Floats:
+        """Return K times a vector. SciPy would need a copy of the graph's arrays."""
         product = np.empty(len(vector))
         for row in range(len(vector)):
             total = 0.0

@@ -18,8 +18,8 @@ from sweep_tasks.ising.solvers.metropolis_kernel import (
     draw_kernel,
     sum_kernel,
 )
-from sweep_tasks.ising.solvers.population import FIRST_MAGNETISATION, Blocks, Setup
-from sweep_tasks.numerics.arrays import Floats, Integers
+from sweep_tasks.ising.solvers.population import Blocks, Setup
+from sweep_tasks.numerics.arrays import Bytes, Floats, Floats32, Integers, Nodes
 from sweep_tasks.numerics.simd import aligned_zeros
 
 Dynamics = Literal["metropolis", "glauber"]
@@ -30,11 +30,12 @@ class NodeLists(NamedTuple):
     """Padded lists of nodes. A row of `spans` is a list's start in `entries`, and its length."""
 
     spans: NDArray[np.uint32]
-    entries: NDArray[np.uint32]
+    entries: Nodes
 
     @classmethod
     def padded(cls, lengths: Integers, members: Integers, nodes: int) -> "NodeLists":
-        room = np.maximum(-(-lengths // PADDING), 1) * PADDING
+        """Return lists of these lengths, from all `members` in a row. The padding is `nodes`."""
+        room = np.maximum((lengths + PADDING - 1) // PADDING, 1) * PADDING
         starts = np.cumsum(room) - room
         entries = aligned_zeros((int(room.sum()),), np.uint32)
         entries[:] = nodes
@@ -49,8 +50,8 @@ class Lattice:
 
     blocks: Blocks
     neighbours: NodeLists
-    members: NodeLists
-    weights: NDArray[np.float32]  # As `neighbours.entries`. Empty if all are 1.
+    members: NodeLists  # The nodes of each block.
+    weights: Floats32  # One for each of `neighbours.entries`. Empty if all are 1.
 
     @classmethod
     def of(cls, graph: Graph, blocks: Blocks) -> "Lattice":
@@ -64,8 +65,8 @@ class Lattice:
         )
 
 
-class Stream:
-    """The randomness of one replicate. Step t's site and uniform depend on the seed and t alone."""
+class Draws:
+    """The random numbers of one replicate. Those of step t depend on the seed and t alone."""
 
     def __init__(self, seed: Sequence[int], nodes: int, dynamics: Dynamics = "metropolis") -> None:
         self._nodes, self._glauber = nodes, dynamics == "glauber"
@@ -75,14 +76,12 @@ class Stream:
         self._uniforms = np.empty(CHUNK + LOOKAHEAD, np.float32)
 
     @cached_property
-    def start_levels(self) -> Floats:
-        """A spin starts at +1 if its first magnetisation is above its level."""
+    def start_thresholds(self) -> Floats:
+        """A number in [-1, 1) for each node, whose spin starts at +1 if its mean is above that."""
         return 2 * np.random.default_rng(self._start_seed).random(self._nodes) - 1
 
-    def chunks(
-        self, start: int, stop: int
-    ) -> Iterator[tuple[NDArray[np.uint32], NDArray[np.float32]]]:
-        """Sites, with a look-ahead, and thresholds. Each chunk overwrites the last."""
+    def chunks(self, start: int, stop: int) -> Iterator[tuple[Nodes, Floats32]]:
+        """Yield the sites and thresholds for the kernel. Each chunk overwrites the one before."""
         for first in range(start, stop, CHUNK):
             count = min(CHUNK, stop - first)
             sites, uniforms = self._sites[: count + LOOKAHEAD], self._uniforms[:count]
@@ -93,58 +92,65 @@ class Stream:
 
 
 class _Bundle:
-    """As many lanes as one vector holds."""
+    """The chains of one call of the kernel: as many lanes as one vector holds."""
 
-    def __init__(self, lattice: Lattice, lanes: Sequence[Setup], stream: Stream) -> None:
-        blocks = lattice.blocks
-        nodes, count = len(blocks.of_node), len(lanes)
+    def __init__(self, lattice: Lattice, setups: Sequence[Setup], draws: Draws) -> None:
+        blocks, count = lattice.blocks, len(setups)
         width = next(width for width in WIDTHS if width >= count)
         self._lattice, self._count, self._width = lattice, count, width
-
-        self._by_node = any(lane.field.by_node for lane in lanes)
-        rows = nodes if self._by_node else len(blocks.sizes)
-        self._fields = aligned_zeros((rows, width), np.float32)
-        for first in range(0, count, _LANES_PER_CACHE_LINE):
-            fields = [lane.field for lane in lanes[first : first + _LANES_PER_CACHE_LINE]]
-            by_row = blocks.by_node if self._by_node else blocks.means
-            by_lane = np.array([*map(by_row, fields)], np.float32)
-            self._fields[:, first : first + len(fields)] = by_lane.T
+        self._sign_if_up = draws.sign_if_up
         self._twice_beta = np.zeros(width, np.float32)
-        self._twice_beta[:count] = [2 * lane.beta for lane in lanes]
-
-        self._sign_if_up = stream.sign_if_up
-        self._spins = aligned_zeros((nodes + 1, width // 8), np.uint8)
-        all_up = np.zeros(width, bool)
-        for index, lane in enumerate(lanes):
-            start = lane.start
-            first_values = (
-                FIRST_MAGNETISATION[start] if isinstance(start, str) else blocks.by_node(start)
-            )
-            if start in ("positive", "negative"):
-                all_up[index] = start == "positive"
-            else:
-                self.set_spins(index, (stream.start_levels < first_values).view(np.uint8))
-        self._spins[:nodes] |= np.packbits(all_up, bitorder="little")
+        self._twice_beta[:count] = [2 * setup.beta for setup in setups]
+        self._by_node = any(setup.field.by_node for setup in setups)
+        self._fields = self._field_rows(setups)
+        self._spins = aligned_zeros((len(blocks.of_node) + 1, width // 8), np.uint8)
+        self._start(setups, draws)
         self._tallies = aligned_zeros((2, len(blocks.sizes), width), np.int32)
 
-    def set_spins(self, lane: int, up: NDArray[np.uint8]) -> None:
-        column = self._spins[:-1, lane // 8]
-        column &= 255 ^ 1 << lane % 8
-        column |= up << lane % 8
+    def _field_rows(self, setups: Sequence[Setup]) -> Floats32:
+        """Return the fields, shaped (nodes, width), or (blocks, width) if no lane's is by node."""
+        blocks = self._lattice.blocks
+        values_of = blocks.by_node if self._by_node else blocks.means
+        rows = len(blocks.of_node) if self._by_node else len(blocks.sizes)
+        fields = aligned_zeros((rows, self._width), np.float32)
+        for first in range(0, len(setups), _LANES_PER_CACHE_LINE):
+            some = setups[first : first + _LANES_PER_CACHE_LINE]
+            by_lane = np.array([values_of(setup.field) for setup in some], np.float32)
+            fields[:, first : first + len(some)] = by_lane.T
+        return fields
 
-    def packed_spins(self) -> list[NDArray[np.uint8]]:
+    def _start(self, setups: Sequence[Setup], draws: Draws) -> None:
+        """Set each lane's first spins. They are all -1 until then."""
+        all_up = np.zeros(self._width, bool)
+        for lane, setup in enumerate(setups):
+            if setup.start == "positive":
+                all_up[lane] = True
+            elif setup.start != "negative":
+                means = (
+                    0.0 if setup.start == "random" else self._lattice.blocks.by_node(setup.start)
+                )
+                self.set_spins(lane, (draws.start_thresholds < means).view(np.uint8))
+        self._spins[:-1] |= np.packbits(all_up, bitorder="little")
+
+    def set_spins(self, lane: int, up: Bytes) -> None:
+        """Set one lane's spins, from a 1 or a 0 for each node."""
+        column = self._spins[:-1, lane // 8]
+        bit = lane % 8
+        column &= 0xFF ^ (1 << bit)
+        column |= up << bit
+
+    def packed_spins(self) -> list[Bytes]:
+        """Return each lane's spins, with a bit per node."""
         columns = np.ascontiguousarray(self._spins[:-1].T)
-        return [np.packbits(columns[lane // 8] >> lane % 8 & 1) for lane in range(self._count)]
+        return [np.packbits((columns[lane // 8] >> (lane % 8)) & 1) for lane in range(self._count)]
 
     def block_sums(self) -> Integers:
         sums = np.empty_like(self._tallies[0])
         sum_kernel(self._width)(self._spins, *self._lattice.members, sums)
         return sums[:, : self._count]
 
-    def advance(
-        self, sites: NDArray[np.uint32], thresholds: NDArray[np.float32], measuring: bool
-    ) -> Integers:
-        """Take the steps. While `measuring`, returns the kernel's two tallies."""
+    def advance(self, sites: Nodes, thresholds: Floats32, measuring: bool) -> Integers:
+        """Take the steps. While `measuring`, return the kernel's `change` and `lasting_change`."""
         if measuring:
             self._tallies.fill(0)
         advance_kernel(self._width, weighted=bool(len(self._lattice.weights)))(
@@ -165,43 +171,44 @@ class _Bundle:
 
 
 class Chains:
-    """Chains that share a stream. None of them depends on which others are there."""
+    """Chains that share their random numbers. None of them depends on which others are there."""
 
     def __init__(
         self,
         lattice: Lattice,
-        lanes: Sequence[Setup],
+        setups: Sequence[Setup],
         seed: Sequence[int],
         dynamics: Dynamics = "metropolis",
     ) -> None:
-        self._stream = Stream(seed, len(lattice.blocks.of_node), dynamics)
+        self._draws = Draws(seed, len(lattice.blocks.of_node), dynamics)
         self._time, self._nodes = 0, len(lattice.blocks.of_node)
         # Lanes with fields by node go together: the other bundles then read a few cached rows.
-        order = np.argsort([lane.field.by_node for lane in lanes], kind="stable")
+        order = np.argsort([setup.field.by_node for setup in setups], kind="stable")
         self._position = np.argsort(order)
         self._bundles = [
-            _Bundle(lattice, [lanes[i] for i in order[first : first + WIDTHS[-1]]], self._stream)
-            for first in range(0, len(lanes), WIDTHS[-1])
+            _Bundle(lattice, [setups[i] for i in order[first : first + WIDTHS[-1]]], self._draws)
+            for first in range(0, len(setups), WIDTHS[-1])
         ]
 
     def _by_lane(self, by_bundle: Sequence[Integers]) -> Integers:
         return np.concatenate(by_bundle, axis=-1, dtype=np.int64)[..., self._position]
 
     def block_sums(self) -> Integers:
-        """The sum of each block's spins now, shaped (blocks, lanes)."""
+        """Return the sum of each block's spins now, shaped (blocks, lanes)."""
         return self._by_lane([bundle.block_sums() for bundle in self._bundles])
 
     def advance_to(self, time: int) -> None:
-        for chunk in self._stream.chunks(self._time, time):
+        """Attempt flips until this many have been attempted since the start."""
+        for chunk in self._draws.chunks(self._time, time):
             for bundle in self._bundles:
                 bundle.advance(*chunk, measuring=False)
         self._time = time
 
     def total_until(self, time: int) -> Floats:
-        """Advance, and add up `block_sums` over the states after each step."""
+        """Advance to this time, and return the total of `block_sums` after each of those steps."""
         sums = self.block_sums()
         total = np.zeros(sums.shape)
-        for sites, thresholds in self._stream.chunks(self._time, time):
+        for sites, thresholds in self._draws.chunks(self._time, time):
             change, lasting_change = self._by_lane(
                 [bundle.advance(sites, thresholds, measuring=True) for bundle in self._bundles]
             )
@@ -210,12 +217,13 @@ class Chains:
         self._time = time
         return total
 
-    def spins(self) -> list[NDArray[np.uint8]]:
-        """Each lane's, a bit per node."""
+    def spins(self) -> list[Bytes]:
+        """Return each lane's spins, with a bit per node."""
         by_bundle = [spins for bundle in self._bundles for spins in bundle.packed_spins()]
         return [by_bundle[position] for position in self._position]
 
-    def restore(self, time: int, spins: Sequence[NDArray[np.uint8]]) -> None:
+    def restore(self, time: int, spins: Sequence[Bytes]) -> None:
+        """Go back to a time, and to the spins that `spins` returned then."""
         self._time = time
         for position, packed in zip(self._position.tolist(), spins, strict=True):
             bundle, lane = divmod(position, WIDTHS[-1])

@@ -26,12 +26,17 @@ from sweep_tasks.ising.solvers.population import Blocks, Field
 from sweep_tasks.numerics.arrays import Floats, Integers
 
 
+def _members(blocks: Blocks) -> list[Integers]:
+    """Return the nodes of each block."""
+    return np.split(np.argsort(blocks.of_node, kind="stable"), np.cumsum(blocks.sizes)[:-1])
+
+
 def degree_histograms(graph: Graph, blocks: Blocks) -> list[Integers]:
-    """By block: rows of a degree and its count of nodes."""
-    by_block = graph.degrees[np.argsort(blocks.of_node, kind="stable")]
+    """Return an array for each block, whose rows are a degree and its count of nodes."""
+    degrees = graph.degrees
     return [
-        np.column_stack(np.unique(degrees, return_counts=True))
-        for degrees in np.split(by_block, np.cumsum(blocks.sizes)[:-1])
+        np.column_stack(np.unique(degrees[members], return_counts=True))
+        for members in _members(blocks)
     ]
 
 
@@ -55,29 +60,35 @@ def _summarise(graph: Graph, partition: Partition) -> BlockSummary:
     )
 
 
+def _check_can_summarise(network: Network) -> None:
+    if not network.block_rule:
+        raise UserError("a summary needs blocks: set `blocks` to node columns, or to leiden.")
+    if network.edges.directed:
+        raise UserError("a summary is of an undirected graph: set `directed = false`.")
+    if network.weights is not None:
+        raise UserError("a summary counts edges: leave out `weight`.")
+    if network.summary:
+        raise UserError("a summary is of a graph with edges.")
+
+
 def summarise_network(
     network: Network, means: Iterable[str]
 ) -> tuple[BlockSummary, dict[str, list[Any]]]:
-    """Also, by block, the columns that make the blocks and the means of those named."""
-    for wrong, problem in [
-        (not network.block_rule, "needs blocks: set `blocks` to node columns, or to leiden"),
-        (network.edges.directed, "is of an undirected graph: set `directed = false`"),
-        (network.weights is not None, "counts edges: leave out `weight`"),
-        (network.summary, "is of a graph with edges"),
-    ]:
-        if wrong:
-            raise UserError(f"a summary {problem}.")
+    """Return the summary of a network's blocks, and further columns with a value for each block.
+
+    Those are the node columns that define the blocks, the means of the columns named in `means`,
+    and `lambda_max`. Blocks are in order of their names.
+    """
+    _check_can_summarise(network)
     graph, partition = network.edges.graph(), value_now(plan_partition(network))
     if len(partition["labels"]) > MAX_BLOCKS:
         raise UserError(
             f"a summary has at most {MAX_BLOCKS:,} blocks, not {len(partition['labels']):,}."
         )
-    blocks, firsts = (
-        Blocks.numbered(partition["of_node"]),
-        np.unique(partition["of_node"], return_index=True)[1],
-    )
+    blocks = Blocks.numbered(partition["of_node"])
+    _, first_members = np.unique(blocks.of_node, return_index=True)
     names = () if network.block_rule == "leiden" else network.block_rule or ()
-    columns = {name: network.column(name).take(firsts).to_pylist() for name in names}
+    columns = {name: network.column(name).take(first_members).to_pylist() for name in names}
     for name in means:
         columns[name] = blocks.means(Field(network.numbers(name), by_node=True)).tolist()
     columns["lambda_max"] = [largest_eigenvalue(graph)] * len(blocks.sizes)
@@ -103,7 +114,10 @@ def lambda_max_of_summary(network: Network) -> float | None:
 def _owners(
     members: Integers, histogram: Integers, count: int, rng: np.random.Generator
 ) -> Integers:
-    """The nodes of `count` stubs, in random order. Degrees are even quantiles of the histogram."""
+    """Return the member that owns each of a block's `count` stubs, in random order.
+
+    The members' degrees are evenly spaced quantiles of the histogram.
+    """
     degrees, nodes = histogram.T
     quantiles = (np.arange(len(members)) + rng.random()) / len(members) * nodes.sum()
     drawn = degrees[np.searchsorted(np.cumsum(nodes), quantiles, side="right")]
@@ -117,19 +131,25 @@ def draw_graph(
     blocks: Blocks,
     rng: np.random.Generator,
 ) -> Graph:
-    """A block model on the nodes of `blocks`, degree-corrected if there are histograms."""
+    """Return a random graph on the nodes of `blocks`, with about this coupling between them.
+
+    It is a stochastic block model, which is degree-corrected if there are histograms. The blocks
+    may stand in for the larger ones of the coupling.
+    """
     rows, columns, sizes = coupling.rows, coupling.indices, blocks.sizes
-    # Rounding changes a small block's size most, so that block's coupling is the one to keep.
-    per_person = np.where(coupling.sizes[rows] <= coupling.sizes[columns], rows, columns)
-    shrinkage = (sizes / coupling.sizes)[per_person]
+    # The arcs between two blocks are scaled down as the smaller block is. Rounding changes its size
+    # most, so its coupling is the one to keep.
+    smaller = np.where(coupling.sizes[rows] <= coupling.sizes[columns], rows, columns)
+    shrinkage = (sizes / coupling.sizes)[smaller]
     arcs = np.rint(coupling.weights * coupling.sizes[rows] * shrinkage).astype(np.int64)
     counts = np.bincount(rows, arcs, len(sizes)).astype(np.int64)
-    by_block = np.split(np.argsort(blocks.of_node, kind="stable"), np.cumsum(sizes)[:-1])
     owners = [
         rng.choice(members, count)
         if histograms is None
         else _owners(members, histograms[block], count, rng)
-        for block, (members, count) in enumerate(zip(by_block, counts.tolist(), strict=True))
+        for block, (members, count) in enumerate(
+            zip(_members(blocks), counts.tolist(), strict=True)
+        )
     ]
     stubs = Stubs(np.concatenate(owners), np.repeat(columns.astype(np.int64), arcs))
     return connect(blocks.of_node, stubs, None, rng).graph()

@@ -1,8 +1,10 @@
 """The tables about each graph and its blocks."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sweep.task import (
     BlockSummary,
@@ -19,7 +21,9 @@ from sweep_tasks.ising.solvers.mean_field import Coupling
 from sweep_tasks.ising.solvers.population import Blocks
 from sweep_tasks.ising.system.coarse import degree_histograms
 from sweep_tasks.ising.system.system import Structure, plan_structure
-from sweep_tasks.numerics.arrays import Integers
+from sweep_tasks.numerics.arrays import Floats, Integers
+
+Row = Any  # One row of a table, as a pandas Series.
 
 LAYOUT_NODES = 2000
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
@@ -54,14 +58,18 @@ GRAPH_TABLES = {
 }
 
 
-def _discs(sizes: Any) -> tuple[Any, Any]:
-    """Centres on a ring, as complex numbers, and radii for areas in proportion to the sizes."""
+def _discs(sizes: Integers) -> tuple[NDArray[np.complex128], Floats]:
+    """Return a disc for each block: centres on a ring, as complex numbers, and radii.
+
+    The discs' areas are in proportion to the sizes.
+    """
     radii = np.sqrt(sizes / sizes.sum())
-    arcs = radii + radii.mean()
+    arcs = radii + radii.mean()  # Each disc's part of the ring. The first is on the left.
     angles = np.pi - 2 * np.pi * (np.cumsum(arcs) - arcs / 2 - arcs[0] / 2) / arcs.sum()
     directions = np.exp(1j * angles)
     if len(sizes) == 1:
         return 0 * directions, radii
+    # The ring is wide enough to leave a gap between every two neighbours.
     gaps = np.abs(directions - np.roll(directions, 1))
     return 1.4 * np.max((radii + np.roll(radii, 1)) / gaps) * directions, radii
 
@@ -83,8 +91,10 @@ def plan_degree_ranks(structure: Structure) -> Step:
 
 def _layout(sizes: Integers, partition: Partition) -> dict[str, Any]:
     """Return points that follow from the blocks' sizes alone, so they say nothing of any person."""
+    # Line up all nodes, by block and then by degree, and take evenly spaced places in that line.
     places = np.unique(np.linspace(0, sizes.sum() - 1, LAYOUT_NODES).round().astype(int))
     block = np.searchsorted(np.cumsum(sizes), places, side="right")
+    # A block's points wind outwards from its centre, as a sunflower's seeds do.
     turns = np.arange(len(places)) - np.searchsorted(block, block)
     centres, radii = _discs(sizes)
     outwards = radii[block] * np.sqrt((turns + 0.5) / np.bincount(block)[block])
@@ -98,8 +108,13 @@ def _layout(sizes: Integers, partition: Partition) -> dict[str, Any]:
 
 
 def _block_rows(
-    partition: Partition, coupling: Coupling, histograms: Any, edges: int, largest: float | None
+    partition: Partition,
+    coupling: Coupling,
+    histograms: Sequence[Integers] | None,
+    edges: int,
+    largest: float | None,
 ) -> Rows:
+    """Return the rows that a graph and a summary both have. `largest` is lambda_max."""
     labels, by_name = partition["labels"], partition["by_name"]
     sizes, place = coupling.sizes.astype(np.int64), np.argsort(by_name)
     centres, radii = _discs(sizes)
@@ -110,7 +125,7 @@ def _block_rows(
             "edges": edges,
             "blocks": len(labels),
             "lambda_max": largest,
-            "beta_c": largest and 1 / largest,
+            "beta_c": 1 / largest if largest else None,
         },
         "blocks": {
             "block": {"labels": labels, "positions": by_name},
@@ -135,6 +150,7 @@ def _block_rows(
 
 @step("ising.graph_rows", version=3)
 def graph_rows(*, graph: Graph, partition: Partition, coupling: Coupling, largest: float) -> Rows:
+    """Return a graph's rows in all of `GRAPH_TABLES`."""
     blocks = Blocks.numbered(partition["of_node"])
     histograms = degree_histograms(graph, blocks)
     rows = _block_rows(partition, coupling, histograms, len(graph.indices) // 2, largest)
@@ -145,26 +161,19 @@ def graph_rows(*, graph: Graph, partition: Partition, coupling: Coupling, larges
 def summary_rows(
     *, summary: BlockSummary, partition: Partition, coupling: Coupling, largest: float | None
 ) -> Rows:
+    """Return a summary's rows. It has no nodes, and so no `layout`."""
     edges = round(np.sum(summary["sizes"] @ summary["contacts"]) / 2)
     return _block_rows(partition, coupling, summary["degrees"], edges, largest)
 
 
 def plan_graph_rows(network: Network) -> list[Step]:
+    """Return the steps that make the rows about one network."""
     structure = plan_structure(network, None)
+    common = {
+        "partition": structure.partition,
+        "coupling": structure.block_coupling,
+        "largest": structure.lambda_max,
+    }
     if structure.summary:
-        return [
-            summary_rows(
-                summary=structure.summary,
-                largest=structure.lambda_max,
-                partition=structure.partition,
-                coupling=structure.block_coupling,
-            )
-        ]
-    return [
-        graph_rows(
-            graph=structure.graph,
-            partition=structure.partition,
-            coupling=structure.block_coupling,
-            largest=structure.lambda_max,
-        )
-    ]
+        return [summary_rows(summary=structure.summary, **common)]
+    return [graph_rows(graph=structure.graph, **common)]

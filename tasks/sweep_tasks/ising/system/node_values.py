@@ -21,16 +21,19 @@ from sweep.task import (
 )
 from sweep_tasks.ising.solvers.population import EvenStart
 
-# Far from where the kernel's 32-bit floats overflow.
+# The limit on fields, couplings and beta. It is far from where the kernel's 32-bit floats overflow.
 LARGEST_VALUE = 1e9
 _LONGEST_LABEL = 40
 
 
 def _digest(values: dict[str, float]) -> str:
+    """Return a short hash, which stands in tables for values that are too long to show."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:8]
 
 
 class NodeValues(Settings):
+    """A number for each node: a node column, with `values` for its labels unless it is numeric."""
+
     column: str
     values: dict[str, Number] | None = None
 
@@ -64,6 +67,7 @@ class BlockValues(RootModel[dict[str, Annotated[Number, Field(ge=-1, le=1)]]]):
 
 
 def _as_start(given: Any) -> Any:
+    """Return the parameter `start` as a name, `NodeValues` or `BlockValues`, once checked."""
     if given is None:
         return None
     if not isinstance(given, dict):
@@ -79,7 +83,8 @@ GivenStart = Annotated[Any, BeforeValidator(_as_start)]  # A name, NodeValues or
 
 
 @once_per_plan
-def node_input(network: Network, given: NodeValues, key: str, largest: float) -> Input:
+def node_input(network: Network, given: NodeValues, key: str) -> Input:
+    """Return the values, shaped (nodes,). Errors blame the parameter `key`."""
     with blaming(key):
         if given.values is None:
             by_node = network.numbers(given.column)
@@ -93,15 +98,15 @@ def node_input(network: Network, given: NodeValues, key: str, largest: float) ->
                 )
             by_label = np.array([given.values[label] for label in groups["labels"]])
             by_node = by_label[groups["of_node"]]
-    if np.abs(by_node).max() > largest:
-        raise SettingError(key, f"has values beyond {largest:g}. Rescale them.")
+    if np.abs(by_node).max() > LARGEST_VALUE:
+        raise SettingError(key, f"has values beyond {LARGEST_VALUE:g}. Rescale them.")
     return Input(by_node)
 
 
 @once_per_plan
 def start_input(network: Network, given: NodeValues) -> Input:
     """Return each node's first magnetisation, from a column."""
-    by_node = node_input(network, given, "start", LARGEST_VALUE)
+    by_node = node_input(network, given, "start")
     distinct = np.unique(by_node.value).tolist()
     # As a magnetisation, 0 is a coin toss. In a column of 0 and 1 it far more likely means "no".
     is_coded = given.values is None and distinct == [0, 1]

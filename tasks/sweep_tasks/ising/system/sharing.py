@@ -16,7 +16,8 @@ def _blocks_to_hide(sizes: dict[str, int], smallest_group: int) -> set[str]:
     """
     hidden, people = set(), 0
     for block, size in sorted(sizes.items(), key=lambda item: item[1]):
-        if size >= smallest_group and not 0 < people < smallest_group:
+        too_few_hidden = 0 < people < smallest_group
+        if size >= smallest_group and not too_few_hidden:
             break
         hidden.add(block)
         people += size
@@ -26,6 +27,7 @@ def _blocks_to_hide(sizes: dict[str, int], smallest_group: int) -> set[str]:
 def _tables(
     whole: tuple[str, ...], by_block: tuple[str, ...], read: Reader, smallest_group: int
 ) -> dict[str, pa.Table]:
+    """Return the `whole` tables as they are, and those `by_block` without the small blocks."""
     blocks = read("blocks")
     keys = graph_columns(blocks.column_names)
     sizes: dict[tuple[Any, ...], dict[str, int]] = defaultdict(dict)
@@ -52,7 +54,10 @@ def _tables(
 
 
 def _is_public(parameter: str, text: str) -> bool:
-    """A start by block lists the blocks and their opinions, and options may hold anything."""
+    """Return whether a parameter's value may be shown.
+
+    A start by block lists the blocks and their opinions, and options may hold anything.
+    """
     return parameter != "options" and "=" not in text and not text.startswith("blocks#")
 
 

@@ -33,7 +33,6 @@ from sweep_tasks.ising.solvers.population import (
 )
 from sweep_tasks.ising.system.coarse import draw_graph, lambda_max_of_summary
 from sweep_tasks.ising.system.node_values import (
-    LARGEST_VALUE,
     BlockValues,
     NodeValues,
     node_input,
@@ -136,7 +135,7 @@ class Structure(NamedTuple):
 @once_per_plan
 def plan_structure(network: Network, ambient: NodeValues | None) -> Structure:
     graph, partition, summary = network.weighted_graph, plan_partition(network), network.summary
-    field = node_input(network, ambient, "ambient", LARGEST_VALUE) if ambient else None
+    field = node_input(network, ambient, "ambient") if ambient else None
     given = Input(summary) if summary else None
     people = Input(summary["sizes"]) if summary else None
     return Structure(
