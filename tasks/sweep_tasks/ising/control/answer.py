@@ -95,7 +95,7 @@ def _first_places(tables: Tables, cells: Frame) -> Listing:
         for block in overall.index[:_ROWS_SHOWN]
     ]
     title = f"How often each block ranks first, over {len(cells):,} cells (ties are shared)"
-    return Listing(title, ["Block", "All cells", *(f"Under {name}" for name in by_strategy)], rows)
+    return Listing(title, ["Block", "All strategies", *by_strategy], rows)
 
 
 def _answer_for_graph(tables: Tables, markup: Frame, varied: list[str]) -> list[Item]:
