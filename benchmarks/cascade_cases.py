@@ -10,10 +10,10 @@ from cynetdiff.models import IndependentCascadeModel
 from common import CONFIGS
 from sweep.config.config import read_config
 from sweep.inputs.load import load_network
-from sweep_tasks.cascade.methods import fronts
+from sweep_tasks.cascade.methods.common import fronts
 from sweep_tasks.cascade.models.model import Cascade
-from sweep_tasks.cascade.models.sampling import generator
-from sweep_tasks.cascade.models.spread import Simulator
+from sweep_tasks.cascade.models.registry import cascade_of
+from sweep_tasks.cascade.streams import generator
 
 GRAPHS = read_config(CONFIGS / "cascade-methods.toml").graphs
 MODELS = ("ic", "wc")
@@ -22,7 +22,7 @@ FRACTION = 0.025
 
 @cache
 def case(name: str, model: str, p: float = 0.05) -> Cascade:
-    return Cascade.of(load_network(name, GRAPHS[name], CONFIGS, 0).edges.graph(), model, p)
+    return cascade_of(load_network(name, GRAPHS[name], CONFIGS, 0).edges.graph(), model, p)
 
 
 def graph_table(name: str) -> dict:
@@ -32,7 +32,7 @@ def graph_table(name: str) -> dict:
 def cynetdiff_model(cascade: Cascade) -> IndependentCascadeModel:
     graph = cascade.graph
     arcs = array.array("I", graph.indptr[:-1]), array.array("I", graph.indices)
-    if cascade.model == "ic":
+    if cascade.model_name == "ic":
         return IndependentCascadeModel(*arcs, activation_prob=cascade.probabilities[0], rng=1)
     return IndependentCascadeModel(
         *arcs, activation_probs=array.array("f", cascade.probabilities), rng=1
@@ -45,6 +45,6 @@ def cynetdiff_spread(model: IndependentCascadeModel, seeds: Sequence[int], trial
 
 
 def hypervolume(cascade: Cascade, sets: Sequence[np.ndarray]) -> float:
-    spreads = Simulator(cascade).sizes(sets, 1024, generator(12345)).mean(axis=1)
+    spreads = cascade.simulator().sizes(sets, 1024, generator(12345)).mean(axis=1)
     sizes = np.array([len(seeds) for seeds in sets])
     return fronts.hypervolume(sizes, spreads, cascade.graph.nodes, FRACTION)

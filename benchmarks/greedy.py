@@ -12,9 +12,11 @@ import numpy as np
 
 from cascade_cases import FRACTION, MODELS, case, hypervolume
 from common import median_seconds
-from sweep_tasks.cascade.methods import coverage, fronts
+from sweep_tasks.cascade.methods.common import fronts
+from sweep_tasks.cascade.methods.greedy import order_and_bounds
 from sweep_tasks.cascade.models.model import Cascade
-from sweep_tasks.cascade.models.sampling import default_samples, generator
+from sweep_tasks.cascade.objectives.cost import max_seeds
+from sweep_tasks.cascade.streams import generator
 
 GRAPHS = ("ego-facebook", "deezer-europe", "deezer-hu", "brightkite")
 ROUNDS, PEER_TIMEOUT = 3, 40
@@ -27,7 +29,7 @@ def quality(cascade: Cascade, order: np.ndarray) -> float:
 def subsim(program: Path, cascade: Cascade, count: int) -> tuple[float, float]:
     """Seconds by its own clock, which leaves out reading the graph, and hypervolume."""
     graph, times, qualities = cascade.graph, [], []
-    model = ["-pdist=wc"] if cascade.model == "wc" else ["-pdist=uniform", "-pedge=0.05"]
+    model = ["-pdist=wc"] if cascade.model_name == "wc" else ["-pdist=uniform", "-pedge=0.05"]
     with tempfile.TemporaryDirectory() as folder:
 
         def call(*options: str) -> str:
@@ -47,7 +49,7 @@ def subsim(program: Path, cascade: Cascade, count: int) -> tuple[float, float]:
 
 def ours(cascade: Cascade, count: int, samples: int) -> tuple[float, float]:
     def order(seed: int) -> np.ndarray:
-        return coverage.greedy(cascade, count, samples, 0.99, generator(seed))[0]
+        return order_and_bounds(cascade, count, samples, 0.99, generator(seed))[0]
 
     mean_quality = fmean(quality(cascade, order(seed)) for seed in range(ROUNDS))
     return median_seconds(partial(order, 0), ROUNDS), mean_quality
@@ -61,7 +63,7 @@ def main() -> None:
     for name in GRAPHS:
         for model in MODELS:
             cascade = case(name, model)
-            count = fronts.max_seeds(cascade.graph.nodes, FRACTION)
+            count = max_seeds(cascade.graph.nodes, FRACTION)
             try:
                 slow, target = subsim(program, cascade, count)
             except subprocess.TimeoutExpired:
@@ -71,7 +73,9 @@ def main() -> None:
             while (matched := ours(cascade, count, samples))[1] < target:
                 samples *= 2
             ratios.append(slow / matched[0])
-            default = ours(cascade, count, default_samples(model, False, cascade.graph.nodes))
+            default = ours(
+                cascade, count, cascade.model.default_samples(False, cascade.graph.nodes)
+            )
             print(
                 f"{name + ' ' + model:<18}{slow:.3f} {target:.4f} | {samples:>3}: {matched[0]:.4f} "
                 f"{matched[1]:.4f} {ratios[-1]:>6.1f}x | {default[0]:.3f} {default[1]:.4f}",

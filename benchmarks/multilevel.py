@@ -16,7 +16,7 @@ from sweep.core.steps import upstream
 from sweep.driver.progress import console
 from sweep.planning.plan import Plan
 from sweep.results.folder import ResultsFolder
-from sweep_tasks.cascade.models.sampling import default_samples
+from sweep_tasks.cascade.models import registry
 from sweep_tasks.graphs.louvain import louvain_communities
 
 # Efforts from low to high: the divisor of the default samples, and generations on the original.
@@ -55,7 +55,7 @@ def search(name: str, model: str, **parameters: object) -> Outcome:
 
 
 def ladder(name: str, model: str, scale: int) -> list[Outcome]:
-    samples = default_samples(model, False, len(network(name).ids))
+    samples = registry.MODELS[model].default_samples(False, len(network(name).ids))
     common = {"method": "multilevel", "scale": scale, "generations": 2}
     return [
         search(name, model, samples=max(1, samples // divisor), refinements=refinements, **common)

@@ -21,21 +21,23 @@ from cascade_cases import (
     cynetdiff_spread,
     hypervolume,
 )
-from sweep_tasks.cascade.methods import fronts
-from sweep_tasks.cascade.methods.coverage import SampledFitness, ScoringIndex
-from sweep_tasks.cascade.methods.nsga2 import Evolution, Island, IslandState
+from sweep_tasks.cascade.methods.common import fronts
+from sweep_tasks.cascade.methods.coverage.fitness import SampledFitness, ScoringIndex
+from sweep_tasks.cascade.methods.islands.island import Evolution, Island, IslandState
 from sweep_tasks.cascade.models.model import Cascade
-from sweep_tasks.cascade.models.sampling import default_samples, draw_sample, generator
+from sweep_tasks.cascade.models.sampling.samplers import draw_sample
+from sweep_tasks.cascade.objectives.cost import max_seeds
+from sweep_tasks.cascade.streams import generator
 
 GENERATIONS, POPULATION = 1000, 100
 
 
 def ours(cascade: Cascade, generations: int) -> IslandState:
-    samples = default_samples(cascade.model, cascade.graph.directed, cascade.graph.nodes)
+    samples = cascade.model.default_samples(cascade.graph.directed, cascade.graph.nodes)
     fitness = SampledFitness(ScoringIndex.of(draw_sample(cascade, samples, generator(1))))
     settings = Evolution(FRACTION, POPULATION, 5, crossover=1.0, mutation=1.0, patience=None)
     island = Island(fitness, cascade.graph.nodes, settings, [1])
-    island.start(cascade.reach())
+    island.start(cascade.weighted_degrees())
     island.evolve_to(generations)
     return island.state()
 
@@ -47,7 +49,7 @@ def as_column(sets: list[list[int]]) -> np.ndarray:
 def peer(cascade: Cascade, generations: int) -> tuple[float, list[np.ndarray]]:
     """Seconds per generation, and the best set of each size that it met."""
     model, nodes, rng = cynetdiff_model(cascade), cascade.graph.nodes, generator(2)
-    limit, archive = fronts.max_seeds(nodes, FRACTION), {}
+    limit, archive = max_seeds(nodes, FRACTION), {}
 
     class Influence(ElementwiseProblem):
         def _evaluate(self, x, out, *args, **kwargs):

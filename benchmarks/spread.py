@@ -6,16 +6,15 @@ import numpy as np
 
 from cascade_cases import FRACTION, GRAPHS, MODELS, case, cynetdiff_model, cynetdiff_spread
 from common import median_seconds
-from sweep_tasks.cascade.methods.fronts import max_seeds
 from sweep_tasks.cascade.models.model import Cascade
-from sweep_tasks.cascade.models.sampling import generator
-from sweep_tasks.cascade.models.spread import Simulator
+from sweep_tasks.cascade.objectives.cost import max_seeds
+from sweep_tasks.cascade.streams import generator
 
 SIMULATIONS = 1024
 
 
 def compare(title: str, cascade: Cascade, seeds: np.ndarray, rounds: int) -> float:
-    peer, ours, rng = cynetdiff_model(cascade), Simulator(cascade), generator(1)
+    peer, ours, rng = cynetdiff_model(cascade), cascade.simulator(), generator(1)
     seeds, listed = seeds.astype(np.uint32), seeds.tolist()
     contenders = (
         lambda: cynetdiff_spread(peer, listed, SIMULATIONS),

@@ -1,6 +1,6 @@
 """Cascades as plain functions, without Ray. `graph` is anything that `sweep.read_graph` takes."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from sweep.api import read_graph, tables_of_one_cell
@@ -10,11 +10,17 @@ from sweep.networks.labels import as_many
 from sweep.networks.network import Network
 from sweep_tasks.cascade import spread_task
 
+if TYPE_CHECKING:
+    import networkx
+    import pandas as pd
+
 # For each graph that a caller still holds, its last cascade, which the next call may use again.
 _reusable = WeakKeyDictionary[Network, dict[bytes, Any]]()
 
 
 class Spread(NamedTuple):
+    """The mean size of a cascade, seeds included, and the standard error of that mean."""
+
     spread: float
     spread_se: float | None = None
 
@@ -22,7 +28,7 @@ class Spread(NamedTuple):
 def spread(graph: Any, seed_nodes: Any, *, random_seed: int = 0, **parameters: Any) -> Spread:
     """Return the mean number of nodes that one id, or several, activate.
 
-    The keywords are `model`, `p` and `simulations`.
+    The keywords are those of `cascade.spread`, such as `model`, `p` and `simulations`.
     """
     given = validate(
         spread_task.SpreadParameters, parameters | {"seed_nodes": [*map(str, as_many(seed_nodes))]}
@@ -33,13 +39,16 @@ def spread(graph: Any, seed_nodes: Any, *, random_seed: int = 0, **parameters: A
     return Spread(row["spread"], row.get("spread_se"))
 
 
-def front(graph: Any, **parameters: Any) -> Any:
-    """A DataFrame of k, seed_nodes and spread. Takes the parameters of `cascade.front`."""
+def front(graph: Any, **parameters: Any) -> "pd.DataFrame":
+    """Return the best seed set found for each size, as a DataFrame like the table `fronts`.
+
+    Its main columns are k, seed_nodes and spread. The keywords are those of `cascade.front`.
+    """
     return tables_of_one_cell("cascade.front", graph, parameters)["fronts"]
 
 
-def downscale(graph: Any, scale: float, *, random_seed: int = 0) -> Any:
-    """A synthetic NetworkX graph `scale` times smaller, whose nodes have a `community`."""
-    from sweep_tasks.cascade.methods.scaling_steps import downscale_now
+def downscale(graph: Any, scale: float, *, random_seed: int = 0) -> "networkx.Graph":
+    """Return a synthetic NetworkX graph, `scale` times smaller, whose nodes have a `community`."""
+    from sweep_tasks.cascade.methods.downscaling.steps import downscale_now
 
     return downscale_now(read_graph(graph), scale, random_seed)

@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 
 from sweep.core.graph import Edges
-from sweep_tasks.cascade.models.model import Cascade
+from sweep_tasks.cascade.models.registry import cascade_of
 
 UNDIRECTED = [(0, 1), (1, 2), (0, 2), (2, 3), (3, 4), (2, 5)]  # Node 6 is isolated.
 DIRECTED = [(0, 1), (1, 0), (1, 2), (0, 2), (2, 3), (3, 4), (4, 2), (5, 3), (5, 6), (6, 0)]
@@ -17,7 +17,7 @@ def _cascade(directed, model, p):
     edges = Edges.simple(NODES, *np.array(DIRECTED if directed else UNDIRECTED).T, directed)
     if p == "by edge":
         p = edges.by_arc(np.linspace(0, 1, len(edges.codes))[::-1].copy())
-    return Cascade.of(edges.graph(), model, p)
+    return cascade_of(edges.graph(), model, p)
 
 
 CASES = {
@@ -34,12 +34,14 @@ class Exact:
         graph = cascade.graph
         self.arcs = list(zip(graph.sources.tolist(), graph.indices.tolist(), strict=True))
         p = cascade.probabilities
-        if cascade.model != "ic" and not cascade.varies_within_targets:
+        if cascade.model_name != "ic" and not cascade.varies_within_targets:
             in_degree = nx.DiGraph(self.arcs).in_degree
             p = np.array([1 / in_degree[target] for _, target in self.arcs])
         self.live = np.array(list(itertools.product([False, True], repeat=len(self.arcs))))
         self.chances = np.where(self.live, p, 1 - p).prod(axis=1)
-        if cascade.model == "lt":  # Each node heeds one arc at most (Kempe, Kleinberg and Tardos).
+        if (
+            cascade.model_name == "lt"
+        ):  # Each node heeds one arc at most (Kempe, Kleinberg and Tardos).
             self.chances = np.ones(len(self.live))
             for into in graph.indices == np.arange(NODES)[:, None]:
                 options = [1 - p[into].sum(), self.live[:, into] @ p[into], 0]

@@ -5,15 +5,10 @@ import pytest
 from support import assert_within_errors
 from sweep.core.errors import UserError
 from sweep.core.graph import Edges
-from sweep_tasks.cascade.methods.downscaling import (
-    Ranking,
-    closest_sample,
-    downscale,
-    edges_of,
-    upscale,
-)
-from sweep_tasks.cascade.methods.scaling_steps import power_law_exponent
-from sweep_tasks.cascade.models.sampling import generator
+from sweep_tasks.cascade.methods.downscaling.rows import power_law_exponent
+from sweep_tasks.cascade.methods.downscaling.small_graph import closest_sample, downscale, edges_of
+from sweep_tasks.cascade.methods.downscaling.upscaling import Ranking, upscale
+from sweep_tasks.cascade.streams import generator
 from sweep_tasks.graphs import centrality
 
 SIZES = [1200, 600, 400, 3]

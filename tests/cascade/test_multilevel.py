@@ -11,12 +11,18 @@ import sweep
 from exact_cascades import CASES, NODES, Exact
 from support import assert_same_tables, graph_of, random_graph
 from sweep.core.errors import UserError
-from sweep_tasks.cascade.methods import fronts
-from sweep_tasks.cascade.methods.evolution import EMPHASES, Walker, WalkIndex, best_sets
-from sweep_tasks.cascade.methods.objectives import Budget
-from sweep_tasks.cascade.models.model import Cascade
-from sweep_tasks.cascade.models.sampling import draw_sample, generator
-from sweep_tasks.cascade.models.spread import Simulator
+from sweep_tasks.cascade.methods.common import fronts
+from sweep_tasks.cascade.methods.walking.refinement import (
+    EMPHASES,
+    Refinement,
+    Walker,
+    WalkIndex,
+    best_sets,
+)
+from sweep_tasks.cascade.models.registry import cascade_of
+from sweep_tasks.cascade.models.sampling.samplers import draw_sample
+from sweep_tasks.cascade.objectives.cost import Budget
+from sweep_tasks.cascade.streams import generator
 from sweep_tasks.graphs.louvain import louvain_communities
 
 COSTS = np.array([3, 1, 2.5, 2, 1, 1.5, 0.5])
@@ -24,10 +30,12 @@ COSTS = np.array([3, 1, 2.5, 2, 1, 1.5, 0.5])
 
 def evolved(cascade, budget, blocks=None, samples=20_000, generations=60):
     sample = draw_sample(cascade, samples, generator(1))
-    walker = Walker(WalkIndex.of(sample, not cascade.symmetric), budget, blocks, 1000)
-    walker.start([np.array([0], np.uint32)])
-    walker.evolve_to(generations, [1])
-    return sample, walker.archive()
+    refinement = Refinement(
+        Walker(WalkIndex.of(sample, not cascade.has_components), budget, blocks, 1000)
+    )
+    refinement.start([np.array([0], np.uint32)])
+    refinement.evolve_to(generations, [1])
+    return sample, refinement.archive()
 
 
 @pytest.mark.parametrize("cascade", CASES.values(), ids=CASES)
@@ -47,7 +55,7 @@ def test_the_front_is_that_of_brute_force(cascade, costs):
 @pytest.mark.parametrize(("model", "p"), [("ic", 0.3), ("wc", None)])
 def test_the_walk_s_running_totals_equal_a_plain_count(model, p):
     cascade, blocks = (
-        Cascade.of(random_graph(90, 200, seed=1), model, p),
+        cascade_of(random_graph(90, 200, seed=1), model, p),
         np.arange(90, dtype="u4") % 4,
     )
     sample, archive = evolved(cascade, Budget(None, 9), blocks, samples=30, generations=3)
@@ -60,16 +68,17 @@ def test_the_walk_s_running_totals_equal_a_plain_count(model, p):
             each if model == "ic" else each[:1] for each in elements if set(each) & set(seeds)
         ]
         counts = np.bincount(
-            blocks[np.concatenate([*reached, np.repeat(seeds, sample.own[seeds])])], minlength=4
+            blocks[np.concatenate([*reached, np.repeat(seeds, sample.solo_weights[seeds])])],
+            minlength=4,
         )
         spread, fairness = counts.sum() / 90, (counts / np.bincount(blocks)).min()
         assert value == pytest.approx((spread + emphasis * (fairness - spread)) * sample.unit)
 
 
 def test_shares_by_block_match_exact_answers():
-    cascade = Cascade.of(graph_of(3, [(0, 1), (1, 2)]), "ic", 0.5)
+    cascade = cascade_of(graph_of(3, [(0, 1), (1, 2)]), "ic", 0.5)
     sets, blocks = [np.array([0], "u4"), np.array([2], "u4")], np.array([0, 0, 1], "u4")
-    _, (means, errors) = Simulator(cascade).sizes_by_block(sets, 5000, generator(1), blocks)
+    _, means, errors = cascade.simulator().sizes_by_block(sets, 5000, generator(1), blocks)
     np.testing.assert_array_less(np.abs(means - [[1.5, 0.25], [0.75, 1]]), 4 * errors + 1e-12)
     assert errors[0, 0] == pytest.approx(0.5 / np.sqrt(5000), rel=0.01)
 

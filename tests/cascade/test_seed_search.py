@@ -8,21 +8,26 @@ import pytest
 
 from exact_cascades import CASES, NODES, Exact
 from support import graph_of, random_graph
-from sweep_tasks.cascade.methods import baselines, coverage, fronts, nsga2
-from sweep_tasks.cascade.methods.coverage import SampledFitness, ScoringIndex
-from sweep_tasks.cascade.methods.nsga2_kernel import breed_kernel
-from sweep_tasks.cascade.methods.objectives import Budget
-from sweep_tasks.cascade.models.model import Cascade
-from sweep_tasks.cascade.models.sampling import draw_sample, generator
-from sweep_tasks.cascade.models.spread import FreshFitness
+from sweep_tasks.cascade.methods.celf import lazy_order
+from sweep_tasks.cascade.methods.common import fronts
+from sweep_tasks.cascade.methods.coverage.cover import greedy_order
+from sweep_tasks.cascade.methods.coverage.fitness import SampledFitness, ScoringIndex
+from sweep_tasks.cascade.methods.degree_discount import discounted_order
+from sweep_tasks.cascade.methods.greedy import order_and_bounds
+from sweep_tasks.cascade.methods.islands.breed_kernel import breed_kernel
+from sweep_tasks.cascade.methods.islands.island import Evolution, Island, best_first
+from sweep_tasks.cascade.models.registry import cascade_of
+from sweep_tasks.cascade.models.sampling.samplers import draw_sample
+from sweep_tasks.cascade.objectives.cost import Budget
+from sweep_tasks.cascade.streams import generator
 
 cases = pytest.mark.parametrize("cascade", CASES.values(), ids=CASES)
 
 
 def island(cascade, fitness, fraction, population=30, patience=None, seed=1):
-    settings = nsga2.Evolution(fraction, population, 3, 1.0, 1.0, patience)
-    started = nsga2.Island(fitness, cascade.graph.nodes, settings, [seed])
-    started.start(cascade.reach())
+    settings = Evolution(fraction, population, 3, 1.0, 1.0, patience)
+    started = Island(fitness, cascade.graph.nodes, settings, [seed])
+    started.start(cascade.weighted_degrees())
     return started
 
 
@@ -32,7 +37,7 @@ def sampled(cascade, samples):
 
 @pytest.mark.parametrize(("model", "p"), [("ic", 0.15), ("wc", None)])
 def test_greedy_takes_the_largest_gain_each_time(model, p):
-    sample = draw_sample(Cascade.of(random_graph(600, 1500, seed=1), model, p), 20, generator(1))
+    sample = draw_sample(cascade_of(random_graph(600, 1500, seed=1), model, p), 20, generator(1))
     fitness, chosen = SampledFitness(ScoringIndex.of(sample)), []
     for _ in range(12):
         others = np.setdiff1d(np.arange(600), chosen)
@@ -40,15 +45,15 @@ def test_greedy_takes_the_largest_gain_each_time(model, p):
         chosen.append(
             others[fitness.spreads(sets, np.full(len(sets), sets.shape[1]), None).argmax()]
         )
-    assert coverage.greedy_order(sample, 12).tolist() == chosen
+    assert greedy_order(sample, 12).tolist() == chosen
 
 
 @cases
 def test_the_bound_holds_for_all_sizes_at_its_confidence_and_tightens(cascade):
     best = np.array([Exact(cascade).best(size) for size in (1, 2, 3)])
-    bounds = np.array([coverage.greedy(cascade, 3, 40, 0.8, generator(s))[1] for s in range(200)])
+    bounds = np.array([order_and_bounds(cascade, 3, 40, 0.8, generator(s))[1] for s in range(200)])
     assert (bounds < best - 1e-9).any(axis=1).mean() < 0.2
-    _, tight = coverage.greedy(cascade, 3, 20_000, 0.99, generator(1))
+    _, tight = order_and_bounds(cascade, 3, 20_000, 0.99, generator(1))
     assert (best <= tight + 1e-9).all()
     assert tight[0] < 1.05 * best[0]
     assert (tight < best / (1 - 1 / np.e)).all()
@@ -56,8 +61,8 @@ def test_the_bound_holds_for_all_sizes_at_its_confidence_and_tightens(cascade):
 
 @cases
 def test_celf_on_fresh_simulations_makes_exact_greedy_choices(cascade):
-    exact, fitness = Exact(cascade), FreshFitness(cascade, 100_000)
-    order = baselines.celf(fitness, Budget(None, 3), generator(1)).tolist()
+    exact, fitness = Exact(cascade), cascade.fresh_fitness(100_000)
+    order = lazy_order(fitness, Budget(None, 3), generator(1)).tolist()
     for size in (1, 2, 3):
         best = max(exact.spread({*order[: size - 1], node}) for node in range(NODES))
         # Four errors of a difference of two estimates, whose spreads deviate by at most 3.
@@ -75,10 +80,7 @@ def test_degree_discount_follows_its_formula():
 
     for _ in range(25):
         order.append(max(sorted(set(network) - set(order)), key=discounted))
-    assert (
-        baselines.degree_discount(Cascade.of(graph, "ic", 1 / 8), Budget(None, 25)).tolist()
-        == order
-    )
+    assert discounted_order(cascade_of(graph, "ic", 1 / 8), Budget(None, 25)).tolist() == order
 
 
 @cases
@@ -92,7 +94,7 @@ def test_nsga2_finds_the_brute_force_front(cascade):
 
 
 def test_nsga2_finds_the_best_sets_of_its_sample_among_thousands():
-    cascade = Cascade.of(random_graph(24, 40, seed=5), "wc")
+    cascade = cascade_of(random_graph(24, 40, seed=5), "wc")
     fitness = sampled(cascade, 200)
     search = island(cascade, fitness, fraction=4 / 24)
     search.evolve_to(150)
@@ -121,15 +123,15 @@ def test_children_are_sets_made_of_their_parents(seed):
 
 def test_survival_goes_by_rank_then_by_crowding():
     sizes, spreads = np.array([1, 2, 3, 9, 3, 4]), np.array([1.0, 2.0, 3.0, 9.0, 2.5, 0.5])
-    assert nsga2.best_first(sizes, spreads).tolist() == [0, 3, 2, 1, 4, 5]
+    assert best_first(sizes, spreads).tolist() == [0, 3, 2, 1, 4, 5]
 
 
 @pytest.mark.parametrize("fresh", [False, True])
 def test_a_resumed_island_equals_an_uninterrupted_one(fresh):
-    cascade = Cascade.of(random_graph(300, 700, seed=6), "wc")
+    cascade = cascade_of(random_graph(300, 700, seed=6), "wc")
 
     def new():
-        fitness = FreshFitness(cascade, 100) if fresh else sampled(cascade, 20)
+        fitness = cascade.fresh_fitness(100) if fresh else sampled(cascade, 20)
         return island(cascade, fitness, fraction=0.1)
 
     whole, first_part, second_part = new(), new(), new()
@@ -142,7 +144,7 @@ def test_a_resumed_island_equals_an_uninterrupted_one(fresh):
 
 
 def test_migrants_join_the_front_and_patience_ends_a_search():
-    cascade = Cascade.of(random_graph(300, 700, seed=6), "wc")
+    cascade = cascade_of(random_graph(300, 700, seed=6), "wc")
     fitness = sampled(cascade, 20)
     veteran, novice = (island(cascade, fitness, 0.1, patience=20, seed=seed) for seed in (1, 2))
     veteran.evolve_to(5000)
@@ -166,8 +168,8 @@ def test_thinning_keeps_both_ends(count, limit):
 
 
 def test_every_node_can_be_a_seed():
-    cascade = Cascade.of(graph_of(3, [(0, 1)]), "ic", 0.5)
-    assert sorted(coverage.greedy(cascade, 3, 50, 0.9, generator(1))[0]) == [0, 1, 2]
+    cascade = cascade_of(graph_of(3, [(0, 1)]), "ic", 0.5)
+    assert sorted(order_and_bounds(cascade, 3, 50, 0.9, generator(1))[0]) == [0, 1, 2]
     search = island(cascade, sampled(cascade, 50), fraction=1.0)
     search.evolve_to(10)
     assert search.state()["archive"]["spreads"][-1] == pytest.approx(3)

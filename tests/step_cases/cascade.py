@@ -17,11 +17,12 @@ from step_cases.inputs import (
     own,
     wave,
 )
-from sweep_tasks.cascade.methods import fronts
-from sweep_tasks.cascade.methods.coverage import ScoringIndex
-from sweep_tasks.cascade.methods.evolution import WalkIndex
-from sweep_tasks.cascade.models.model import Cascade
-from sweep_tasks.cascade.models.sampling import draw_sample, generator
+from sweep_tasks.cascade.methods.common import fronts
+from sweep_tasks.cascade.methods.coverage.fitness import ScoringIndex
+from sweep_tasks.cascade.methods.walking.walker import WalkIndex
+from sweep_tasks.cascade.models.registry import cascade_of
+from sweep_tasks.cascade.models.sampling.samplers import draw_sample
+from sweep_tasks.cascade.streams import generator
 
 
 def cascade_cases():
@@ -30,7 +31,7 @@ def cascade_cases():
         *((graph, model, None) for graph in (GRAPH, DIGRAPH) for model in ("wc", "lt")),
         *((WEIGHTED, model, WEIGHTED.weights) for model in ("ic", "lt")),
     ]
-    cascades = [Cascade.of(*model) for model in models]
+    cascades = [cascade_of(*model) for model in models]
     ic, costs = cascades[0], 2 + wave(NODES)
     samples = [draw_sample(cascade, 20, generator(SEED)) for cascade in (ic, cascades[2])]
     indexes = [WalkIndex.of(samples[0], False), WalkIndex.of(samples[1], True)]

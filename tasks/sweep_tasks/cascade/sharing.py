@@ -7,7 +7,11 @@ from sweep.task import Reader, Sharing, with_nulls
 
 
 def _front_tables(read: Reader, smallest_group: int) -> dict[str, pa.Table]:
-    """The costs of two nested sets differ by one person's, and the largest degree is one's too."""
+    """Leave out ids, and every number that is about one person.
+
+    Such are the spread of a single seed, the largest degree, and costs, since those of two nested
+    sets differ by one person's.
+    """
     fronts = read("fronts", pc.field("k") > 1)
     return {
         "fronts": with_nulls(fronts, "seed_nodes", "cost"),
@@ -22,6 +26,7 @@ def _front_tables(read: Reader, smallest_group: int) -> dict[str, pa.Table]:
 
 
 def _spread_tables(read: Reader, smallest_group: int) -> dict[str, pa.Table]:
+    """Keep the spreads of several seeds. The pattern matches what `SeedNodes` prints for those."""
     of_several_seeds = pc.match_substring_regex(pc.field("seed_nodes"), r", |^\d+ nodes#")
     return {"spread": read("spread", of_several_seeds)}
 

@@ -4,7 +4,7 @@ import hashlib
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, create_model, model_validator
 
 from sweep.task import (
     Cell,
@@ -16,20 +16,24 @@ from sweep.task import (
     Table,
     Task,
     blaming,
+    lazily,
     once_per_plan,
     step,
 )
 from sweep_tasks.cascade import sharing
-from sweep_tasks.cascade.models.model import Cascade
-from sweep_tasks.cascade.models.problem import ModelParameters, plan_problem
-from sweep_tasks.cascade.models.sampling import generator
-from sweep_tasks.cascade.models.spread import Simulator, simulator_memory
+from sweep_tasks.cascade.models.model import Cascade, CellParameters
+from sweep_tasks.cascade.models.problem import MODEL_FIELDS, plan_problem
+from sweep_tasks.cascade.models.registry import MODELS
+from sweep_tasks.cascade.models.simulation.bit_parallel import simulator_memory
+from sweep_tasks.cascade.streams import generator
 from sweep_tasks.numerics.estimates import mean_and_error
 
 _IDS_SHOWN = 5
 
 
 class SeedNodes(Settings):
+    """A set of node ids. In a table, a long one appears as its size and a hash."""
+
     ids: list[str]
 
     @model_validator(mode="before")
@@ -46,19 +50,25 @@ class SeedNodes(Settings):
         return f"{len(self.ids)} nodes#{hashlib.sha256(repr(self.ids).encode()).hexdigest()[:8]}"
 
 
-class SpreadParameters(ModelParameters):
-    seed_nodes: SeedNodes = Field(description="The ids of the nodes that start active.")
-    simulations: Annotated[Integer, Field(ge=1, le=10**7)] = Field(
-        10_240, description="Cascades per replicate."
-    )
+SpreadParameters = create_model(
+    "SpreadParameters",
+    __base__=Settings,
+    **MODEL_FIELDS,
+    seed_nodes=(SeedNodes, Field(description="The ids of the nodes that start active.")),
+    simulations=(
+        Annotated[Integer, Field(ge=1, le=10**7)],
+        Field(10_240, description="The cascades that each replicate simulates."),
+    ),
+)
 
 
 @step("cascade.spread_rows", memory=simulator_memory)
 def spread_rows(
     *, cascade: Cascade, seeds: list[int], simulations: int, replicate: int, random_seed: int
 ) -> Rows:
+    """Return the row with the seeds' mean cascade size, and its standard error."""
     rng = generator([replicate, random_seed])
-    (sizes,) = Simulator(cascade).sizes([np.array(seeds, np.uint32)], simulations, rng)
+    (sizes,) = cascade.simulator().sizes([np.array(seeds, np.uint32)], simulations, rng)
     return {"spread": {"replicate": replicate, **mean_and_error("spread", sizes)}}
 
 
@@ -68,16 +78,16 @@ def _numbers_of(network: Network, ids: tuple[str, ...]) -> list[int]:
         return network.numbers_of(ids)
 
 
-def resolve(given: SpreadParameters, network: Network) -> SpreadParameters:
+def resolve(given: CellParameters, network: Network) -> CellParameters:
     _numbers_of(network, tuple(given.seed_nodes.ids))  # So that a wrong id stops the run at once.
-    return given.model_copy(update=given.resolved_p(network))
+    return given.model_copy(update=MODELS.resolve(given.model, given, network))
 
 
 def plan_replicate(
-    network: Network, given: SpreadParameters, replicate: int, random_seed: int
+    network: Network, given: CellParameters, replicate: int, random_seed: int
 ) -> Step:
     return spread_rows(
-        cascade=plan_problem(network, given.model, given.p).cascade,
+        cascade=plan_problem(network, given).cascade,
         seeds=_numbers_of(network, tuple(given.seed_nodes.ids)),
         simulations=given.simulations,
         replicate=replicate,
@@ -85,7 +95,7 @@ def plan_replicate(
     )
 
 
-def plan(cell: Cell[SpreadParameters]) -> list[Step]:
+def plan(cell: Cell[CellParameters]) -> list[Step]:
     return [
         plan_replicate(cell.network, cell.parameters, replicate, cell.random_seed)
         for replicate in range(cell.replicates)
@@ -103,5 +113,6 @@ TASK = Task(
     },
     plan=plan,
     resolve=resolve,
+    answer=lazily("sweep_tasks.cascade.spread_answer:answer"),
     sharing=sharing.SPREAD,
 )

@@ -1,4 +1,4 @@
-"""Each cell against NSGA-II on the original graph, and the lines that end a run."""
+"""The table `comparisons`: each cell against the reference cell of its problem."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,25 +7,16 @@ from typing import Any
 import numpy as np
 
 from sweep.task import Reader, Rows, graph_columns
-from sweep_tasks.cascade.methods.registry import EVOLUTION
+from sweep_tasks.cascade.front.parameters import PROBLEM_PARAMETERS
+from sweep_tasks.cascade.methods.registry import METHODS
 from sweep_tasks.numerics.estimates import mean_and_error, ratio_and_error
 
 Row = dict[str, Any]
-_PROBLEM = (
-    "model",
-    "p",
-    "max_seed_fraction",
-    "simulations",
-    "front_points",
-    "costs",
-    "max_cost",
-    "fair",
-)
 
 
 def problem_columns(names: Sequence[str]) -> list[str]:
-    """Cells that agree in these look for the same front."""
-    return [*graph_columns(names), *(name for name in _PROBLEM if name in names)]
+    """Return those of these columns that pose the problem, whatever method then solves it."""
+    return [*graph_columns(names), *(name for name in PROBLEM_PARAMETERS if name in names)]
 
 
 def _grouped(rows: Sequence[Row], names: Sequence[str]) -> list[list[Row]]:
@@ -35,10 +26,12 @@ def _grouped(rows: Sequence[Row], names: Sequence[str]) -> list[list[Row]]:
     return list(groups.values())
 
 
-def _reference(runs: list[Row], rivals: Sequence[list[Row]]) -> list[Row] | None:
-    """The only NSGA-II cell at scale 1 or, of several, the one that evolves as this cell does."""
-    candidates = [each for each in rivals if each[0]["method"] == "nsga2" and each[0]["scale"] == 1]
-    for names in (EVOLUTION, ["samples"]):
+def _reference(runs: list[Row], cells: Sequence[list[Row]]) -> list[Row] | None:
+    """Return the runs of the one cell that these runs are measured against, if there is one."""
+    candidates = [each for each in cells if METHODS[each[0]["method"]].is_reference(each[0])]
+    if not candidates:
+        return None
+    for names in METHODS[candidates[0][0]["method"]].reference_matched_by:
         if len(candidates) > 1:
             candidates = [
                 each for each in candidates if all(each[0][n] == runs[0][n] for n in names)
@@ -47,6 +40,7 @@ def _reference(runs: list[Row], rivals: Sequence[list[Row]]) -> list[Row] | None
 
 
 def _against(runs: list[Row], reference: list[Row], prefix: str) -> Row:
+    """Return the hyperarea and the rank-sum test of the column `prefix` + "hypervolume"."""
     from scipy.stats import mannwhitneyu  # Slow to import, and only the driver needs it.
 
     own = np.array([run[f"{prefix}hypervolume"] for run in runs])
@@ -63,6 +57,7 @@ def _against(runs: list[Row], reference: list[Row], prefix: str) -> Row:
 
 
 def compare(read: Reader) -> dict[str, Rows]:
+    """Return each cell's row, by its id."""
     rows, table = {}, read("runs")
     for same_problem in _grouped(table.to_pylist(), problem_columns(table.column_names)):
         cells = _grouped(same_problem, ["cell_id"])

@@ -3,38 +3,55 @@
 from typing import Any, TypedDict
 
 import numpy as np
-from scipy.special import ndtri
+from numpy.typing import NDArray
 
 from sweep.task import Partition, Rows, step
-from sweep_tasks.cascade.methods import fronts
-from sweep_tasks.cascade.methods.objectives import Budget
-from sweep_tasks.cascade.methods.search_steps import Found
+from sweep_tasks.cascade.methods.common import fronts
+from sweep_tasks.cascade.methods.method import Found
 from sweep_tasks.cascade.models.model import Cascade
-from sweep_tasks.cascade.models.sampling import generator
-from sweep_tasks.cascade.models.spread import Simulator, simulator_memory
+from sweep_tasks.cascade.models.simulation.bit_parallel import simulator_memory
+from sweep_tasks.cascade.objectives.cost import COST
+from sweep_tasks.cascade.objectives.objective import Simulated
+from sweep_tasks.cascade.objectives.registry import FURTHER_GAINS, OBJECTIVES
+from sweep_tasks.cascade.objectives.spread import SPREAD
+from sweep_tasks.cascade.streams import generator
 from sweep_tasks.numerics.arrays import Floats, Nodes
 from sweep_tasks.numerics.estimates import mean_and_error
 
+Columns = dict[str, NDArray[Any]]
+
 
 class Scored(TypedDict):
-    positions: Nodes  # Of the scored sets among those found, by size or cost.
-    points: dict[str, Any]  # Their columns in the table.
+    """A front that has been scored, with its sets in order of size or cost."""
+
+    positions: Nodes  # Of the scored sets among those found.
+    points: Columns  # Their columns in the table.
     hypervolume: float
     hypervolume_se: float | None
     nodes: int
 
 
-def _least_share(shares: Floats, errors: Floats) -> tuple[Floats, Floats]:
-    """Return each set's smallest share and its error, from arrays shaped (sets, blocks).
+def _simulate(
+    cascade: Cascade,
+    sets: list[Nodes],
+    simulations: int,
+    rng: np.random.Generator,
+    costs: Floats | None,
+    blocks: Partition | None,
+) -> Simulated:
+    simulator = cascade.simulator()
+    if not blocks:
+        return Simulated(sets, simulator.sizes(sets, simulations, rng), costs)
+    reach = simulator.sizes_by_block(sets, simulations, rng, blocks["of_node"])
+    block_sizes = np.bincount(blocks["of_node"])
+    return Simulated(
+        sets, reach.sizes, costs, reach.means / block_sizes, reach.errors / block_sizes
+    )
 
-    Of several blocks that are about equal, the lowest is an unlucky one. So the error is that of
-    all the blocks which could be the lowest, widened for their number by Bonferroni's rule.
-    """
-    sets, lowest = np.arange(len(shares)), shares.argmin(axis=1)
-    ceilings = shares[sets, lowest] + 2 * errors[sets, lowest]
-    contenders = shares - 2 * errors <= ceilings[:, None]
-    widening = ndtri(0.025 / contenders.sum(axis=1)) / ndtri(0.025)
-    return shares[sets, lowest], widening * np.max(errors * contenders, axis=1)
+
+def _further_gains(columns: Columns) -> list[Floats]:
+    """Return the values of the objectives besides size and spread that this front has."""
+    return [columns[gain.name] for gain in FURTHER_GAINS if gain.name in columns]
 
 
 @step("cascade.score", version=2, memory=simulator_memory)
@@ -50,35 +67,34 @@ def score(
     limit: float | None = None,
     blocks: Partition | None = None,
 ) -> Scored:
-    nodes, sets = cascade.graph.nodes, fronts.unpack(found["sets"])
-    positions = fronts.thin(len(sets), points)
-    chosen, simulator, rng = [sets[i] for i in positions], Simulator(cascade), generator(seed)
-    columns: dict[str, Any] = {"k": found["sets"]["sizes"][positions]}
-    if blocks:
-        reached, by_block = simulator.sizes_by_block(chosen, simulations, rng, blocks["of_node"])
-        shares = by_block / np.bincount(blocks["of_node"])
-        columns["fairness"], errors = _least_share(*shares)
-        columns |= {"fairness_se": errors} if simulations > 1 else {}
-    else:
-        reached = simulator.sizes(chosen, simulations, rng)
-    sizes = columns["k"]
-    if costs is not None and limit:
-        columns["cost"] = Budget(costs, limit).of_sets(chosen)
-        sizes = np.minimum(columns["cost"] / limit, 1) * fraction * nodes  # On the scale of k.
-    fairness = [columns["fairness"]] if blocks else []
-    columns |= mean_and_error("spread", reached.T)
-    best = fronts.non_dominated(sizes, columns["spread"], *fairness)
-    columns["dominated"] = ~np.isin(np.arange(len(chosen)), best)
-    order = np.argsort(sizes, kind="stable")
-    # The staircase is linear in the spreads, so each simulation has an area of its own.
-    widths = np.diff(sizes[best], append=fraction * nodes) / (fraction * nodes * nodes)
+    """Measure every objective for at most `points` of the sets found, and their hypervolume.
+
+    The hypervolume runs up to `fraction` of the nodes or, with `costs`, up to the budget `limit`.
+    """
+    nodes, all_sets = cascade.graph.nodes, fronts.unpack(found["sets"])
+    positions = fronts.thin(len(all_sets), points)
+    sets = [all_sets[position] for position in positions]
+    simulated = _simulate(cascade, sets, simulations, generator(seed), costs, blocks)
+    columns: Columns = {"k": found["sets"]["sizes"][positions]}
+    for objective in OBJECTIVES:
+        columns |= objective.measure(simulated)
+
+    spent, spreads, further = columns["k"], columns[SPREAD.name], _further_gains(columns)
+    if COST.name in columns and limit:  # Put costs on the scale of k.
+        spent = np.minimum(columns[COST.name] / limit, 1) * fraction * nodes
+    best = fronts.non_dominated(spent, spreads, *further)
+    columns["dominated"] = ~np.isin(np.arange(len(sets)), best)
+    error = None
+    if not further:
+        # The staircase is linear in the spreads, so each simulation has an area of its own.
+        widths = np.diff(spent[best], append=fraction * nodes) / (fraction * nodes * nodes)
+        error = mean_and_error("area", widths @ simulated.sizes[best]).get("area_se")
+    order = np.argsort(spent, kind="stable")
     return Scored(
         positions=positions[order].astype(np.uint32),
         points={name: values[order] for name, values in columns.items()},
-        hypervolume=fronts.hypervolume(sizes, columns["spread"], nodes, fraction, *fairness),
-        hypervolume_se=None
-        if blocks
-        else mean_and_error("area", widths @ reached[best]).get("area_se"),
+        hypervolume=fronts.hypervolume(spent, spreads, nodes, fraction, *further),
+        hypervolume_se=error,
         nodes=nodes,
     )
 
@@ -87,7 +103,7 @@ def _points(scored: Scored, replicate: int) -> dict[str, Any]:
     return {"replicate": np.full(len(scored["positions"]), replicate), **scored["points"]}
 
 
-def _generations(search: Found, replicate: int) -> dict[str, Any]:
+def _generations(search: Found, replicate: int) -> Columns:
     islands = search["islands"]
     lengths = [len(island["hypervolumes"]) for island in islands]
     columns = {
@@ -112,7 +128,14 @@ def front_rows(
     fraction: float,
     note: str | None,
 ) -> Rows:
-    """`found` is what `search` gave, on the original graph."""
+    """Return one replicate's rows.
+
+    Args:
+        search: What the search itself returned, on whichever graph it ran.
+        found: Its seed sets on the original graph.
+        scored: Their scores.
+        downscaled: The scores of `search` on its own graph, if that is a downscaled one.
+    """
     sets = found["sets"]
     seed_nodes = {name: sets[name][scored["positions"]] for name in ("starts", "sizes")}
     run = {
@@ -131,7 +154,7 @@ def front_rows(
     }
     if (bounds := search.get("bounds")) is not None:
         rows["fronts"]["upper_bound"] = bounds[scored["points"]["k"] - 1]
-        if "fairness" not in scored["points"]:  # That hypervolume has another dimension.
+        if not _further_gains(scored["points"]):  # The bound is on spread alone.
             every_size, nodes = np.arange(1, len(bounds) + 1), scored["nodes"]
             run["hypervolume_bound"] = fronts.hypervolume(every_size, bounds, nodes, fraction)
     if "islands" in search:

@@ -1,14 +1,18 @@
 """The tables of `cascade.front`."""
 
 from sweep.task import NodeId, Seconds, Table
+from sweep_tasks.cascade.objectives.cost import COST
+from sweep_tasks.cascade.objectives.registry import FURTHER_GAINS
+from sweep_tasks.cascade.objectives.spread import SPREAD
 
 _SHAPE = {"nodes": int, "edges": int, "mean_degree": float, "max_degree": int, "exponent": float}
-_POINT = {"replicate": int, "k": int, "spread": float, "spread_se": float, "dominated": bool}
+_POINT = {"replicate": int, "k": int, **SPREAD.columns, "dominated": bool}
 _AGAINST = {"hyperarea": float, "hyperarea_se": float, "wilcoxon_p": float}
 
 TABLES = {
     "comparisons": Table(
-        "A row per cell: its mean hypervolume, and that against NSGA-II at scale 1.",
+        "A row per cell: its mean hypervolume, and its hyperarea, which is that over the "
+        "hypervolume of nsga2 at scale 1 on the same problem.",
         {
             "hypervolume": float,
             "hypervolume_se": float,
@@ -25,9 +29,8 @@ TABLES = {
             **_POINT,
             "upper_bound": float,
             "seed_nodes": list[NodeId],
-            "cost": float,
-            "fairness": float,
-            "fairness_se": float,
+            **COST.columns,
+            **{name: kind for gain in FURTHER_GAINS for name, kind in gain.columns.items()},
         },
     ),
     "runs": Table(

@@ -1,87 +1,76 @@
 """`cascade.front`: the seed sets of every size that spread a cascade furthest."""
 
-from sweep.task import Cell, Step, Task, lazily, plan_labelled_graph
+from typing import Any
+
+from sweep.task import Cell, Step, Task, lazily
 from sweep_tasks.cascade import sharing
 from sweep_tasks.cascade.front import scoring
 from sweep_tasks.cascade.front.comparisons import compare
 from sweep_tasks.cascade.front.parameters import FrontParameters, resolve
 from sweep_tasks.cascade.front.tables import TABLES
-from sweep_tasks.cascade.methods import multilevel_steps, scaling_steps
-from sweep_tasks.cascade.methods.objectives import plan_budget
-from sweep_tasks.cascade.methods.own_method import OFFERED
-from sweep_tasks.cascade.methods.registry import METHODS, OWN_METHOD
-from sweep_tasks.cascade.methods.search import Scaling, Search
-from sweep_tasks.cascade.models.problem import plan_problem
-from sweep_tasks.cascade.models.sampling import Purpose
-from sweep_tasks.graphs import centrality
-from sweep_tasks.graphs.partitions import COMMUNITIES, plan_partition
+from sweep_tasks.cascade.methods.common.within_budget import within_budget
+from sweep_tasks.cascade.methods.downscaling.rows import graph_rows
+from sweep_tasks.cascade.methods.method import Search
+from sweep_tasks.cascade.methods.registry import METHODS
+from sweep_tasks.cascade.models.model import CellParameters
+from sweep_tasks.cascade.models.problem import Problem, plan_problem
+from sweep_tasks.cascade.objectives.cost import plan_budget
+from sweep_tasks.cascade.streams import Stream
+from sweep_tasks.graphs.partitions import plan_partition
 
 
-def _score(search: Search, found: Step) -> Step:
+def _plan_score(search: Search[Any], problem: Problem, found: Step) -> Step:
+    """Return the step that scores the sets `found` on the graph of this problem."""
     budget = search.budget
     return scoring.score(
-        cascade=search.problem.cascade,
+        cascade=problem.cascade,
         found=found,
         simulations=search.given.simulations,
-        fraction=search.given.max_seed_fraction,
-        points=search.given.front_points,
-        seed=search.seed(Purpose.SCORING),
+        fraction=search.max_seed_fraction,
+        points=search.front_points,
+        seed=search.seed(Stream.SCORING),
         costs=budget.costs,
-        limit=budget.costs and budget.limit,
+        limit=budget.limit if budget.costs else None,
         blocks=search.blocks,
     )
 
 
-def _rows(search: Search, searched: Step, found: Step, downscaled: Step | None = None) -> Step:
-    nodes, name = search.problem.nodes, search.given.centrality
-    sources, note = centrality.sources_used(nodes), None
-    if name in centrality.SAMPLED and sources < nodes:
-        note = f"{name} estimated from {sources:,} of {nodes:,} nodes"
-    return scoring.front_rows(
-        search=searched,
+def _plan_replicate(search: Search[Any]) -> list[Step]:
+    method, budget = METHODS[search.given.method], search.budget
+    planned = method.plan(search)
+    found, small = planned.found, planned.before_upscaling
+    if budget.costs and not method.heeds_costs:
+        found = within_budget(found=found, costs=budget.costs, limit=budget.limit)
+    rows = scoring.front_rows(
+        search=small.found if small else found,
         found=found,
-        scored=_score(search, found),
-        downscaled=downscaled,
+        scored=_plan_score(search, search.problem, found),
+        downscaled=_plan_score(search, small.problem, small.found) if small else None,
         replicate=search.replicate,
-        fraction=search.given.max_seed_fraction,
-        note=note,
+        fraction=search.max_seed_fraction,
+        note=planned.note,
     )
+    return [rows, *planned.rows]
 
 
-def _replicate(search: Search) -> list[Step]:
-    given, (costs, limit, _) = search.given, search.budget
-    method = METHODS.get(given.method, OWN_METHOD)
-    if search.communities and given.method == "nsga2":
-        scaling = Scaling(search)
-        searched = method.plan(scaling.search)
-        downscaled = _score(scaling.search, searched)
-        return [_rows(search, searched, scaling.upscale(searched), downscaled), scaling.rows()]
-    found = method.plan(search)
-    if costs and not method.heeds_costs:
-        found = multilevel_steps.within_budget(found=found, costs=costs, limit=limit)
-    of_small_graph = [Scaling(search, quick=True).rows()] if search.communities else []
-    return [_rows(search, found, found), *of_small_graph]
-
-
-def plan(cell: Cell[FrontParameters]) -> list[Step]:
-    given, network, plug_in = cell.parameters, cell.network, None
-    if given.method not in METHODS:
-        plug_in = cell.plug_in("method", OFFERED), plan_labelled_graph(network)
-    search = Search(
-        plan_problem(network, given.model, given.p),
-        given,
-        0,
-        cell.random_seed,
-        plan_budget(network, given.costs, given.max_seed_fraction, given.max_cost),
-        plan_partition(network) if given.fair else None,
-        COMMUNITIES[given.partition](graph=network.graph) if given.partition else None,
-        plug_in,
-    )
-    return [
-        step
-        for number in range(cell.replicates)
-        for step in _replicate(search._replace(replicate=number))
-    ]
+def plan(cell: Cell[CellParameters]) -> list[Step]:
+    """Return the steps that make a cell's rows. Each replicate searches, and is then scored."""
+    given, network = cell.parameters, cell.network
+    problem, budget = plan_problem(network, given), plan_budget(network, given)
+    steps = []
+    for replicate in range(cell.replicates):
+        search = Search(
+            cell=cell,
+            given=given,
+            replicate=replicate,
+            problem=problem,
+            budget=budget,
+            blocks=plan_partition(network) if given.fair else None,
+            max_seed_fraction=given.max_seed_fraction,
+            front_points=given.front_points,
+        )
+        steps += _plan_replicate(search)
+    return steps
 
 
 TASK = Task(
@@ -90,9 +79,9 @@ TASK = Task(
     tables=TABLES,
     plan=plan,
     resolve=resolve,
-    plan_graph=lambda network: [scaling_steps.graph_rows(graph=network.graph)],
+    plan_graph=lambda network: [graph_rows(graph=network.graph)],
     compare=compare,
-    answer=lazily("sweep_tasks.cascade.front.report:answer"),
+    answer=lazily("sweep_tasks.cascade.front.answer:answer"),
     sharing=sharing.FRONT,
     report=lazily("sweep_tasks.cascade.front.report:report"),
 )

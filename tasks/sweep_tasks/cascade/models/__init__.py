@@ -1,1 +1,1 @@
-"""Diffusion models, and the ways to simulate and sample their cascades."""
+"""Diffusion models, one to a file, and the ways to simulate and sample their cascades."""

@@ -1,65 +1,140 @@
-"""A graph with a probability on each arc."""
+"""What a diffusion model declares, and a model applied to one graph."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sweep.task import Graph
-from sweep_tasks.numerics.arrays import Floats
+from sweep_tasks.cascade.arrays import Chances
+from sweep_tasks.cascade.models.sampling.sample import Sample, WriteReverseSets
+from sweep_tasks.cascade.models.simulation import plain
+from sweep_tasks.cascade.models.simulation.simulator import (
+    FreshFitness,
+    Outcome,
+    SimulateAfresh,
+    Simulator,
+)
+from sweep_tasks.choices import Choice
+from sweep_tasks.numerics.arrays import Floats, Nodes
 
-Model = Literal["ic", "wc", "lt"]
+# All of a cell's parameters. Their class is put together from the registries when it is imported.
+CellParameters = Any
+# The parameter `p`, or the graph's weights with shape (arcs,), or neither.
+GivenProbability = float | Floats | None
 
 
-def _stretches(graph: Graph, weights: Floats) -> list[Floats]:
-    """The ends and starts of the arcs' weights, laid in a row at each target."""
-    order = np.argsort(graph.indices, kind="stable")
-    units = np.rint(weights[order] * 2**36).astype(np.int64)  # So that long sums stay exact.
-    before = np.cumsum(units) - units
-    starts = before - before[np.searchsorted(graph.indices[order], graph.indices[order])]
-    stretches = np.empty((2, len(order)))
-    stretches[:, order] = starts + units, starts
-    return [*stretches / 2**36]
+class BitParallel(NamedTuple):
+    """A way to run many simulations at once.
+
+    Attributes:
+        chances: Takes a graph and its arcs' probabilities, and encodes them for the kernels.
+        simulator: Returns what scores seed sets on cascades that they all share.
+        simulate_afresh: Takes a cascade and a number of simulations. It returns a function that
+            runs so many new ones from a seed set.
+    """
+
+    chances: Callable[[Graph, Floats], Chances]
+    simulator: Callable[["Cascade"], Simulator]
+    simulate_afresh: Callable[["Cascade", int], SimulateAfresh]
 
 
-@dataclass(frozen=True, eq=False)
+class SampleSize(NamedTuple):
+    """How many cascades keep greedy choice within 1% of what endless ones would give."""
+
+    per_node: int  # The least, on any graph.
+    in_all: int  # A small graph gets this many over all its nodes, since they cost little.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model(Choice):
+    """A rule by which activity spreads over a graph.
+
+    A model needs only `probabilities` and `simulate`. Each fast path must give the same
+    distribution of cascades as `simulate` does.
+
+    Attributes:
+        probabilities: Takes a graph and what is given for it. It returns a new array with each
+            arc's probability or weight, in the order of `graph.indices`.
+        simulate: Runs one cascade from the seeds. If what it draws from the generator does not
+            depend on the seeds, all seed sets meet the same cascades, and compare more exactly.
+        reads_weights: Whether the graph's weights are given to it, where `p` is not set.
+        single_p: Returns the probability for a heuristic that assumes the same one on all arcs.
+            The default is that of Chen, Wang and Yang.
+        bit_parallel: The fast path for simulation.
+        reverse_sets: The fast path for sampling. It returns a function that writes
+            reverse-reachable sets. The greedy methods need it.
+        components: A further fast path for sampling, which undirected graphs use in place of
+            reverse sets. It samples the connected components of so many cascades.
+        sample_size: Takes whether the graph is directed, and returns the default size of a sample.
+    """
+
+    probabilities: Callable[[Graph, GivenProbability], Floats]
+    simulate: Callable[["Cascade", Nodes, np.random.Generator], Outcome]
+    reads_weights: bool = False
+    single_p: Callable[["Cascade"], float] = lambda cascade: 0.01
+    bit_parallel: BitParallel | None = None
+    reverse_sets: Callable[["Cascade"], WriteReverseSets] | None = None
+    components: Callable[["Cascade", int, np.random.Generator], Sample] | None = None
+    sample_size: Callable[[bool], SampleSize] = lambda directed: SampleSize(32, 250_000)
+
+    def default_samples(self, directed: bool, nodes: float) -> int:
+        """Return the default number of cascades per node in a sample."""
+        size = self.sample_size(directed)
+        return min(max(size.per_node, round(size.in_all / nodes)), 20_000)
+
+
+@dataclass(init=False, eq=False)
 class Cascade:
+    """A model applied to one graph.
+
+    Attributes:
+        probabilities: Each arc's probability or weight, in the order of `graph.indices`.
+        chances: The same, as the bit-parallel kernels read them. Without that path it is empty.
+        varies_within_targets: Whether the arcs into one node may differ in probability.
+        parameters: The values of the model's own parameters other than `p`, by name.
+    """
+
     graph: Graph
-    model: Model
-    probabilities: Floats  # By arc, as `graph.indices`.
-    # The same in units of 2^-32, and padding for vector reads. Under lt, three such lists: where
-    # each arc's stretch of its target's uniform number ends, where it starts, and the target.
-    chances: NDArray[np.uint32]
-    varies_within_targets: bool  # Whether the arcs into one node may differ in probability.
+    model_name: str
+    probabilities: Floats
+    chances: Chances
+    varies_within_targets: bool
 
-    @classmethod
-    def of(cls, graph: Graph, model: Model, p: float | Floats | None = None) -> "Cascade":
-        """Independent cascade has one `p`, or one per arc. Weighted cascade has 1 / in-degree.
+    def __init__(
+        self, graph: Graph, model: Model, p: GivenProbability = None, **parameters: Any
+    ) -> None:
+        self.graph, self.model, self.model_name = graph, model, model.name
+        self.parameters = parameters
+        self.varies_within_targets = model.reads_weights and isinstance(p, np.ndarray)
+        self.probabilities = model.probabilities(graph, p)
+        self.probabilities.setflags(write=False)  # Users' methods see it.
+        self.chances = np.empty(0, np.uint32)
+        if model.bit_parallel:
+            self.chances = model.bit_parallel.chances(graph, self.probabilities)
 
-        So has linear threshold, unless `p` gives weights. Those into a node are cut to a sum of 1.
-        """
-        by_arc = model != "wc" and isinstance(p, np.ndarray)
-        if model == "ic" or by_arc:
-            probabilities = np.full(len(graph.indices), p, np.float64)
-        else:
-            probabilities = 1 / graph.in_degrees.take(graph.indices)
-        lists = [probabilities]
-        if model == "lt":
-            probabilities /= np.maximum(np.bincount(graph.indices, probabilities), 1)[graph.indices]
-            lists = _stretches(graph, probabilities)
-        probabilities.setflags(write=False)  # Users' methods see it.
-        chances = [np.minimum(np.rint(each * 2**32), 2**32 - 1).astype(np.uint32) for each in lists]
-        chances += [graph.indices] * (model == "lt")
-        padded = np.concatenate([np.pad(each, (0, 8)) for each in chances])
-        return cls(graph, model, probabilities, padded, by_arc)
+    @property
+    def has_components(self) -> bool:
+        """Whether a cascade is the seeds' connected components among the live edges."""
+        return self.model.components is not None and not self.graph.directed
 
-    def reach(self) -> Floats:
-        """How many neighbours each node is expected to activate itself: a weighted degree."""
+    def weighted_degrees(self) -> Floats:
+        """Return how many neighbours each node is expected to activate by itself."""
         sums = np.bincount(self.graph.sources, self.probabilities, self.graph.nodes)
         return np.asarray(sums, np.float64)
 
-    @property
-    def symmetric(self) -> bool:
-        """If so, a cascade is the seeds' connected components among the live edges."""
-        return self.model == "ic" and not self.graph.directed
+    def simulator(self) -> Simulator:
+        """Return the fastest simulator that the model has."""
+        if self.model.bit_parallel:
+            return self.model.bit_parallel.simulator(self)
+        return plain.PlainSimulator(partial(self.model.simulate, self), self.graph.nodes)
+
+    def fresh_fitness(self, simulations: int) -> FreshFitness:
+        """Return what rates each candidate seed set on this many new simulations."""
+        if self.model.bit_parallel:
+            simulate = self.model.bit_parallel.simulate_afresh(self, simulations)
+        else:
+            simulate = partial(plain.totals, partial(self.model.simulate, self), simulations)
+        return FreshFitness(simulate, simulations, self.graph.nodes)

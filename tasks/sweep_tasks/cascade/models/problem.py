@@ -1,55 +1,18 @@
-"""The parameters of a cascade model, and the planned values that a search works on."""
+"""From a cell's parameters to the planned step that applies its model to its graph."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from pydantic import Field
+from sweep.task import Graph, Network, Source, Step, once_per_plan, step
+from sweep_tasks.cascade.models.model import Cascade, CellParameters, GivenProbability
+from sweep_tasks.cascade.models.registry import MODELS, ModelArgument, cascade_of
 
-from sweep.task import (
-    Graph,
-    Network,
-    Number,
-    SettingError,
-    Settings,
-    Source,
-    Step,
-    once_per_plan,
-    step,
-)
-from sweep_tasks.cascade.models.model import Cascade, Model
-from sweep_tasks.numerics.arrays import Floats
-
-DEFAULT_P = 0.05
-
-
-class ModelParameters(Settings):
-    model: Model = Field(
-        "ic", description="ic, independent cascade; wc, weighted cascade; or lt, linear threshold."
-    )
-    p: Annotated[Number, Field(ge=0, le=1)] | None = Field(
-        None,
-        description="For ic, the probability on every edge. Default: the graph's `weight` column "
-        f"if it names one, else {DEFAULT_P}.",
-    )
-
-    def resolved_p(self, network: Network) -> dict[str, Any]:
-        if self.model == "lt" and network.weights is not None and network.weights.min() < 0:
-            raise SettingError(f"graphs.{network.name}.weight", "should not be negative.")
-        if self.model != "ic" or self.p is not None:
-            return {"p": self.p if self.model == "ic" else None}
-        if network.weights is None:
-            return {"p": DEFAULT_P}
-        if not 0 <= network.weights.min() <= network.weights.max() <= 1:
-            raise SettingError(
-                f"graphs.{network.name}.weight",
-                f"runs from {network.weights.min():g} to {network.weights.max():g}, and "
-                "probabilities lie in [0, 1]. Rescale the column, or set `p`.",
-            )
-        return {"p": None}
+MODEL_FIELDS = MODELS.fields("ic", "The rule by which activity spreads from the seeds.")
 
 
 @step("cascade.model", stored=False, memory=lambda size: 30 * size.arcs)
-def cascade(*, graph: Graph, model: Model, p: float | Floats | None) -> Cascade:
-    return Cascade.of(graph, model, p)
+def cascade(*, graph: Graph, model: ModelArgument, p: GivenProbability) -> Cascade:
+    """Return the model applied to the graph."""
+    return cascade_of(graph, model, p)
 
 
 class Problem(NamedTuple):
@@ -57,12 +20,24 @@ class Problem(NamedTuple):
 
     graph: Source
     cascade: Step
-    nodes: int  # For a downscaled graph, roughly.
-    arc_probabilities: Source | None
+    nodes: int  # For a downscaled graph this is an estimate.
+    model: ModelArgument
+    p: float | None
+    arc_weights: Source | None  # The graph's weights, if they take the place of `p`.
+
+
+def plan_problem(network: Network, given: CellParameters) -> Problem:
+    """Return the problem that a cell's resolved parameters pose on its network."""
+    names = [name for name in MODELS[given.model].parameters.model_fields if name != "p"]
+    parameters = tuple((name, getattr(given, name)) for name in names)
+    return _plan_problem(network, given.model, given.p, parameters)
 
 
 @once_per_plan
-def plan_problem(network: Network, model: Model, p: float | None) -> Problem:
-    by_arc = network.arc_weights if model != "wc" and p is None else None
-    planned = cascade(graph=network.graph, model=model, p=by_arc or p)
-    return Problem(network.graph, planned, len(network.ids), by_arc)
+def _plan_problem(
+    network: Network, name: str, p: float | None, parameters: tuple[tuple[str, Any], ...]
+) -> Problem:
+    model: ModelArgument = {"model": name, **dict(parameters)} if parameters else name
+    weights = network.arc_weights if MODELS[name].reads_weights and p is None else None
+    planned = cascade(graph=network.graph, model=model, p=weights or p)
+    return Problem(network.graph, planned, len(network.ids), model, p, weights)

@@ -1,0 +1,56 @@
+"""The parameters that say how a search estimates spread."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from sweep.task import Integer, Network, SettingError, Settings, blaming, check_memory
+from sweep_tasks.cascade.models.model import CellParameters
+from sweep_tasks.cascade.models.registry import MODELS
+
+Count = Annotated[Integer, Field(ge=1, le=1_000_000)]
+_FRESH_SIMULATIONS = 100
+
+
+class SampleParameters(Settings):
+    samples: Count | None = Field(
+        None,
+        description="For the methods that estimate spread: the cascades per node in their sample "
+        f"or, with fresh fitness, per candidate. Default: {_FRESH_SIMULATIONS} if fresh. Otherwise "
+        "at least 512 for ic (256 if directed) and 32 for other models, and more on small graphs.",
+    )
+
+
+class FitnessParameters(SampleParameters):
+    fitness: Literal["sampled", "fresh"] | None = Field(
+        None,
+        description="For nsga2 and celf: how candidates are rated. sampled: on cascades that are "
+        "sampled once. fresh: on new simulations for each, as in the paper, which is far slower. "
+        "Default: sampled, if the model can be sampled.",
+    )
+
+
+def resolve_samples(given: CellParameters, network: Network, scale: float = 1) -> dict[str, object]:
+    """Return `samples`, for a sample on a graph that is `scale` times smaller than the network."""
+    model, nodes = MODELS[given.model], len(network.ids) / scale
+    return {"samples": given.samples or model.default_samples(network.edges.directed, nodes)}
+
+
+def resolve_fitness(given: CellParameters, network: Network, scale: float = 1) -> dict[str, object]:
+    """Return `fitness` and `samples`. A model that cannot be sampled gets fresh simulations."""
+    can_be_sampled = MODELS[given.model].reverse_sets is not None
+    if given.fitness == "sampled" and not can_be_sampled:
+        raise SettingError(
+            "fitness",
+            f"the model {given.model!r} has no reverse-reachable sets, so its cascades cannot be "
+            'sampled. Use "fresh".',
+        )
+    if given.fitness == "fresh" or not can_be_sampled:
+        return {"fitness": "fresh", "samples": given.samples or _FRESH_SIMULATIONS}
+    return {"fitness": "sampled", **resolve_samples(given, network, scale)}
+
+
+def check_fits_in_memory(parameter: str, needed_bytes: float, network: Network) -> None:
+    """Raise SettingError, blaming this parameter, if one worker cannot hold so many bytes."""
+    with blaming(parameter):
+        check_memory(needed_bytes, f"graph {network.name!r}", "Lower it, or max_seed_fraction.")

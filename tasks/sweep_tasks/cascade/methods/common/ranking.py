@@ -1,0 +1,33 @@
+"""Seed sets that are the leading nodes of a ranking."""
+
+from typing import Any
+
+import numpy as np
+
+from sweep.task import Graph, step
+from sweep_tasks.cascade.methods.common import fronts
+from sweep_tasks.cascade.methods.method import Found, Planned, Search
+from sweep_tasks.graphs.centrality import most_central_first
+from sweep_tasks.numerics.arrays import Integers
+
+
+@step("centrality")
+def ranking(*, graph: Graph, name: str) -> Integers:
+    """Return all nodes, from the most central by the centrality of this name."""
+    return most_central_first(graph, name).astype(np.uint32)
+
+
+@step("cascade.top")
+def top(*, order: Integers, count: int) -> Found:
+    """Return the sets of the first 1, 2, ... `count` nodes of an order."""
+    return Found(sets=fronts.prefixes(order[:count]))
+
+
+def nodes_to_rank(search: Search[Any]) -> int:
+    """With costs, any number of the leading nodes may be too expensive, so all are ranked."""
+    return search.problem.nodes if search.budget.costs else search.budget.most_seeds
+
+
+def plan_most_central(search: Search[Any], centrality: str) -> Planned:
+    order = ranking(graph=search.problem.graph, name=centrality)
+    return Planned(top(order=order, count=nodes_to_rank(search)))

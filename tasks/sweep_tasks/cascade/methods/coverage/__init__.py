@@ -1,0 +1,1 @@
+"""Scoring and greedy choice on a sample of cascades."""

@@ -1,0 +1,12 @@
+"""`degree`: a baseline that ranks the nodes by one centrality."""
+
+from functools import partial
+
+from sweep_tasks.cascade.methods.common.ranking import plan_most_central
+from sweep_tasks.cascade.methods.method import Method
+
+METHOD = Method(
+    name="degree",
+    description="The nodes with the most neighbours. A directed graph counts outgoing arcs.",
+    plan=partial(plan_most_central, centrality="degree"),
+)

@@ -1,0 +1,61 @@
+"""`degree-discount`: the heuristic of Chen, Wang and Yang."""
+
+import heapq
+
+import numpy as np
+
+from sweep.task import Settings, step
+from sweep_tasks.cascade.methods.common import fronts
+from sweep_tasks.cascade.methods.method import Found, Method, Planned, Search
+from sweep_tasks.cascade.models.model import Cascade
+from sweep_tasks.cascade.objectives.cost import Budget
+from sweep_tasks.numerics.arrays import Floats, Integers
+
+
+def discounted_order(cascade: Cascade, budget: Budget) -> Integers:
+    """Return seeds in the order of choice. Each is the affordable node with the highest score.
+
+    A node of degree d with t seeds among its neighbours scores d - 2t - (d - t) t p.
+    """
+    graph, degrees, p = cascade.graph, cascade.graph.degrees, cascade.model.single_p(cascade)
+    seeded_neighbours = np.zeros(graph.nodes)
+    scores: Floats = degrees.astype(np.float64)
+    queue = sorted(zip((-scores).tolist(), range(graph.nodes), strict=True))
+    order: list[int] = []
+    is_seed = np.zeros(graph.nodes, bool)
+    left, cheapest = budget.spendable, budget.cheapest()
+    while queue and left >= cheapest:
+        negated_score, node = heapq.heappop(queue)
+        is_outdated = -negated_score != scores[node]
+        if is_seed[node] or is_outdated or budget.cost_of(node) > left:
+            continue
+        order.append(node)
+        left -= budget.cost_of(node)
+        is_seed[node] = True
+        neighbours = graph.indices[graph.indptr[node] : graph.indptr[node + 1]]
+        seeded_neighbours[neighbours] += 1
+        d, t = degrees[neighbours], seeded_neighbours[neighbours]
+        scores[neighbours] = d - 2 * t - np.maximum(d - t, 0) * t * p
+        for entry in zip((-scores[neighbours]).tolist(), neighbours.tolist(), strict=True):
+            heapq.heappush(queue, entry)
+    return np.array(order)
+
+
+@step("cascade.degree_discount", version=2)
+def degree_discount(*, cascade: Cascade, costs: Floats | None, limit: float) -> Found:
+    """Return every prefix of the discounted order."""
+    return Found(sets=fronts.prefixes(discounted_order(cascade, Budget(costs, limit))))
+
+
+def plan(search: Search[Settings]) -> Planned:
+    cascade, budget = search.problem.cascade, search.budget
+    return Planned(degree_discount(cascade=cascade, costs=budget.costs, limit=budget.limit))
+
+
+METHOD = Method(
+    name="degree-discount",
+    description="By degree, discounted for neighbours that are seeds already. It assumes one "
+    "probability on all edges: their mean under ic, and otherwise 0.01.",
+    plan=plan,
+    heeds_costs=True,
+)

@@ -1,0 +1,1 @@
+"""Searching a small synthetic graph, and carrying its seeds back to the original."""

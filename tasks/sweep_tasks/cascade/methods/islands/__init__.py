@@ -1,0 +1,1 @@
+"""NSGA-II on one or more islands."""

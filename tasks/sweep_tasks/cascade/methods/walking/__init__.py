@@ -1,0 +1,1 @@
+"""Changing a seed set one node at a time, with exact gains and losses."""

@@ -1,0 +1,41 @@
+"""The steps that every method which walks has in common."""
+
+from sweep.task import Step, step
+from sweep_tasks.cascade.methods.common import fronts
+from sweep_tasks.cascade.methods.common.parameters import SampleParameters
+from sweep_tasks.cascade.methods.method import Found, Search
+from sweep_tasks.cascade.methods.walking.walker import Walker, WalkIndex
+from sweep_tasks.cascade.models.model import Cascade
+from sweep_tasks.cascade.models.sampling.samplers import draw_sample, sample_memory
+from sweep_tasks.cascade.objectives.cost import Budget
+from sweep_tasks.cascade.streams import Stream, generator
+from sweep_tasks.numerics.arrays import Floats
+
+
+@step("cascade.walk_index", stored=False, memory=sample_memory)
+def walk_index(*, cascade: Cascade, samples: int, seed: list[int]) -> WalkIndex:
+    """Return a sample of `samples` cascades per node, ready to be walked on."""
+    sample = draw_sample(cascade, samples, generator(seed))
+    return WalkIndex.of(sample, rooted=not cascade.has_components)
+
+
+@step("cascade.cost_greedy")
+def cost_greedy(
+    *, index: WalkIndex, costs: Floats | None, limit: float, per_cost: bool = True
+) -> Found:
+    """Return every prefix of the greedy order.
+
+    Of the nodes that are still affordable, it takes the one of largest gain, or gain `per_cost`.
+    """
+    walker = Walker(index, Budget(costs, limit), block_of=None, points=2, per_cost=per_cost)
+    return Found(sets=fronts.prefixes(walker.greedy_order()))
+
+
+def plan_walk_index(search: Search[SampleParameters]) -> Step:
+    seed = search.seed(Stream.SAMPLING)
+    return walk_index(cascade=search.problem.cascade, samples=search.given.samples, seed=seed)
+
+
+def plan_greedy_within_budget(search: Search[SampleParameters], per_cost: bool) -> Step:
+    index, budget = plan_walk_index(search), search.budget
+    return cost_greedy(index=index, costs=budget.costs, limit=budget.limit, per_cost=per_cost)

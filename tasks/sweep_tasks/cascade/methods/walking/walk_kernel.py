@@ -1,0 +1,356 @@
+"""The compiled loops that change one seed set a node at a time, on a `Sample`.
+
+A sample is a list of weighted *elements*, each a set of nodes. A seed set *covers* an element if it
+holds one of its nodes, and its spread is in proportion to the weight that it covers.
+
+    The *gain* of a node is the weight of its uncovered elements: what adding it would win.
+    The *loss* of a seed is the weight of the elements that it alone covers.
+
+A *walk* drops the seed of least loss per cost, or adds the node of most gain per cost, again and
+again, until the set costs what is asked. `_toggle` keeps all gains and losses exact, and visits
+only the elements of the node that moves. Every set on the way is offered to an archive, which keeps
+the best set for each level of cost and each *emphasis* on fairness, by
+
+    value = spread + emphasis * (fairness - spread)
+
+Here spread is the share reached of all nodes, and fairness the least share reached of any block.
+Weights are therefore summed by *group*. Group 0 is all nodes. If fairness is an objective, group
+b + 1 is block b.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numba
+import numpy as np
+from numba import boolean, float64, int64, uint32, uint64, void
+
+from sweep_tasks.cascade.arrays import Kernel, named_tuple_type
+from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
+from sweep_tasks.numerics.simd import GENERATOR, kernel, prefetch, readonly
+
+NO_NODE = -1
+_CHUNK = 64  # The nodes that share one upper bound, in the search for the largest gain.
+_SHARPNESS = 8  # How much more a block counts, when seeds are dropped, for being near the poorest.
+_ELEMENTS_AHEAD = 12  # How far ahead `_toggle` fetches.
+_SEED_COUNT, _SEED_XOR = 0, 1  # The columns of `SeedSet.cover`.
+
+
+class Elements(NamedTuple):
+    """A `Sample`, with its elements also listed by node. The arrays are read-only."""
+
+    solo_weights: Integers  # (nodes,): the weight of the elements that hold only this node.
+    starts: Integers  # Element e has the nodes `members[starts[e]:starts[e + 1]]`.
+    members: Nodes
+    weights: Nodes  # (elements,)
+    node_starts: Integers  # Node v is in the elements `of_nodes[node_starts[v]:node_starts[v+1]]`.
+    of_nodes: Nodes
+    # If so, an element stands for reaching its first node, its root. Otherwise it is a component,
+    # and stands for reaching all of its nodes.
+    rooted: bool
+
+
+class Goal(NamedTuple):
+    """What nodes cost, and which groups they are in. The arrays are read-only."""
+
+    costs: Integers  # (nodes,)
+    cost_factors: Floats  # (nodes,): multiplies a gain or a loss. It is 1 / cost, or 1.
+    block_of: Nodes  # (nodes,)
+    group_weights: Floats  # (groups,): the weight that is covered when a whole group is reached.
+
+
+class SeedSet(NamedTuple):
+    """The set that walks, and all that follows from it."""
+
+    seeds: Nodes  # (nodes,): the first `size` entries are the seeds.
+    size: Integers  # (1,): an array, so that a kernel can change it.
+    cost: Integers  # (1,)
+    places: Integers  # (nodes,): a seed's position in `seeds` plus 1, and 0 for any other node.
+    # (elements, 2): how many seeds an element holds, and the XOR of their numbers. When it holds
+    # one, the XOR is that seed, so no search is needed to find it.
+    cover: Nodes
+    covered: Integers  # (groups,): the weight that the set covers.
+    gains: Integers  # (groups, nodes). Only those of nodes outside the set have a meaning.
+    losses: Integers  # (nodes,). Only those of seeds have a meaning.
+
+
+class Slots(NamedTuple):
+    """The archive. A set competes at the lowest level of cost that pays for it."""
+
+    cost_levels: Integers  # (levels,), ascending and read-only.
+    emphases: Floats  # (emphases,), read-only.
+    values: Floats  # (emphases, levels): the value of the best set so far, or 0.
+    sizes: Integers  # (emphases, levels): its number of seeds.
+    sets: Nodes  # (emphases, levels, most seeds + 1): its seeds.
+
+
+_ELEMENTS_TYPE = named_tuple_type(
+    Elements,
+    solo_weights=readonly(int64),
+    starts=readonly(int64),
+    members=readonly(uint32),
+    weights=readonly(uint32),
+    node_starts=readonly(int64),
+    of_nodes=readonly(uint32),
+    rooted=boolean,
+)
+_GOAL_TYPE = named_tuple_type(
+    Goal,
+    costs=readonly(int64),
+    cost_factors=readonly(float64),
+    block_of=readonly(uint32),
+    group_weights=readonly(float64),
+)
+_SEED_SET_TYPE = named_tuple_type(
+    SeedSet,
+    seeds=uint32[::1],
+    size=int64[::1],
+    cost=int64[::1],
+    places=int64[::1],
+    cover=uint32[:, ::1],
+    covered=int64[::1],
+    gains=int64[:, ::1],
+    losses=int64[::1],
+)
+_SLOTS_TYPE = named_tuple_type(
+    Slots,
+    cost_levels=readonly(int64),
+    emphases=readonly(float64),
+    values=float64[:, ::1],
+    sizes=int64[:, ::1],
+    sets=uint32[:, :, ::1],
+)
+
+# The two helpers that run once per element take single arrays, because passing a named tuple would
+# count references to all of its arrays each time.
+
+
+@numba.njit(inline="always")
+def _add_to_gains(
+    starts: Integers, members: Nodes, element: int, change: int, gains: Integers, group: int
+) -> None:
+    """Add `change` to the gain, for one group, of every node in an element."""
+    for entry in range(uint64(starts[element]), uint64(starts[element + 1])):
+        gains[group, members[entry]] += change
+
+
+@numba.njit(inline="always")
+def _move_block_weights(
+    starts: Integers,
+    members: Nodes,
+    element: int,
+    sign: int,
+    rooted: bool,
+    block_of: Nodes,
+    gains: Integers,
+    covered: Integers,
+    tally: Integers,
+) -> None:
+    """Move an element's weight in each block from `covered` to the gains, or back if `sign` is -1.
+
+    It weighs 1 in the block of its root or, as a component, 1 in the block of each of its nodes.
+    `tally` has an entry per block, and is all zeros before and after.
+    """
+    first, stop = starts[element], starts[element + 1]
+    if rooted:
+        stop = first + 1
+    for entry in range(first, stop):
+        tally[block_of[members[entry]]] += sign
+    for entry in range(first, stop):
+        block = block_of[members[entry]]
+        change, tally[block] = tally[block], 0
+        if change:
+            _add_to_gains(starts, members, element, change, gains, block + 1)
+            covered[block + 1] -= change
+
+
+@numba.njit
+def _toggle(elements: Elements, goal: Goal, current: SeedSet, node: int, tally: Integers) -> None:
+    """Add a node to the set, or remove it if it is a seed. Update all gains and losses."""
+    starts, members, weights = elements.starts, elements.members, elements.weights
+    of_nodes, rooted, block_of = elements.of_nodes, elements.rooted, goal.block_of
+    cover, covered, gains, losses = current.cover, current.covered, current.gains, current.losses
+    seeds, places, size = current.seeds, current.places, current.size[0]
+    solo_weight = elements.solo_weights[node]
+    is_leaving, has_blocks = places[node] > 0, len(covered) > 1
+    sign = -1 if is_leaving else 1
+    if is_leaving:  # The last seed takes its place.
+        last = seeds[places[node] - 1] = seeds[size - 1]
+        places[last] = places[node]
+        places[node] = 0
+    else:
+        seeds[size], places[node], losses[node] = node, size + 1, solo_weight
+    current.size[0] += sign
+    current.cost[0] += sign * goal.costs[node]
+    covered[0] += sign * solo_weight
+    if has_blocks:
+        covered[block_of[node] + 1] += sign * solo_weight
+
+    # What the node itself has put into each of its elements' cover so far.
+    own_count, own_xor = (1, node) if is_leaving else (0, 0)
+    stop = uint64(elements.node_starts[node + 1])
+    for entry in range(uint64(elements.node_starts[node]), stop):
+        prefetch(cover, of_nodes[min(entry + uint64(_ELEMENTS_AHEAD), stop - uint64(1))] * 8)
+        element = of_nodes[entry]
+        other_seeds = cover[element, _SEED_COUNT] - own_count
+        other_seed = cover[element, _SEED_XOR] ^ own_xor
+        cover[element, _SEED_COUNT] += sign
+        cover[element, _SEED_XOR] ^= node
+        if other_seeds == 1:  # That seed stops, or starts, being the only one to cover it.
+            losses[other_seed] -= sign * int64(weights[element])
+        elif other_seeds == 0:  # The element becomes covered, or uncovered.
+            change = sign * int64(weights[element])
+            losses[node] += change
+            covered[0] += change
+            _add_to_gains(starts, members, element, -change, gains, 0)
+            if has_blocks:
+                _move_block_weights(
+                    starts, members, element, -sign, rooted, block_of, gains, covered, tally
+                )
+
+
+@numba.njit
+def _offer(group_weights: Floats, current: SeedSet, slots: Slots) -> None:
+    """Copy the set into each slot of its level of cost in which it has the best value so far."""
+    covered, seeds, size = current.covered, current.seeds, current.size[0]
+    values, sizes, sets = slots.values, slots.sizes, slots.sets
+    level = np.searchsorted(slots.cost_levels, current.cost[0])
+    if size and level < len(slots.cost_levels):
+        spread = fairness = covered[0] / group_weights[0]
+        for group in range(1, len(covered)):
+            fairness = min(fairness, covered[group] / group_weights[group])
+        for row, emphasis in enumerate(slots.emphases):
+            value = spread + emphasis * (fairness - spread)
+            if value > values[row, level]:
+                values[row, level], sizes[row, level] = value, size
+                for place in range(size):
+                    sets[row, level, place] = seeds[place]
+
+
+@numba.njit
+def _least_useful(goal: Goal, current: SeedSet, emphasis: float, spared: int) -> int:
+    """Return the seed whose loss per cost is least, and of equals the one with the lowest number.
+
+    The seed `spared` is returned only if there is no other. With an emphasis on fairness, a seed's
+    loss counts for more if its own block is among the least reached.
+    """
+    losses, cost_factors, block_of = current.losses, goal.cost_factors, goal.block_of
+    block_worth = np.ones(1)
+    if emphasis:
+        all_weight, block_weights = goal.group_weights[0], goal.group_weights[1:]
+        shares = (current.covered[1:] + 1) / block_weights
+        need = (shares.min() / shares) ** _SHARPNESS
+        block_worth = 1 - emphasis + emphasis * need / need.sum() * all_weight / block_weights
+    least, found = np.inf, spared
+    for node in current.seeds[: current.size[0]]:
+        worth = block_worth[block_of[node]] if emphasis else 1.0
+        loss = losses[node] * cost_factors[node] * worth
+        if node != spared and (loss < least or (loss == least and node < found)):
+            least, found = loss, node
+    return found
+
+
+@numba.njit
+def _most_useful(goal: Goal, gains: Integers, places: Integers, bounds: Floats, room: int) -> int:
+    """Return the node of largest gain per cost that costs at most `room`, or NO_NODE if none gains.
+
+    Nodes are searched lazily, in chunks. Gains only fall while a set grows, so the best that a
+    chunk had when it was last scanned bounds it. `bounds` has that for each chunk, and infinity for
+    one that has not been scanned. The chunk with the highest bound is scanned again, until one
+    turns out to meet its bound.
+    """
+    costs, cost_factors = goal.costs, goal.cost_factors
+    chunk = 0
+    while True:
+        for other in range(chunk + 1, len(bounds)):
+            if bounds[chunk] == np.inf:  # No bound can be higher.
+                break
+            chunk = other if bounds[other] > bounds[chunk] else chunk
+        most, found = 0.0, NO_NODE
+        for node in range(chunk * _CHUNK, min((chunk + 1) * _CHUNK, len(gains))):
+            if gains[node] * cost_factors[node] > most and costs[node] <= room and not places[node]:
+                most, found = gains[node] * cost_factors[node], node
+        if most == bounds[chunk]:
+            return found
+        was_first_scan, bounds[chunk] = bounds[chunk] == np.inf, most
+        # The first scans go through the chunks in order. After them, all bounds are compared.
+        chunk = chunk + 1 if was_first_scan and chunk + 1 < len(bounds) else 0
+
+
+@cache
+def block_gains_kernel() -> Kernel:
+    @kernel(void(_ELEMENTS_TYPE, readonly(uint32), int64[:, ::1]))
+    def block_gains(elements: Elements, block_of: Nodes, gains: Integers) -> None:
+        """Fill in the blocks' rows of `SeedSet.gains` for the empty set. They come as zeros."""
+        starts, members, rooted = elements.starts, elements.members, elements.rooted
+        ignored, tally = np.zeros(len(gains), np.int64), np.zeros(len(gains), np.int64)
+        for element in range(len(elements.weights)):
+            _move_block_weights(
+                starts, members, element, 1, rooted, block_of, gains, ignored, tally
+            )
+        for node, weight in enumerate(elements.solo_weights):
+            gains[block_of[node] + 1, node] += weight
+
+    return block_gains
+
+
+@cache
+def walk_kernel() -> Kernel:
+    state_types = (_ELEMENTS_TYPE, _GOAL_TYPE, _SEED_SET_TYPE, _SLOTS_TYPE)
+
+    @kernel(void(GENERATOR, *state_types, readonly(uint32), readonly(int64), float64, int64))
+    def walk(
+        rng: np.random.Generator,
+        elements: Elements,
+        goal: Goal,
+        current: SeedSet,
+        slots: Slots,
+        start: Nodes,
+        target_costs: Integers,
+        emphasis: float,
+        spared: int,
+    ) -> None:
+        """Make `current` the set `start`, and walk it to each of `target_costs` in turn.
+
+        A set that costs more than its target shrinks until it does not. Any other grows until no
+        node that gains anything fits. Every set on the way is offered to `slots`.
+
+        Args:
+            emphasis: The chance that a new seed is the best for the least-reached block, and not
+                for all nodes. It also weighs the losses: see `_least_useful`.
+            spared: A seed that is dropped last, or NO_NODE.
+        """
+        covered, places, group_weights = current.covered, current.places, goal.group_weights
+        tally = np.zeros(len(covered), np.int64)
+        # Only the nodes in which the two sets differ are toggled.
+        is_in_start = np.zeros(len(places), boolean)
+        for node in start:
+            is_in_start[node] = True
+            if not places[node]:
+                _toggle(elements, goal, current, int64(node), tally)
+        for node in current.seeds[: current.size[0]].copy():
+            if not is_in_start[node]:
+                _toggle(elements, goal, current, int64(node), tally)
+        _offer(group_weights, current, slots)
+
+        chunks = (len(places) + _CHUNK - 1) // _CHUNK
+        for target in target_costs:
+            if current.cost[0] > target:
+                while current.cost[0] > target:
+                    node = int64(_least_useful(goal, current, emphasis, spared))
+                    _toggle(elements, goal, current, node, tally)
+                    _offer(group_weights, current, slots)
+                continue
+            bounds = np.full((len(covered), chunks), np.inf)
+            while True:
+                group = 0
+                if emphasis and rng.random() < emphasis:
+                    group = 1 + int(np.argmin(covered[1:] / group_weights[1:]))
+                room = target - current.cost[0]
+                node = _most_useful(goal, current.gains[group], places, bounds[group], room)
+                if node == NO_NODE:
+                    break
+                _toggle(elements, goal, current, node, tally)
+                _offer(group_weights, current, slots)
+
+    return walk

@@ -1,0 +1,1 @@
+"""Cascades that are sampled once, so that a search can score many seed sets on them."""

@@ -1,0 +1,170 @@
+"""The compiled loop that scores many seed sets at once, one simulation at a time.
+
+Each node has one bit per seed set, which says that this set reaches it. A seed starts with the bits
+of the sets that hold it, and bits flow along the live arcs until nothing changes:
+
+    reachers[target] |= reachers[source]    for every live arc
+
+Counting each set's bit over all nodes then gives the size of its cascade. One OR serves all the
+sets, so the cost hardly depends on their number. `spread_kernel` makes the opposite choice: a bit
+per simulation, and one set at a time.
+"""
+
+from functools import cache
+
+import numba
+import numpy as np
+from numba import boolean, int8, int32, int64, uint32, uint64, void
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import NDArray
+
+from sweep_tasks.cascade.arrays import Counts, Kernel, Words
+from sweep_tasks.numerics.arrays import Integers, Nodes
+from sweep_tasks.numerics.simd import (
+    any_lane,
+    convert,
+    full,
+    kernel,
+    load,
+    load_bits,
+    load_from,
+    nonzero_lanes,
+    prefetch,
+    readonly,
+    store,
+    where,
+)
+
+WIDTHS = (4, 16)  # The words of 64 sets on each node. LLVM pads a vector to a power of two.
+MOST_SETS = 64 * max(WIDTHS)
+ARCS_AT_ONCE = 16  # The arcs that one vector tests for being live.
+_PART = 128  # The sets that one vector counts.
+_WAVE = 64  # The nodes that leave the queue together.
+_NODES_AHEAD = 16  # How far ahead the counting fetches.
+_CACHE_LINE = 64  # Bytes.
+_MOST_IN_A_BYTE = 127
+
+
+@numba.njit(inline="always")
+def _empty_tallies(tallies: NDArray[np.int8], counts: Counts, block: int, parts: int) -> None:
+    """Add a block's one-byte tallies to its `counts`, and clear them. Both are (blocks, sets)."""
+    for part in range(block * parts, (block + 1) * parts):
+        store(counts, part, load(counts, part, _PART) + convert(load(tallies, part, _PART), int32))
+        store(tallies, part, full(int8(0), _PART))
+
+
+@cache
+def reach_kernel(width: int) -> Kernel:
+    """Return the kernel for up to 64 * `width` seed sets."""
+    graph_types = (readonly(int64), readonly(uint32), readonly(uint64), readonly(uint32))
+    seed_types = (readonly(uint32), readonly(uint64, 2))
+
+    @kernel(void(*graph_types, *seed_types, uint64[:, ::1], int32[:, :, ::1]), width)
+    def reach(
+        indptr: Integers,
+        indices: Nodes,
+        live: Words,
+        block_of: Nodes,
+        seeds: Nodes,
+        holders: Words,
+        reachers: Words,
+        counts: Counts,
+    ) -> None:
+        """Count the nodes that each seed set reaches in each block, for up to 64 simulations.
+
+        Args:
+            indptr, indices: Those of the `Graph`.
+            live: (arcs + ARCS_AT_ONCE,). Bit s says that the arc is live in simulation s.
+            block_of: (nodes,). Each node's block.
+            seeds: The nodes that are in any of the sets, once each.
+            holders: (seeds, width). A bit for each set that holds this seed.
+            reachers: (nodes, width). Work space, which is all zeros before and after.
+            counts: (simulations, blocks, 64 * width). The result is added to it.
+        """
+        nodes, parts, no_sets = len(block_of), width * 64 // _PART, full(uint64(0), width)
+        node_bytes = 8 * width
+        # A ring buffer of the nodes that have bits to pass on.
+        is_queued, queue = np.zeros(nodes, boolean), np.empty(nodes + 1, np.uint32)
+        # The nodes that any set has reached.
+        touched = np.zeros(nodes + 1 + _NODES_AHEAD, np.uint32)
+        # The nodes of the current wave, and the two ends of their live arcs.
+        wave = np.empty(_WAVE, np.uint32)
+        most_arcs = min(_WAVE * np.diff(indptr).max(), len(indices))
+        targets, sources = np.empty(most_arcs, np.uint32), np.empty(most_arcs, np.uint32)
+        tallies = np.zeros(counts.shape[1:], np.int8)
+        tallied_nodes = np.zeros(counts.shape[1], np.int64)  # By block.
+
+        for simulation in range(len(counts)):
+            for position, seed in enumerate(seeds):
+                store(reachers, seed, load(holders, position, width))
+                queue[position], touched[position], is_queued[seed] = seed, seed, True
+            head, tail, touches = 0, len(seeds), len(seeds)
+            simulation_bit = uint64(1) << uint64(simulation)
+
+            # Nodes go through four stages in waves. Each stage starts to fetch what the next one
+            # reads, so that the waits for memory overlap.
+            while head != tail:
+                # 1. Take a wave of nodes from the queue.
+                wave_size = live_arcs = 0
+                while head != tail and wave_size < _WAVE:
+                    node = wave[wave_size] = queue[head]
+                    head = head + 1 if head < nodes else 0
+                    wave_size += 1
+                    is_queued[node] = False
+                    for line in range(4):
+                        prefetch(live, indptr[node] * 8 + _CACHE_LINE * line)
+                # 2. List their live arcs. For now, `targets` holds the arcs' numbers.
+                for node in wave[:wave_size]:
+                    stop = indptr[node + 1]
+                    for first_arc in range(indptr[node], stop, ARCS_AT_ONCE):
+                        is_live = load_from(live, first_arc, ARCS_AT_ONCE) & simulation_bit
+                        # The last vector may run on into the next node's arcs.
+                        own_lanes = (1 << min(stop - first_arc, ARCS_AT_ONCE)) - 1
+                        live_lanes = nonzero_lanes(is_live) & own_lanes
+                        while live_lanes:
+                            targets[live_arcs] = first_arc + trailing_zeros(live_lanes)
+                            sources[live_arcs] = node
+                            prefetch(indices, targets[live_arcs] * 4)
+                            live_arcs += 1
+                            live_lanes &= live_lanes - 1  # Clears the lowest bit.
+                # 3. Replace each arc's number by its target.
+                for position in range(live_arcs):
+                    targets[position] = indices[targets[position]]
+                    for offset in range(0, node_bytes, _CACHE_LINE):
+                        prefetch(reachers, targets[position] * node_bytes + offset)
+                        prefetch(reachers, sources[position] * node_bytes + offset)
+                # 4. Pass the bits along, and queue each target that gains any.
+                for position in range(live_arcs):
+                    target = uint64(targets[position])
+                    arriving = load(reachers, sources[position], width)
+                    before = load(reachers, target, width)
+                    store(reachers, target, before | arriving)
+                    # The target is always written to the end of both lists, and a list grows by 0
+                    # or 1. Adding the tests avoids branches that the CPU could not predict.
+                    touched[touches], queue[tail] = target, target
+                    touches += not any_lane(before)
+                    gained = arriving ^ (arriving & before)
+                    joins_queue = any_lane(gained) & (not is_queued[target])
+                    is_queued[target] |= joins_queue
+                    tail = tail + joins_queue if tail + joins_queue <= nodes else 0
+
+            # Count each set's nodes, and clear `reachers`. A tally has one byte per set, so that a
+            # vector holds many, and is emptied into the counts before it can overflow.
+            own_counts = counts[simulation]
+            for position in range(touches):
+                for offset in range(0, node_bytes, _CACHE_LINE):
+                    prefetch(reachers, touched[position + _NODES_AHEAD] * node_bytes + offset)
+                node = touched[position]
+                block = block_of[node]
+                for part in range(parts):
+                    tally = load(tallies, block * parts + part, _PART)
+                    reaches_node = load_bits(reachers, node * parts + part, _PART)
+                    store(tallies, block * parts + part, where(reaches_node, tally + 1, tally))
+                store(reachers, node, no_sets)
+                tallied_nodes[block] += 1
+                if tallied_nodes[block] % _MOST_IN_A_BYTE == 0:
+                    _empty_tallies(tallies, own_counts, block, parts)
+            for block in range(len(tallied_nodes)):
+                _empty_tallies(tallies, own_counts, block, parts)
+
+    return reach

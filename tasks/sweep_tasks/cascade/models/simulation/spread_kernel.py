@@ -1,0 +1,407 @@
+"""The compiled loops that run many simulations of one seed set at once.
+
+A cascade is the set of nodes that the seeds reach over *live* arcs. Each node has one bit per
+simulation, packed into *words* of 64 bits, so one AND or OR acts on 64 simulations. A *vector*
+holds several words, one in each of its *lanes*.
+
+Whether an arc is live is never stored. It is worked out when the arc is tried, from a hash of the
+arc's number and of the word's random *key*. So an arc that no cascade reaches costs nothing, and
+seed sets that are given the same keys meet the same live arcs.
+
+    grow_kernel     Spreads new seeds through a batch of 1,024 simulations.
+    count_kernel    Adds up, for each simulation, the nodes that this activated.
+    live_kernel     Writes out which arcs are live, for `many_sets_kernel`.
+    rounds_kernel   Spreads seeds round by round, in order to count activation attempts.
+
+`indptr` and `indices` are those of a `Graph`, and `chances.py` gives the layout of `chances`. With
+`one_per_target`, at most one of the arcs into a node is live. Otherwise arcs are independent.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numba
+import numpy as np
+from numba import boolean, int8, int32, int64, uint32, uint64, void
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.types import UniTuple
+
+from sweep_tasks.cascade.arrays import (
+    Chances,
+    Counts,
+    Flags,
+    Kernel,
+    Unsigned,
+    Vector,
+    Words,
+    named_tuple_type,
+)
+from sweep_tasks.numerics.arrays import Integers, Nodes
+from sweep_tasks.numerics.simd import (
+    GOLDEN_GAMMA,
+    any_lane,
+    convert,
+    count_bits,
+    full,
+    kernel,
+    load,
+    load_bits,
+    load_from,
+    nonzero_lanes,
+    prefetch,
+    readonly,
+    scramble,
+    store,
+    where,
+)
+
+WORDS = 16  # On each node.
+BATCH = 64 * WORDS  # The simulations that run at once.
+ROUND_WORDS = 2  # On each node in `rounds_kernel`: enough for the paper's 100 simulations.
+ARC_LANES = 8  # The arcs in a vector that has a lane per arc.
+_FEW_WORDS = 5  # A node that is newly active in no more words than this uses a lane per arc.
+_NODE_BYTES = 8 * WORDS
+_CACHE_LINE = 64  # Bytes.
+_MOST_IN_A_BYTE = 127
+_COUNTED_AT_ONCE = 256  # Simulations.
+_PARTS = BATCH // _COUNTED_AT_ONCE
+# The hash takes a counter. Each arc owns 32 successive counters, one for each binary digit.
+_ARC_STRIDE = uint64(32 * int(GOLDEN_GAMMA) % 2**64)
+_ARC_TYPES = (readonly(int64), readonly(uint32), readonly(uint32))  # indptr, indices, chances.
+
+
+class Batch(NamedTuple):
+    """The state of BATCH simulations. Bit b of word w stands for simulation 64 * w + b."""
+
+    inactive: Words  # (nodes, WORDS): the simulations in which a node is not active.
+    pending: Words  # (nodes, WORDS): those in which it is active, but has not tried its arcs yet.
+    queue: Nodes  # (nodes + 1,): a ring buffer of the nodes that have pending bits.
+    is_queued: Flags  # (nodes,)
+    changed: Nodes  # (nodes,): the nodes that the latest call of `grow` activated anywhere.
+    is_changed: Flags  # (nodes,): whether a node is listed there. It is cleared after the call.
+    inactive_before: Words  # (nodes, WORDS): row i is `inactive[changed[i]]` before that call.
+
+
+_BATCH_TYPE = named_tuple_type(
+    Batch,
+    inactive=uint64[:, ::1],
+    pending=uint64[:, ::1],
+    queue=uint32[::1],
+    is_queued=boolean[::1],
+    changed=uint32[::1],
+    is_changed=boolean[::1],
+    inactive_before=uint64[:, ::1],
+)
+
+
+@numba.njit(inline="always")
+def _top_digit(digits: Vector) -> Vector:
+    """Return all ones if the highest bit is 1, and all zeros otherwise."""
+    return uint64(0) - (digits >> uint64(63))
+
+
+@numba.njit(inline="always")
+def _succeed(trials: Vector, counters: Vector, digits: Vector) -> Vector:
+    """Return those bits of `trials` that succeed, each with chance p = 0.d1 d2 d3 ... in binary.
+
+    `digits` holds the digits of p from its highest bit down. Each trial tosses a fair coin until it
+    shows heads. If that is at toss i, the trial succeeds if di is 1, which has the total chance
+    sum(di / 2^i) = p. One random word tosses 64 coins and decides half of the open trials, so a few
+    words decide them all.
+    """
+    successes = trials ^ trials  # Zeros, of the same type.
+    for _ in range(4):
+        for _ in range(8):  # Testing for the end after every digit would cost more than it saves.
+            decided = trials & scramble(counters)
+            successes = successes | (decided & _top_digit(digits))
+            trials = trials ^ decided
+            counters = counters + GOLDEN_GAMMA
+            digits = digits << uint64(1)
+        if not any_lane(trials):
+            break
+    return successes
+
+
+@numba.njit(inline="always")
+def _drawn_below(trials: Vector, counters: Vector, digits: Vector) -> Vector:
+    """Return those bits of `trials` whose uniform number is below the number in `digits`.
+
+    Random word i holds binary digit i of 64 uniform numbers. The first digit in which one differs
+    from the limit decides it: it is below if the limit has the 1. Unlike in `_succeed`, the same
+    counters give the same numbers for any limit, so they can be tested against an interval.
+    """
+    below = trials ^ trials  # Zeros, of the same type.
+    for _ in range(8):
+        for _ in range(4):
+            digit = _top_digit(digits)
+            decided = trials & (scramble(counters) ^ digit)
+            below = below | (decided & digit)
+            trials = trials ^ decided
+            counters = counters + GOLDEN_GAMMA
+            digits = digits << uint64(1)
+        if not any_lane(trials):
+            break
+    return below
+
+
+@numba.njit(inline="always")
+def _drawn_between(trials: Vector, counters: Vector, start: Vector, end: Vector) -> Vector:
+    """Return those bits of `trials` whose uniform number lies in [start, end)."""
+    below_end = _drawn_below(trials, counters, end)
+    return below_end ^ _drawn_below(below_end, counters, start)
+
+
+@numba.njit(inline="always")
+def _live_by_word(
+    trials: Vector, keys: Vector, arc: Unsigned, chances: Chances, one_per_target: bool
+) -> Vector:
+    """Return those of the `trials` in which one arc is live. There is a lane per word."""
+    digits = uint64(chances[arc]) << uint64(32)
+    if not one_per_target:
+        return _succeed(trials, keys + uint64(arc) * _ARC_STRIDE, digits)
+    # The counters are the target's, so that all arcs into it see the same uniform number.
+    list_length = uint64(len(chances) // 3)
+    start = uint64(chances[arc + list_length]) << uint64(32)
+    target = uint64(chances[arc + list_length + list_length])
+    return _drawn_between(trials, keys + target * _ARC_STRIDE, start, digits)
+
+
+@numba.njit(inline="always")
+def _lane_offsets() -> Vector:
+    """Return how far the counters of ARC_LANES successive arcs lie from those of the first."""
+    return load(np.arange(ARC_LANES, dtype=np.uint64), 0, ARC_LANES) * _ARC_STRIDE
+
+
+@numba.njit(inline="always")
+def _live_by_arc(
+    trials: Vector,
+    key: Unsigned,
+    first_arc: Unsigned,
+    chances: Chances,
+    lane_offsets: Vector,
+    one_per_target: bool,
+) -> Vector:
+    """Return what `_live_by_word` does, but for one word, with a lane per arc from `first_arc`."""
+    digits = convert(load_from(chances, first_arc, ARC_LANES), uint64) << 32
+    if not one_per_target:
+        return _succeed(trials, lane_offsets + (key + first_arc * _ARC_STRIDE), digits)
+    list_length = uint64(len(chances) // 3)
+    starts = convert(load_from(chances, first_arc + list_length, ARC_LANES), uint64) << 32
+    targets = convert(load_from(chances, first_arc + list_length + list_length, ARC_LANES), uint64)
+    return _drawn_between(trials, targets * _ARC_STRIDE + key, starts, digits)
+
+
+@cache
+def grow_kernel(one_per_target: bool) -> Kernel:
+    @kernel(int64(*_ARC_TYPES, readonly(uint64), readonly(uint32), _BATCH_TYPE), one_per_target)
+    def grow(
+        indptr: Integers, indices: Nodes, chances: Chances, keys: Words, seeds: Nodes, batch: Batch
+    ) -> int:
+        """Activate `seeds` in every simulation of the batch, and run the cascades to their end.
+
+        `keys` has shape (WORDS,). The result is the number of nodes listed in `batch.changed`.
+
+        This is a breadth-first search. A node leaves the queue, and tries its arcs in all the
+        simulations in which it is pending. A target that it activates becomes pending in those,
+        and joins the queue, perhaps not for the first time.
+        """
+        inactive, pending = batch.inactive, batch.pending
+        queue, is_queued = batch.queue, batch.is_queued
+        changed, is_changed = batch.changed, batch.is_changed
+        inactive_before = batch.inactive_before
+
+        # This is a closure because passing the arrays would count references at every call.
+        def enqueue(node: int, tail: int, changes: int) -> tuple[int, int]:
+            """Record and queue a node that is about to change. Return `tail` and `changes`."""
+            if not is_changed[node]:
+                is_changed[node] = True
+                changed[changes] = node
+                store(inactive_before, changes, load(inactive, node, WORDS))
+                changes += 1
+            if not is_queued[node]:
+                is_queued[node] = True
+                queue[tail] = node
+                tail = tail + 1 if tail + 1 < len(queue) else 0
+            return tail, changes
+
+        all_keys, no_bits = load(keys, 0, WORDS), full(uint64(0), WORDS)
+        lane_offsets = _lane_offsets()
+        pending_words = np.empty(WORDS + 1, np.uint64)
+        live_by_lane = np.empty(ARC_LANES, np.uint64)
+        last_arc = uint64(len(indices) - 1)
+        head = tail = changes = 0
+        for seed in seeds:
+            still_inactive = load(inactive, seed, WORDS)
+            if any_lane(still_inactive):
+                tail, changes = enqueue(seed, tail, changes)
+                store(pending, seed, still_inactive)
+                store(inactive, seed, no_bits)
+
+        while head != tail:
+            node = queue[head]
+            head = head + 1 if head + 1 < len(queue) else 0
+            is_queued[node] = False
+            if head != tail:  # Start to fetch what the next node will need.
+                prefetch(pending, queue[head] * _NODE_BYTES)
+                prefetch(pending, queue[head] * _NODE_BYTES + _CACHE_LINE)
+                prefetch(indices, indptr[queue[head]] * 4)
+                prefetch(chances, indptr[queue[head]] * 4)
+            start, stop = uint64(indptr[node]), uint64(indptr[node + 1])
+            word_count = 0
+            for word in range(WORDS):
+                pending_words[word_count] = word
+                word_count += pending[node, word] != 0  # Adding the test avoids a branch.
+
+            if word_count <= _FEW_WORDS:
+                # A lane per word would leave most lanes idle, so try several arcs in one word.
+                for first_arc in range(start, stop, uint64(ARC_LANES)):
+                    for position in range(word_count):
+                        word = pending_words[position]
+                        by_arc = full(pending[node, word], ARC_LANES)
+                        live = _live_by_arc(
+                            by_arc, keys[word], first_arc, chances, lane_offsets, one_per_target
+                        )
+                        store(live_by_lane, 0, live)
+                        # The last vector may run on into the next node's arcs.
+                        own_lanes = (1 << min(int64(stop - first_arc), ARC_LANES)) - 1
+                        live_lanes = nonzero_lanes(live) & own_lanes
+                        while live_lanes:
+                            lane = trailing_zeros(live_lanes)
+                            live_lanes &= live_lanes - 1  # Clears the lowest bit.
+                            target = indices[first_arc + uint64(lane)]
+                            activated = live_by_lane[lane] & inactive[target, word]
+                            if activated:
+                                tail, changes = enqueue(target, tail, changes)
+                                inactive[target, word] ^= activated
+                                pending[target, word] |= activated
+            else:
+                # Try one arc at a time, in all words at once.
+                newly_active = load(pending, node, WORDS)
+                for arc in range(start, stop):
+                    later_target = indices[min(arc + uint64(8), last_arc)]
+                    prefetch(inactive, later_target * _NODE_BYTES)
+                    prefetch(inactive, later_target * _NODE_BYTES + _CACHE_LINE)
+                    target = indices[arc]
+                    still_inactive = load(inactive, target, WORDS)
+                    trials = newly_active & still_inactive
+                    if not any_lane(trials):
+                        continue
+                    reached = _live_by_word(trials, all_keys, arc, chances, one_per_target)
+                    if any_lane(reached):
+                        tail, changes = enqueue(target, tail, changes)
+                        store(inactive, target, still_inactive ^ reached)
+                        store(pending, target, load(pending, target, WORDS) | reached)
+            store(pending, node, no_bits)
+
+        for change in range(changes):
+            is_changed[changed[change]] = False
+        return changes
+
+    return grow
+
+
+@cache
+def count_kernel() -> Kernel:
+    @kernel(void(readonly(uint32), readonly(uint64, 2), readonly(uint64, 2), int32[::1]))
+    def count(changed: Nodes, inactive_before: Words, inactive: Words, sizes: Counts) -> None:
+        """Add to `sizes`, of shape (BATCH,), how many nodes `grow` activated in each simulation.
+
+        The other arguments are fields of the `Batch`. The counting is done in a vector with one
+        byte per simulation, which is emptied into `sizes` before it can overflow.
+        """
+        for first in range(0, len(changed), _MOST_IN_A_BYTE):
+            for part in range(_PARTS):
+                gained = full(int8(0), _COUNTED_AT_ONCE)
+                for change in range(first, min(first + _MOST_IN_A_BYTE, len(changed))):
+                    before = load_bits(inactive_before, change * _PARTS + part, _COUNTED_AT_ONCE)
+                    after = load_bits(inactive, changed[change] * _PARTS + part, _COUNTED_AT_ONCE)
+                    gained = where(before ^ after, gained + 1, gained)
+                store(sizes, part, load(sizes, part, _COUNTED_AT_ONCE) + convert(gained, int32))
+
+    return count
+
+
+@cache
+def live_kernel(one_per_target: bool) -> Kernel:
+    @kernel(void(readonly(uint32), uint64, int64, uint64[::1]), one_per_target)
+    def find_live(chances: Chances, key: Unsigned, arcs: int, live: Words) -> None:
+        """Set bit b of `live[arc]` if the arc is live in simulation b of the word with this key.
+
+        `live` must have room for ARC_LANES entries after the last arc.
+        """
+        lane_offsets, trials = _lane_offsets(), full(uint64(2**64 - 1), ARC_LANES)
+        for first_arc in range(uint64(0), uint64(arcs), uint64(ARC_LANES)):
+            found = _live_by_arc(trials, key, first_arc, chances, lane_offsets, one_per_target)
+            store(live, first_arc // uint64(ARC_LANES), found)
+
+    return find_live
+
+
+@cache
+def rounds_kernel(one_per_target: bool) -> Kernel:
+    inputs = (*_ARC_TYPES, readonly(uint64), readonly(uint64), readonly(uint32))
+
+    @kernel(UniTuple(int64, 2)(*inputs, uint64[:, :, ::1], uint32[:, ::1]), one_per_target)
+    def run_in_rounds(
+        indptr: Integers,
+        indices: Nodes,
+        chances: Chances,
+        keys: Words,
+        wanted: Words,
+        seeds: Nodes,
+        node_bits: Words,
+        node_lists: Nodes,
+    ) -> tuple[int, int]:
+        """Return the activations and attempts, summed over the simulations whose bits are `wanted`.
+
+        An attempt is a trial on a neighbour that was inactive when the round began, so unlike
+        `grow` this keeps the rounds apart.
+
+        `keys` and `wanted` have shape (ROUND_WORDS,). The last two arguments are work space.
+        `node_bits` has shape (3, nodes, ROUND_WORDS), and is all zeros before and after.
+        `node_lists` has shape (3, nodes + 1).
+        """
+        active, newly_active, active_next = node_bits[0], node_bits[1], node_bits[2]
+        frontier, next_frontier, touched = node_lists[0], node_lists[1], node_lists[2]
+        all_keys, no_bits = load(keys, 0, ROUND_WORDS), full(uint64(0), ROUND_WORDS)
+        for position, seed in enumerate(seeds):
+            store(active_next, seed, load(wanted, 0, ROUND_WORDS))
+            next_frontier[position] = seed
+        next_size, touches, activations, attempts = len(seeds), 0, 0, 0
+        while next_size:
+            # The nodes that the last round reached turn active.
+            frontier_size, next_size = next_size, 0
+            for position in range(frontier_size):
+                node = frontier[position] = next_frontier[position]
+                reached = load(active_next, node, ROUND_WORDS)
+                before = load(active, node, ROUND_WORDS)
+                if not any_lane(before):
+                    touched[touches] = node
+                    touches += 1
+                activations += count_bits(reached)
+                store(active, node, before | reached)
+                store(newly_active, node, reached)
+                store(active_next, node, no_bits)
+            # Each of them tries its neighbours, in the simulations in which those are inactive.
+            for position in range(frontier_size):
+                node = frontier[position]
+                senders = load(newly_active, node, ROUND_WORDS)
+                for arc in range(uint64(indptr[node]), uint64(indptr[node + 1])):
+                    target = indices[arc]
+                    needless = senders & load(active, target, ROUND_WORDS)
+                    trials = senders ^ needless
+                    if not any_lane(trials):
+                        continue
+                    attempts += count_bits(trials)
+                    reached = _live_by_word(trials, all_keys, arc, chances, one_per_target)
+                    if any_lane(reached):
+                        before = load(active_next, target, ROUND_WORDS)
+                        store(active_next, target, before | reached)
+                        next_frontier[next_size] = target
+                        next_size += not any_lane(before)  # Adding the test avoids a branch.
+        for position in range(touches):
+            store(active, touched[position], no_bits)
+            store(newly_active, touched[position], no_bits)
+        return activations, attempts
+
+    return run_in_rounds

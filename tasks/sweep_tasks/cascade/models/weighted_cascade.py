@@ -1,0 +1,24 @@
+"""Weighted cascade: independent cascade with p(u, v) = 1 / in-degree(v)."""
+
+from sweep.task import Graph
+from sweep_tasks.cascade.models import independent_cascade
+from sweep_tasks.cascade.models.model import GivenProbability, Model
+from sweep_tasks.cascade.models.sampling import samplers
+from sweep_tasks.cascade.models.simulation import bit_parallel
+from sweep_tasks.numerics.arrays import Floats
+
+
+def probabilities(graph: Graph, p: GivenProbability) -> Floats:
+    return 1 / graph.in_degrees.take(graph.indices)
+
+
+# It has no components, because the two directions of an edge differ in probability.
+MODEL = Model(
+    name="wc",
+    description="Weighted cascade. As ic, but the chance on an edge into a node is 1 / that "
+    "node's in-degree.",
+    probabilities=probabilities,
+    simulate=independent_cascade.simulate,
+    bit_parallel=bit_parallel.INDEPENDENT_ARCS,
+    reverse_sets=samplers.reverse_sets_of_independent_arcs,
+)

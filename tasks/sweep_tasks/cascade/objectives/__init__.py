@@ -1,0 +1,1 @@
+"""What a front trades off, one objective to a file."""
