@@ -12,13 +12,8 @@ from exact_cascades import CASES, NODES, Exact
 from support import assert_same_tables, graph_of, random_graph
 from sweep.core.errors import UserError
 from sweep_tasks.cascade.methods.common import fronts
-from sweep_tasks.cascade.methods.walking.refinement import (
-    EMPHASES,
-    Refinement,
-    Walker,
-    WalkIndex,
-    best_sets,
-)
+from sweep_tasks.cascade.methods.walking.refinement import Refinement, best_sets
+from sweep_tasks.cascade.methods.walking.walker import EMPHASES, Walker, WalkIndex
 from sweep_tasks.cascade.models.registry import cascade_of
 from sweep_tasks.cascade.models.sampling.samplers import draw_sample
 from sweep_tasks.cascade.objectives.cost import Budget
