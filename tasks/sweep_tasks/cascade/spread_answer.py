@@ -45,15 +45,15 @@ def answer(tables: Tables) -> list[Section]:
     named = {*varied, "graph", "model", "p"} - {"seed_nodes"}
     widest = cells.iloc[0]
     setting = describe(widest, [name for name in tables.parameters if name in named])
-    reach = f"on {setting}, seeding {widest.seed_nodes} reaches"
+    seeding = f"On {setting}, seeding {widest.seed_nodes} reaches"
     items: list[Item]
     if len(cells) == 1:
-        items = [f"Counting the seeds, {reach} {_reached(widest)} nodes on average."]
+        items = [f"{seeding} this many nodes on average, seeds included: {_reached(widest)}."]
     else:
         listed = [[describe(c, varied), _reached(c)] for _, c in cells[:_CELLS_LISTED].iterrows()]
         items = [
-            f"The widest spread of the {len(cells):,} cells: {reach} {widest.spread:,.1f} nodes on "
-            "average, seeds included.",
+            f"{seeding} {widest.spread:,.1f} nodes on average, seeds included. That is the widest "
+            f"spread of the {len(cells):,} cells.",
             Listing("The widest spreads, over all replicates", ["Cell", "Nodes reached"], listed),
         ]
     return [Section("How far the seeds spread", items)]

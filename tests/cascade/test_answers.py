@@ -1,0 +1,37 @@
+"""What the cascade tasks say at the end of a run."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sweep_tasks.cascade.spread_answer import pooled
+from sweep_tasks.numerics.estimates import mean_and_error
+
+
+@pytest.mark.parametrize("simulations", [1, 50])
+def test_pooled_replicates_equal_one_long_replicate(simulations):
+    sizes = np.random.default_rng(1).poisson(5, (4, simulations))
+    common = {"cell_id": "a", "simulations": simulations, "spread_se": np.nan}
+    cell = pooled(pd.DataFrame(common | mean_and_error("spread", each) for each in sizes)).loc["a"]
+    expected = mean_and_error("spread", sizes.ravel()) | {"cascades": sizes.size}
+    assert cell.to_dict() == pytest.approx(expected)
+
+
+def test_spread_lists_the_widest_cells_first_and_a_shared_copy_has_a_report(study):
+    study.write(
+        """task = "cascade.spread"
+        replicates = 2
+        graphs.path.path = "path.txt"
+        grid = { p = [0, 1], seed_nodes = [["Ann", "Bo"]] }""",
+        path_txt="Ann Bo\nBo Cy\nCy Di\n",
+    )
+    run = study.command_run("--workers", 0)
+    printed = " ".join((run.stdout + run.stderr).split())
+    assert "p=1, seeding Bo, Ann reaches 4.0 nodes" in printed
+    assert "p=1 4.0 (95% interval 4.0 to 4.0) p=0 2.0 (95% interval 2.0 to 2.0)" in printed
+
+    assert study.command("share", study.out, "copy").returncode == 0
+    assert study.command("report", "copy").returncode == 0
+    page = (study.folder / "copy" / "report.html").read_text()
+    assert "The widest spreads" in page
+    assert "Ann" not in page
