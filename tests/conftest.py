@@ -67,6 +67,11 @@ def disturbed_runs(study):
 
 @pytest.fixture
 def load(tmp_path):
+    """Return a function that writes a graph's file and any node table, and loads the network.
+
+    Its further keywords are the keys of a [graphs.NAME] table.
+    """
+
     def load(edges=None, name="edges.txt", table=None, seed=0, **spec):
         if edges is not None:
             (tmp_path / name).write_bytes(edges.encode() if isinstance(edges, str) else edges)

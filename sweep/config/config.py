@@ -170,7 +170,7 @@ class GraphSpec(FileSpec):
     tie: str | int | Literal[False] | None = None  # False says that every row is a tie.
     repeats: Literal["drop", "count"] | None = None
     split: Column | None = None
-    relation: str | None = None
+    relation: Texts | None = None
     nodes: Annotated[NodeTableSpec | None, BeforeValidator(_as_table)] = None
     drop_missing: Texts = Field(default_factory=list)
     keep: dict[str, Annotated[Any, BeforeValidator(_as_filter)]] = Field(default_factory=dict)
@@ -182,7 +182,7 @@ class GraphSpec(FileSpec):
     def _check_tie(cls, value: object) -> object:
         return value if value is False or value is None else _check_column(value)
 
-    @field_validator("relation", "sheet", mode="before")
+    @field_validator("sheet", mode="before")
     @classmethod
     def _number_as_name(cls, value: object) -> object:
         return str(value) if type(value) is int else value

@@ -74,13 +74,12 @@ def with_weights(
     return raw
 
 
-def choose_relation(names: Collection[str], relation: str | None, owner: str) -> str:
-    """Return which of a file's networks to read: the one that `relation` names, or the only one."""
-    if relation is None and len(names) == 1:
-        return next(iter(names))
-    if relation is None or relation not in names:
+def choose_relation(names: Collection[str], wanted: Sequence[str] | None, owner: str) -> str:
+    """Return which of a file's networks to read: the one that is `wanted`, or the only one."""
+    chosen = list(names) if wanted is None else wanted
+    if len(chosen) != 1 or chosen[0] not in names:
         raise UserError(
             f"{owner} holds the relations {examples(names, limit=20)}. "
             f'Name one, as in `relation = "{next(iter(names))}"`.'
         )
-    return relation
+    return chosen[0]

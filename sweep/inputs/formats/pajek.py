@@ -4,6 +4,7 @@ They are read here because igraph gives a whole file the direction of its last s
 neither relations nor projects.
 """
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from sweep.config.config import GraphSpec
-from sweep.core.errors import UserError
+from sweep.core.errors import UserError, examples
 from sweep.inputs.cells import all_differ, as_text
 from sweep.inputs.contents import read_text
 from sweep.inputs.raw import (
@@ -100,6 +101,20 @@ def _links(section: _Section, nodes: int, first_mode: int) -> Iterator[_Link]:
             yield _Link(int(words[0]), int(words[1]), weight, is_arc, own_relation)
 
 
+def _in_relations(links: list[_Link], wanted: Sequence[str] | None, path: Path) -> list[_Link]:
+    """Return the links of the wanted relations. None are merged unasked: one may be dislike."""
+    relations = list(dict.fromkeys(link.relation for link in links))
+    if not wanted and len(relations) == 1:
+        return links
+    if not wanted or not set(wanted) <= set(relations):
+        raise UserError(
+            f"{path} has several relations, or not the one named: {examples(relations, limit=20)}. "
+            f'Name one, as in `relation = "{relations[0]}"`, or list those to merge, as in '
+            f"`relation = {json.dumps(relations[:2], ensure_ascii=False)}`."
+        )
+    return [link for link in links if link.relation in wanted]
+
+
 def _vertex_columns(vertices: _Section, nodes: int) -> dict[str, pa.Array]:
     """Return the nodes' labels as "name", and any coordinates as "x", "y" and "z"."""
     columns: dict[str, dict[int, object]] = {}
@@ -142,17 +157,12 @@ def _graph(
             raise ValueError(f"the section *{section.keyword} is not known")
     if not links:
         raise UserError(f"{path} has no edges.")
-    relations, notes = dict.fromkeys(link.relation for link in links), []
-    if spec.relation is not None:
-        chosen = choose_relation(relations, spec.relation, str(path))
-        links = [link for link in links if link.relation == chosen]
-    elif len(relations) > 1:
-        notes.append(f"relations merged, unless `relation` names one: {', '.join(relations)}")
+    links = _in_relations(links, spec.relation, path)
     sources, targets, weights, is_arc, _ = zip(*links, strict=True)
     if min(sources + targets) < 1 or max(sources + targets) > nodes:
         raise ValueError(f"a link names a vertex that is not among 1 to {nodes:,}")
 
-    columns = _vertex_columns(vertex_sections[0], nodes)
+    columns, notes = _vertex_columns(vertex_sections[0], nodes), []
     if "name" in columns and all_differ(columns["name"]):
         ids = columns.pop("name")
     elif "name" in columns:
@@ -177,10 +187,11 @@ def read_pajek(path: Path, spec: GraphSpec) -> RawGraph:
     try:
         if not networks:
             raise ValueError("it has no network")
-        name = next(iter(networks))
-        if len(networks) > 1 or spec.relation == name:
-            name = choose_relation(networks, spec.relation, str(path))
-            spec = spec.model_copy(update={"relation": None})
+        # In a project, `relation` names a network, and after it any relations of that network.
+        name, wanted = next(iter(networks)), spec.relation or []
+        if len(networks) > 1 or wanted[:1] == [name]:
+            name = choose_relation(networks, wanted[:1], str(path))
+            spec = spec.model_copy(update={"relation": wanted[1:]})
         return _graph(networks[name], objects, path, spec)
     except (ValueError, IndexError) as error:
         raise UserError(f"{path} is not a whole, valid Pajek file: {error}.") from None

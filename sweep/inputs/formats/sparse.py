@@ -86,7 +86,7 @@ def read_matrix_market(path: Path, spec: GraphSpec) -> RawGraph:
     return raw._replace(directed=True) if raw.directed is None else raw
 
 
-def _matlab_matrix(path: Path, relation: str | None) -> "sparray | NDArray[np.float64]":
+def _matlab_matrix(path: Path, relation: list[str] | None) -> "sparray | NDArray[np.float64]":
     import scipy.io
 
     data = read_bytes(path)
@@ -110,7 +110,7 @@ def _matlab_matrix(path: Path, relation: str | None) -> "sparray | NDArray[np.fl
     return scipy.io.loadmat(io.BytesIO(data), variable_names=[name], spmatrix=False)[name]
 
 
-def _numpy_matrix(path: Path, relation: str | None) -> "sparray | NDArray[np.float64]":
+def _numpy_matrix(path: Path, relation: list[str] | None) -> "sparray | NDArray[np.float64]":
     from scipy import sparse
 
     data = read_bytes(path)

@@ -20,7 +20,7 @@ from sweep.inputs.cells import (
 from sweep.inputs.layouts.declarations import declared_direction
 from sweep.inputs.layouts.doubts import split_packed
 from sweep.inputs.layouts.header import ask_for_header, given_columns, row_with_names
-from sweep.inputs.layouts.names import nomination_columns
+from sweep.inputs.layouts.names import named_ends, nomination_columns
 from sweep.inputs.raw import RawGraph
 from sweep.networks.labels import column_position, rank_labels
 
@@ -40,7 +40,7 @@ def _split_header(table: Table, spec: GraphSpec) -> tuple[list[str], TextRows]:
         return rows.row(index), rows[index + 1 :]
     titled = rows.without_titles()
     first, rest = titled.row(0), titled[1:]
-    if table.has_header or nomination_columns(titled):
+    if table.has_header or nomination_columns(titled) or named_ends(first):
         return first, rest
     if all_match(rest.column(0), r"^\d+:?$"):
         return ([], titled) if first[0].rstrip(":").isdecimal() else (first, rest)
