@@ -37,13 +37,15 @@ def _plan_chains(
 ) -> list[Step]:
     """Plan a chain for each of the system's replicates, under one control or each under its own."""
     condition = system.condition()
+    if isinstance(controls, Step):
+        controls = [controls] * system.replicates.stop
     return [
         responses.chain(
             **system.chain_arguments(replicate, Stream.SCORING),
             steps=system.steps,
             trace_points=trace_points,
             condition=condition,
-            control=controls if isinstance(controls, Step) else controls[replicate],
+            control=controls[replicate],
             budget=budget,
         )
         for replicate in system.replicates

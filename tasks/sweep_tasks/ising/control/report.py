@@ -22,6 +22,7 @@ from sweep_tasks.ising.control.best_cell import (
     varied_parameters,
 )
 from sweep_tasks.ising.strategies.registry import BASELINES, STRATEGIES
+from sweep_tasks.ising.system.axis_labels import AXIS_LABELS
 from sweep_tasks.ising.system.graph_figures import control_figures, graph_section
 
 _MOST_CELLS = 5000  # The figures by block read no more cells than this.
@@ -39,7 +40,17 @@ def _gains(markup: Frame, axes: Axes) -> list[Chart]:
         caption += " Cells are left out where that is too near 0 for a ratio."
 
     def figure(title: str, caption: str, rows: Frame, y: str, level: float | None) -> list[Chart]:
-        return curves(title, caption, rows, axes, y, f"{y}_se", level=level, labels=order)
+        return curves(
+            title,
+            caption,
+            rows,
+            axes,
+            y,
+            f"{y}_se",
+            y_label=AXIS_LABELS[y],
+            level=level,
+            labels=order,
+        )
 
     relative = "Gain relative to the mean opinion under uniform targeting"
     return [
@@ -60,7 +71,8 @@ def _by_block(
         return []
     axes = choose_axes(cells, tables.parameters, x="g")
     axes = axes._replace(series=["block"], panels=[*axes.series, *axes.panels])
-    return curves(title, f"Under the strategy {cells.strategy.iloc[0]}.", blocks, axes, y, error)
+    caption = f"Under the strategy {cells.strategy.iloc[0]}."
+    return curves(title, caption, blocks, axes, y, error, y_label=AXIS_LABELS[y])
 
 
 def _least_targeted(names: list[str]) -> str:
@@ -110,7 +122,7 @@ def _traces(tables: Tables, markup: Frame) -> list[Chart]:
             plot.plot(chains, color=colour, linewidth=0.6, alpha=0.5, rasterized=True)
         last = rows.iloc[-1]
         plot.axvline(last.burn_in * last.sweeps / last.step, color="0.4", linestyle=":")
-        plot.set(xlabel="attempted flips per node", ylabel="magnetisation")
+        plot.set(xlabel="attempted flips per node", ylabel=AXIS_LABELS["magnetisation"])
 
     caption = "A line for each chain. Burn-in ends at the dotted line."
     return panel_chart("Traces", caption, traces, panels, draw, inches=(5, 3.4))

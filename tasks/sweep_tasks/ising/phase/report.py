@@ -17,6 +17,7 @@ from sweep.report import (
 )
 from sweep_tasks.ising.phase.families import Families, read_families, split
 from sweep_tasks.ising.phase.levels.registry import LEVELS
+from sweep_tasks.ising.system.axis_labels import AXIS_LABELS
 from sweep_tasks.ising.system.graph_figures import graph_section
 
 _BRANCHES_SHOWN = 6
@@ -52,7 +53,7 @@ def _diagram(tables: Tables, families: Families) -> list[Chart]:
             if along_temperature:
                 for _, branch in family.sort_values(x).groupby("branch"):
                     plot.plot(branch[x], branch.magnetisation, color=style["color"], linewidth=0.6)
-        plot.set(xlabel=x, ylabel="magnetisation", ylim=(-1.08, 1.08))
+        plot.set(xlabel=x, ylabel=AXIS_LABELS["magnetisation"], ylim=(-1.08, 1.08))
         set_scale(plot, "x", states[x].to_numpy(float))
 
     caption = "Each point is a metastable state."
@@ -80,8 +81,8 @@ def _branches(tables: Tables, families: Families) -> list[Chart]:
     }
     return [
         chart
-        for column, title in titles.items()
-        for chart in curves(title, caption, blocks, axes, column, f"{column}_se")
+        for y, title in titles.items()
+        for chart in curves(title, caption, blocks, axes, y, f"{y}_se", y_label=AXIS_LABELS[y])
     ]
 
 

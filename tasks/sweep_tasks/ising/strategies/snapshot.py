@@ -15,6 +15,7 @@ from sweep_tasks.ising.solvers.population import Blocks, Field, PackedCondition,
 from sweep_tasks.ising.solvers.runs import Resumed, Schedule, chain_memory, observe, where_needed
 from sweep_tasks.ising.strategies.common.controls import NOT_NEEDED, Control, evenly, in_proportion
 from sweep_tasks.ising.strategies.common.strategy import Problem, Strategy
+from sweep_tasks.ising.system.axis_labels import AXIS_LABELS
 from sweep_tasks.ising.system.system import Stream
 from sweep_tasks.numerics.arrays import Floats, Integers
 
@@ -175,7 +176,7 @@ def report(tables: "Tables", cells: "Frame") -> list["Section"]:
         means = rows.groupby("survey_fraction").magnetisation.agg(["mean", "sem"])
         style = legend.style("mean", color="black")
         plot.errorbar(means.index, means["mean"], means["sem"], **style)
-        plot.set(xlabel="survey_fraction", ylabel="magnetisation")
+        plot.set(xlabel="survey_fraction", ylabel=AXIS_LABELS["magnetisation"])
         set_scale(plot, "x", means.index.to_numpy())
 
     surveys, chains = (tables.read(name, cell_id=cells.cell_id) for name in ("surveys", "chains"))

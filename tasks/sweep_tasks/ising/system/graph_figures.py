@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes as Plot
+from matplotlib.collections import PatchCollection
 from matplotlib.patches import Circle
 
 from sweep.report import (
@@ -32,6 +33,10 @@ def _read(tables: Tables, name: str, like: Row) -> Frame:
     return tables.read(name, **{c: [like[c]] for c in graph_columns(tables.parameters)})
 
 
+def _block_label(block: str | None) -> str:
+    return describe({"block": block}, ["block"], bare=["block"])
+
+
 def _name_block(plot: Plot, block: Row, on_ring: bool) -> None:
     """Write a block's name outside the ring of discs, or above its disc if there is no ring."""
     centre = complex(block.x, block.y)
@@ -39,7 +44,7 @@ def _name_block(plot: Plot, block: Row, on_ring: bool) -> None:
     place = centre + outwards * (1.15 * block.radius + 0.02)
     across = "center" if abs(outwards.real) < 0.08 else "left" if outwards.real > 0 else "right"
     upright = "center" if abs(outwards.imag) < 0.5 else "bottom" if outwards.imag > 0 else "top"
-    name = shorten(describe({"block": block.block}, ["block"], ["block"]), 32)
+    name = shorten(_block_label(block.block), 32)
     plot.text(place.real, place.imag, name, ha=across, va=upright, size=8)
 
 
@@ -61,28 +66,38 @@ def _draw_blocks(plot: Plot, blocks: Frame, couplings: Frame) -> None:
     plot.set_axis_off()
 
 
+def _colour_discs(plot: Plot, blocks: Frame, fields: Frame) -> None:
+    """Fill each block's disc with the colour of its field."""
+    discs = [Circle((block.x, block.y), block.radius) for block in blocks.itertuples()]
+    coloured = PatchCollection(discs, array=fields, clim=(0, fields.max()), zorder=3)
+    plot.add_collection(coloured)
+    plot.figure.colorbar(coloured, ax=plot, label="control field", shrink=0.6)
+
+
+def _colour_points(plot: Plot, layout: Frame, fields: Frame) -> None:
+    """Draw each point of the layout in the colour of its field, or in grey if that is null."""
+    area = 30_000 / max(len(layout), 500) / layout.block.nunique() ** 0.5
+    # A few nodes may get far more than the rest, and would leave those all one colour.
+    top = fields.quantile(0.99) or fields.max()
+    plot.scatter(layout.x, layout.y, area, "0.85", linewidths=0, zorder=3)
+    dots = plot.scatter(layout.x, layout.y, area, fields, vmin=0, vmax=top, linewidths=0, zorder=4)
+    extend = "max" if fields.max() > top else "neither"
+    plot.figure.colorbar(dots, ax=plot, label="control field", shrink=0.6, extend=extend)
+
+
 def _control_on_graph(tables: Tables, cell: Row, name: str, by_node: Frame) -> list[Chart]:
-    """Colour the points of the layout by their field. Without a layout, a block is one point."""
     blocks, layout = _read(tables, "blocks", cell), _read(tables, "layout", cell)
     by_block = tables.read("controls", cell_id=[cell.cell_id]).set_index("block").field
 
     def draw(plot: Plot, _: Frame, legend: Legend) -> None:
         _draw_blocks(plot, blocks, _read(tables, "couplings", cell))
-        points, area = blocks, 600.0
-        if len(layout):
-            points, area = layout, 30_000 / max(len(layout), 500) / len(blocks) ** 0.5
-        if len(layout) and by_node.degree_rank.notna().any():
-            fields = points.merge(by_node, "left", ["block", "degree_rank"]).field
+        if layout.empty:  # A summary has none, and nor has a shared copy.
+            _colour_discs(plot, blocks, blocks.block.map(by_block))
+        elif by_node.degree_rank.notna().any():
+            fields = layout.merge(by_node, "left", ["block", "degree_rank"]).field
+            _colour_points(plot, layout, fields)
         else:
-            fields = points.block.map(by_block)
-        # A few nodes may get far more than the rest, and would leave those all one colour.
-        top = fields.quantile(0.99) or fields.max()
-        plot.scatter(points.x, points.y, area, "0.85", linewidths=0, zorder=3)
-        dots = plot.scatter(
-            points.x, points.y, area, fields, vmin=0, vmax=top, linewidths=0, zorder=4
-        )
-        extend = "max" if fields.max() > top else "neither"
-        plot.figure.colorbar(dots, ax=plot, label="control field", shrink=0.6, extend=extend)
+            _colour_points(plot, layout, layout.block.map(by_block))
 
     caption = f"For {name}. Each block is a disc"
     caption += ", with its best-linked nodes in the middle." if len(layout) else "."
@@ -95,9 +110,10 @@ def _control_on_graph(tables: Tables, cell: Row, name: str, by_node: Frame) -> l
 def _draw_histogram(plot: Plot, nodes: Frame, legend: Legend) -> None:
     """Draw how many nodes get each field, by block if the blocks are few."""
     counts, edges = np.histogram(nodes.field, _BINS)
-    groups = nodes.groupby("block") if nodes.block.nunique() <= _MOST_HISTOGRAMS else [("", nodes)]
+    few = nodes.block.nunique() <= _MOST_HISTOGRAMS
+    groups = nodes.groupby("block") if few else [(None, nodes)]
     for block, rows in groups:
-        colour = legend.style(f"block {block}" if block else "", marker="")["color"]
+        colour = legend.style(_block_label(block), marker="")["color"]
         plot.stairs(np.histogram(rows.field, edges)[0], edges, color=colour, linewidth=1.5)
     plot.set(xlabel="control field", ylabel="nodes")
     set_scale(plot, "y", np.array([1.0, counts.max()]), log=counts.max() > 1000)

@@ -214,7 +214,7 @@ class System(NamedTuple):
             "lattice": self.simulated_graph(replicate, start).lattice,
             "population": self.structure.population,
             "burn_in": self.burn_in,
-            "seed": self.seed(replicate, stream),
+            "seed": stream.seed(self.random_seed, replicate),
             "dynamics": self.dynamics,
         }
 
