@@ -1,7 +1,9 @@
-"""Our PageRank and Louvain against igraph's, in seconds of CPU on one thread.
+"""PageRank by power iteration and our Louvain against igraph's, in seconds of CPU on one thread.
 
-Ours are worth keeping only while they are at least twice as fast, with the conversion to igraph
-counted. Usage: SWEEP_DATA=folder python benchmarks/graph_algorithms.py
+Code of our own is worth having only if it is at least twice as fast, with the conversion to igraph
+counted. Louvain is, and PageRank is not.
+
+Usage: SWEEP_DATA=folder python benchmarks/graph_algorithms.py
 """
 
 import os
@@ -12,16 +14,26 @@ from typing import Any
 
 import igraph
 import numpy as np
+from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
 import sweep
 from sweep.task import Edges, Graph
-from sweep_tasks.graphs.centrality import CENTRALITIES
 from sweep_tasks.graphs.louvain import louvain_communities
 from sweep_tasks.graphs.partitions import as_igraph
 
 FILES = ["politician_edges.csv", "ego-facebook.txt", "deezer_europe_edges.csv", "HU_edges.csv"]
 NODES, EDGES, COMMUNITY_SIZE = 300_000, 2_000_000, 500
+
+
+def power_iteration(graph: Graph) -> np.ndarray:
+    """Return PageRank, up to a factor and to the same precision as igraph's, with SciPy alone."""
+    entries = (np.ones(len(graph.indices)), graph.indices, graph.indptr)
+    adjacency = csr_array(entries, shape=(graph.nodes, graph.nodes))
+    shares, values = 0.85 / np.maximum(graph.in_degrees, 1), np.ones(graph.nodes)
+    for _ in range(160):
+        values = 1 + adjacency @ (shares * values)
+    return values
 
 
 def generated() -> Graph:
@@ -58,7 +70,7 @@ def compare(name: str, graph: Graph) -> None:
         ratio = (conversion + theirs) / ours
         print(f"  {algorithm}: ours {ours:.3f} s, igraph {theirs:.3f} s, {ratio:.1f}x; {quality}")
 
-    our_ranks, ours = timed(CENTRALITIES["pagerank"], graph)
+    our_ranks, ours = timed(power_iteration, graph)
     their_ranks, theirs = timed(igraph.Graph.pagerank, converted)
     difference = np.abs(our_ranks / our_ranks.sum() / their_ranks - 1).max()
     show("PageRank", ours, theirs, f"largest relative difference {difference:.0e}")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from sweep.task import Graph
 from sweep_tasks.graphs.partitions import as_igraph
@@ -45,14 +46,13 @@ def _katz(graph: Graph) -> Floats:
     return values
 
 
-def _pagerank(graph: Graph) -> Floats:
-    """Of the reversed graph, with damping 0.85. Dead ends only scale the values."""
-    adjacency = _adjacency(graph)
-    shares = 0.85 / np.maximum(graph.in_degrees, 1)
-    values = np.ones(graph.nodes)
-    for _ in range(160):
-        values = 1 + adjacency @ (shares * values)
-    return values
+def _pagerank(graph: Graph) -> list[float]:
+    """Return the PageRank of the reversed graph, with damping 0.85."""
+    network = as_igraph(graph)
+    network.reverse_edges()
+    # On several threads, igraph's solver could round differently from one call to the next.
+    with threadpool_limits(1, "openmp"):
+        return network.pagerank(damping=0.85)
 
 
 def sources_used(nodes: int) -> int:

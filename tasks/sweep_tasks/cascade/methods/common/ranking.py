@@ -11,7 +11,7 @@ from sweep_tasks.graphs.centrality import most_central_first
 from sweep_tasks.numerics.arrays import Integers
 
 
-@step("centrality")
+@step("centrality", version=2)
 def ranking(*, graph: Graph, name: str) -> Integers:
     """Return all nodes, from the most central by the centrality of this name."""
     return most_central_first(graph, name).astype(np.uint32)
