@@ -1,7 +1,7 @@
 """What the answer and the figures of `cascade.front` both start from."""
 
 import itertools
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from sweep.report import Frame, Tables, choose_axes, describe
@@ -37,9 +37,7 @@ class Summary:
         self.cells = _finished_cells(tables, self.runs)
         of_problem = problem_columns(tables.parameters)
         self.problem = _problem_labels(self.cells, of_problem)
-        varied = choose_axes(self.cells, tables.parameters, series="method").names
-        of_method = [name for name in tables.parameters if name not in ("method", *of_problem)]
-        self.method = ["method", *(name for name in of_method if name in varied)]
+        self.method = _method_labels(self.cells, tables.parameters, of_problem)
         self.search = [name for name in self.method if name not in ("centrality", "upscaling")]
         ranked = self.cells.sort_values("hypervolume", ascending=False, kind="stable")
         self.best = ranked.drop_duplicates([*self.problem, *self.search]).sort_index()
@@ -67,6 +65,17 @@ def _finished_cells(tables: Tables, runs: Frame) -> Frame:
     is_filled = counts.reindex(cells.cell_id, fill_value=0).to_numpy() > 0
     cells["objectives"] = [tuple(itertools.compress(names, row)) for row in is_filled]
     return cells
+
+
+def _method_labels(cells: Frame, parameters: Sequence[str], of_problem: list[str]) -> list[str]:
+    """Return the method, and as many more columns as the cells of one problem differ in."""
+    # The default of `samples` follows from the graph, the model and the scale. It would be a poor
+    # name for those, so it is used only where nothing else tells two cells apart.
+    without_samples = [name for name in parameters if name != "samples"]
+    if not cells.duplicated(without_samples).any():
+        parameters = without_samples
+    varied = set(choose_axes(cells, parameters, series="method").names) - {"method", *of_problem}
+    return ["method", *(name for name in parameters if name in varied)]
 
 
 def _problem_labels(cells: Frame, of_problem: list[str]) -> list[str]:
