@@ -1,4 +1,4 @@
-"""Names for the types in the signatures of the cascade kernels."""
+"""The types and constants that the cascade kernels have in common."""
 
 from typing import Any, TypeVar
 
@@ -15,6 +15,9 @@ Chances = NDArray[np.uint32]  # Probabilities, in units of 2^-32.
 Vector = Any  # See `sweep_tasks.numerics.simd`.
 Unsigned = Any  # A uint64. As an index it spares numba's check for negative ones.
 Kernel = Any  # A compiled function.
+
+CACHE_LINE = 64  # Bytes.
+MOST_IN_A_BYTE = 127  # The kernels count in vectors of int8, which must not overflow.
 
 _Array = TypeVar("_Array", bound=NDArray[Any])
 

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from numba import boolean, int8, int64, uint32, uint64
 
-from sweep_tasks.cascade.arrays import Flags, Kernel, Words
+from sweep_tasks.cascade.arrays import CACHE_LINE, MOST_IN_A_BYTE, Flags, Kernel, Words
 from sweep_tasks.numerics.arrays import Integers, Nodes
 from sweep_tasks.numerics.simd import (
     any_lane,
@@ -25,7 +25,6 @@ SETS_AT_ONCE = 64 * SET_WORDS
 # Elements are scored this many at a time, so that their bits stay in the core's own cache.
 WINDOW = 2**15
 _AHEAD = 12  # How many seeds ahead the scoring fetches.
-_MOST_IN_A_BYTE = 127
 # Row i has only the bit of set i.
 _SET_BITS = np.packbits(np.eye(SETS_AT_ONCE, dtype=bool), axis=1, bitorder="little").view(np.uint64)
 _LISTS = (readonly(int64), readonly(uint32))
@@ -90,7 +89,7 @@ def score_kernel() -> Kernel:
             # Pass each seed's bits to its elements within the window.
             for position in range(count):
                 prefetch(elements, cursors[position + _AHEAD] * uint64(4))
-                prefetch(elements, cursors[position + _AHEAD] * uint64(4) + uint64(64))
+                prefetch(elements, cursors[position + _AHEAD] * uint64(4) + uint64(CACHE_LINE))
                 entry, end, bits = (
                     cursors[position],
                     ends[position],
@@ -106,7 +105,7 @@ def score_kernel() -> Kernel:
             while first < high:
                 if first == run_starts[run + 1]:
                     run += 1
-                stop = min(first + _MOST_IN_A_BYTE, run_starts[run + 1], high)
+                stop = min(first + MOST_IN_A_BYTE, run_starts[run + 1], high)
                 tally = full(int8(0), SETS_AT_ONCE)
                 for slot in range(first - low, stop - low):
                     tally = where(load_bits(coverers, slot, SETS_AT_ONCE), tally + 1, tally)

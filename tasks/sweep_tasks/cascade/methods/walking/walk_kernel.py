@@ -121,9 +121,6 @@ _SLOTS_TYPE = named_tuple_type(
     sets=uint32[:, :, ::1],
 )
 
-# The two helpers that run once per element take single arrays, because passing a named tuple would
-# count references to all of its arrays each time.
-
 
 @numba.njit(inline="always")
 def _add_to_gains(
@@ -164,7 +161,8 @@ def _move_block_weights(
             covered[block + 1] -= change
 
 
-@numba.njit
+# It allocates nothing, so numba's counting of references to its arrays is turned off for speed.
+@numba.njit(_nrt=False)
 def _toggle(elements: Elements, goal: Goal, current: SeedSet, node: int, tally: Integers) -> None:
     """Add a node to the set, or remove it if it is a seed. Update all gains and losses."""
     starts, members, weights = elements.starts, elements.members, elements.weights

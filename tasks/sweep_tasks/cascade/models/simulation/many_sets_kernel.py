@@ -18,7 +18,7 @@ from numba import boolean, int8, int32, int64, uint32, uint64, void
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from sweep_tasks.cascade.arrays import Counts, Kernel, Words
+from sweep_tasks.cascade.arrays import CACHE_LINE, MOST_IN_A_BYTE, Counts, Kernel, Words
 from sweep_tasks.numerics.arrays import Integers, Nodes
 from sweep_tasks.numerics.simd import (
     any_lane,
@@ -41,8 +41,6 @@ ARCS_AT_ONCE = 16  # The arcs that one vector tests for being live.
 _PART = 128  # The sets that one vector counts.
 _WAVE = 64  # The nodes that leave the queue together.
 _NODES_AHEAD = 16  # How far ahead the counting fetches.
-_CACHE_LINE = 64  # Bytes.
-_MOST_IN_A_BYTE = 127
 
 
 @numba.njit(inline="always")
@@ -112,7 +110,7 @@ def reach_kernel(width: int) -> Kernel:
                     wave_size += 1
                     is_queued[node] = False
                     for line in range(4):
-                        prefetch(live, indptr[node] * 8 + _CACHE_LINE * line)
+                        prefetch(live, indptr[node] * 8 + CACHE_LINE * line)
                 # 2. List their live arcs. For now, `targets` holds the arcs' numbers.
                 for node in wave[:wave_size]:
                     stop = indptr[node + 1]
@@ -130,7 +128,7 @@ def reach_kernel(width: int) -> Kernel:
                 # 3. Replace each arc's number by its target.
                 for position in range(live_arcs):
                     targets[position] = indices[targets[position]]
-                    for offset in range(0, node_bytes, _CACHE_LINE):
+                    for offset in range(0, node_bytes, CACHE_LINE):
                         prefetch(reachers, targets[position] * node_bytes + offset)
                         prefetch(reachers, sources[position] * node_bytes + offset)
                 # 4. Pass the bits along, and queue each target that gains any.
@@ -152,7 +150,7 @@ def reach_kernel(width: int) -> Kernel:
             # vector holds many, and is emptied into the counts before it can overflow.
             own_counts = counts[simulation]
             for position in range(touches):
-                for offset in range(0, node_bytes, _CACHE_LINE):
+                for offset in range(0, node_bytes, CACHE_LINE):
                     prefetch(reachers, touched[position + _NODES_AHEAD] * node_bytes + offset)
                 node = touched[position]
                 block = block_of[node]
@@ -162,7 +160,7 @@ def reach_kernel(width: int) -> Kernel:
                     store(tallies, block * parts + part, where(reaches_node, tally + 1, tally))
                 store(reachers, node, no_sets)
                 tallied_nodes[block] += 1
-                if tallied_nodes[block] % _MOST_IN_A_BYTE == 0:
+                if tallied_nodes[block] % MOST_IN_A_BYTE == 0:
                     _empty_tallies(tallies, own_counts, block, parts)
             for block in range(len(tallied_nodes)):
                 _empty_tallies(tallies, own_counts, block, parts)

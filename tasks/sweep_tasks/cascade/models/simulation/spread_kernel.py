@@ -27,6 +27,8 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.types import UniTuple
 
 from sweep_tasks.cascade.arrays import (
+    CACHE_LINE,
+    MOST_IN_A_BYTE,
     Chances,
     Counts,
     Flags,
@@ -61,8 +63,6 @@ ROUND_WORDS = 2  # On each node in `rounds_kernel`: enough for the paper's 100 s
 ARC_LANES = 8  # The arcs in a vector that has a lane per arc.
 _FEW_WORDS = 5  # A node that is newly active in no more words than this uses a lane per arc.
 _NODE_BYTES = 8 * WORDS
-_CACHE_LINE = 64  # Bytes.
-_MOST_IN_A_BYTE = 127
 _COUNTED_AT_ONCE = 256  # Simulations.
 _PARTS = BATCH // _COUNTED_AT_ONCE
 # The hash takes a counter. Each arc owns 32 successive counters, one for each binary digit.
@@ -243,7 +243,7 @@ def grow_kernel(one_per_target: bool) -> Kernel:
             is_queued[node] = False
             if head != tail:  # Start to fetch what the next node will need.
                 prefetch(pending, queue[head] * _NODE_BYTES)
-                prefetch(pending, queue[head] * _NODE_BYTES + _CACHE_LINE)
+                prefetch(pending, queue[head] * _NODE_BYTES + CACHE_LINE)
                 prefetch(indices, indptr[queue[head]] * 4)
                 prefetch(chances, indptr[queue[head]] * 4)
             start, stop = uint64(indptr[node]), uint64(indptr[node + 1])
@@ -280,7 +280,7 @@ def grow_kernel(one_per_target: bool) -> Kernel:
                 for arc in range(start, stop):
                     later_target = indices[min(arc + uint64(8), last_arc)]
                     prefetch(inactive, later_target * _NODE_BYTES)
-                    prefetch(inactive, later_target * _NODE_BYTES + _CACHE_LINE)
+                    prefetch(inactive, later_target * _NODE_BYTES + CACHE_LINE)
                     target = indices[arc]
                     still_inactive = load(inactive, target, WORDS)
                     trials = newly_active & still_inactive
@@ -309,10 +309,10 @@ def count_kernel() -> Kernel:
         The other arguments are fields of the `Batch`. The counting is done in a vector with one
         byte per simulation, which is emptied into `sizes` before it can overflow.
         """
-        for first in range(0, len(changed), _MOST_IN_A_BYTE):
+        for first in range(0, len(changed), MOST_IN_A_BYTE):
             for part in range(_PARTS):
                 gained = full(int8(0), _COUNTED_AT_ONCE)
-                for change in range(first, min(first + _MOST_IN_A_BYTE, len(changed))):
+                for change in range(first, min(first + MOST_IN_A_BYTE, len(changed))):
                     before = load_bits(inactive_before, change * _PARTS + part, _COUNTED_AT_ONCE)
                     after = load_bits(inactive, changed[change] * _PARTS + part, _COUNTED_AT_ONCE)
                     gained = where(before ^ after, gained + 1, gained)
