@@ -73,7 +73,9 @@ def labelled_matrix(graph):
 
 def adjacency_lists(graph):
     rows = [[node, *graph[node]] for node in graph]
-    return pd.DataFrame(rows), False, {"layout": "lists", "missing": [""]}
+    width = max(map(len, rows))
+    padded = [row + [None] * (width - len(row)) for row in rows]
+    return pd.DataFrame(padded), False, {"layout": "lists", "missing": [""]}
 
 
 def nominations(graph):

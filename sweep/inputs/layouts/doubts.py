@@ -22,12 +22,14 @@ _ZERO_OR_ONE = r"^[01](\.0*)?$"
 _DATE_OR_CLOCK = r"^\d{4}-\d\d-\d\d|^\d\d?/\d\d?/\d{2,4}|^\d\d?:\d\d(:\d\d)?$"
 
 
-def _sample(rows: TextRows) -> TextRows:
+def _sample(rows: TextRows, width: int = _SAMPLE_COLUMNS) -> TextRows:
     """Return the first columns of rows from all over the table, with missing values as null."""
     step = max(len(rows) // _SAMPLE_ROWS, 1)
-    columns = rows.columns[:_SAMPLE_COLUMNS]
     # Chunk by chunk, because taking from a whole column would first copy it.
-    thinned = [pa.chunked_array([c[::step] for c in each.chunks], pa.string()) for each in columns]
+    thinned = [
+        pa.chunked_array([chunk[::step] for chunk in column.chunks], pa.string())
+        for column in rows.columns[:width]
+    ]
     return TextRows([blanked(column, MISSING_MARKS) for column in thinned])
 
 
@@ -46,7 +48,7 @@ def _could_be_ids_like(cells: pa.ChunkedArray, ids: pa.ChunkedArray) -> bool:
 
 def _is_as_varied(cells: pa.ChunkedArray, ids: pa.ChunkedArray) -> bool:
     """Counts and ratings take few values, and ids take many."""
-    return len(cells.unique()) > max(len(ids.unique()) / 3, 1)
+    return len(cells.unique()) > len(ids.unique()) / 3
 
 
 def _never_equal(first: pa.ChunkedArray, second: pa.ChunkedArray) -> bool:
@@ -103,12 +105,12 @@ def refuse_misshapen_matrix(table: Table) -> None:
 
 def refuse_adjacency_lists(owner: str, rows: TextRows) -> None:
     """Refuse a table without a header in which a row may be a node and all its neighbours."""
-    sample = _sample(rows)
+    sample = _sample(rows, rows.width)
     nodes, second, third = (sample.column(position) for position in range(3))
     if not _could_be_ids_like(third, second):
         return
     each_node_has_one_row = all_differ(nodes)
-    lengths = sum(column.is_valid().to_numpy().astype(int) for column in sample.columns)
+    lengths = np.count_nonzero([column.is_valid().to_numpy() for column in sample.columns], axis=0)
     different_lengths = len(np.unique(lengths))
     if different_lengths > 1:
         reason = "its rows differ in length"
@@ -118,9 +120,11 @@ def refuse_adjacency_lists(owner: str, rows: TextRows) -> None:
         )
     else:
         reason = "each row starts with another node, and goes on with several"
+        is_known_node = pc.is_in(third, TextRows([nodes, second]).cells().unique())
         is_doubtful = (
             each_node_has_one_row
-            and min(_overlap(nodes, third), _overlap(second, third)) >= 1 / 3
+            and pc.mean(is_known_node).as_py() > 0.5
+            and _is_as_varied(third, second)
             and _never_equal(nodes, third)
             and _never_equal(second, third)
         )
