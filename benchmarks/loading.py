@@ -1,4 +1,4 @@
-"""Loading a long edge list, beside `networkx.read_edgelist`; and how soon the command answers."""
+"""Time `sweep --help`, and the loading of a long edge list beside `networkx.read_edgelist`."""
 
 import argparse
 import subprocess
@@ -23,6 +23,13 @@ params = { seed_nodes = [1], p = 0.001, simulations = 1 }
 """
 
 
+def write_edge_list(path: Path, count: int) -> None:
+    """Write `count` random edges. Squaring makes the nodes with low numbers into hubs."""
+    ends = (np.random.default_rng(1).random((2, count)) ** 2 * (count // 12)).astype(np.int64)
+    options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t")
+    pyarrow.csv.write_csv(pa.table([*ends], ["a", "b"]), path, options)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--edges", type=int, default=20_000_000)
@@ -33,9 +40,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as name:
         path, config, out = (Path(name, each) for each in ("edges.txt", "config.toml", "out"))
-        ends = (np.random.default_rng(1).random((2, count)) ** 2 * (count // 12)).astype(np.int64)
-        options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t")
-        pyarrow.csv.write_csv(pa.table([*ends], ["a", "b"]), path, options)
+        write_edge_list(path, count)
         config.write_text(CONFIG)
 
         first = median_seconds(lambda: sweep.read_graph(path, directed=False))

@@ -4,12 +4,12 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from sweep.config.config import GraphSpec, config_from
-from sweep.core.errors import suggestion
+from sweep.core.errors import UserError, suggestion
 from sweep.core.settings import validate
 from sweep.driver import runner
 from sweep.driver.tables import window_rows
@@ -20,10 +20,13 @@ from sweep.planning.plan import Plan
 from sweep.results.folder import ResultsFolder
 from sweep.results.table_files import explaining_damage, snapshot
 
+if TYPE_CHECKING:
+    import pandas
+
 PathLike = str | os.PathLike[str]
 
 
-class Results(Mapping[str, Any]):
+class Results(Mapping[str, "pandas.DataFrame"]):
     """The tables of a results folder as DataFrames: `results.markup` or `results["markup"]`."""
 
     def __init__(self, path: PathLike) -> None:
@@ -31,13 +34,13 @@ class Results(Mapping[str, Any]):
         self.path = Path(path).absolute() if folder.root.is_local else str(folder)
         self._tables = snapshot(folder, fixed=True).datasets
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> "pandas.DataFrame":
         if name not in self._tables:
             raise KeyError(f"there is no table {name!r}. {suggestion(name, self._tables)}")
         with explaining_damage(self._folder, name):
             return self._tables[name].to_table().to_pandas()
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> "pandas.DataFrame":
         if name.startswith("_") or name not in self._tables:
             raise AttributeError(f"there is no table {name!r}")
         return self[name]
@@ -56,7 +59,7 @@ class Results(Mapping[str, Any]):
 
 
 def load(path: PathLike) -> Results:
-    """The tables in a results folder."""
+    """Return the tables in a results folder."""
     return Results(path)
 
 
@@ -70,10 +73,20 @@ def run(
 ) -> Results:
     """Run a config file, or a dict with the same keys, as `sweep run` does.
 
-    In a dict, a graph may be an object that `read_graph` takes, and paths are relative to the
-    working folder. If this program already runs Ray, that Ray is used and left running.
-    A folder that holds another study is refused, unless its tables may be given up: `replace`.
-    Raises UserError for a mistake in the config. Cells that fail are in the table `failures`.
+    Args:
+        config: The file or the dict. In a dict, a graph may be an object that `read_graph` takes,
+            and paths are relative to the working folder.
+        out: The results folder. The default is results/<config name>.
+        workers: How many CPUs to use. The default is all; 0 runs in this process, without Ray.
+        address: A running Ray cluster. If this program already runs Ray, that is used and left
+            running.
+        replace: Whether to give up the tables of a folder that holds another study.
+
+    Returns:
+        The folder's tables. Cells that failed are in the table `failures`.
+
+    Raises:
+        UserError: If the config has a mistake, or the folder holds another study.
     """
     source = config_from(config if isinstance(config, Mapping) else Path(config))
     folder = source.default_out if out is None else out
@@ -81,27 +94,29 @@ def run(
     return Results(folder)
 
 
-def read_graph(source: Any = None, **options: Any) -> Network:
+def read_graph(source: object = None, **options: object) -> Network:
     """Read a graph once, for many calls.
 
     Args:
-        source: A path, a NetworkX or igraph graph, a SciPy sparse matrix or a DataFrame of edges.
-            Leave it out for `sbm` or `summary`.
+        source: A path, a NetworkX or igraph graph, a SciPy sparse matrix, or a DataFrame of edges,
+            of an adjacency matrix or of lists. Leave it out for `sbm` or `summary`.
         options: Any keys of a config's [graphs.NAME] table. `nodes` may be a DataFrame.
     """
     if isinstance(source, Network) and not options:
         return source
-    where = (
-        {"path": os.fspath(source)} if isinstance(source, str | os.PathLike) else {"data": source}
-    )
+    if isinstance(source, list) and source and isinstance(source[0], Network):
+        raise UserError(f"this needs one graph, not a family of {len(source):,}. Name one file.")
+    where: dict[str, object] = {"data": source}
+    if isinstance(source, str | os.PathLike):
+        where = {"path": os.fspath(source)}
     return load_network("graph", validate(GraphSpec, where | options), Path(), 0)
 
 
-def tables_of_one_cell(task: str, graph: Any, parameters: dict[str, Any]) -> dict[str, Any]:
+def tables_of_one_cell(
+    task: str, graph: object, parameters: Mapping[str, object]
+) -> dict[str, "pandas.DataFrame"]:
     """Return the tables of one cell as DataFrames, computed in this process and kept nowhere."""
-    top: dict[str, Any] = {
-        key: parameters[key] for key in ("replicates", "random_seed") if key in parameters
-    }
+    top = {key: parameters[key] for key in ("replicates", "random_seed") if key in parameters}
     own = {key: value for key, value in parameters.items() if key not in top}
     graphs = {"graph": read_graph(graph)}
     plan = Plan(config_from({"task": task, "graphs": graphs, "params": own, **top}))

@@ -15,11 +15,12 @@ Matrix = list[list[Annotated[Number, Field(ge=0)]]]
 
 
 def possible_partners(sizes: Sequence[int]) -> NDArray[np.int64]:
-    """How many nodes of the column's block a node of the row's could be linked to."""
+    """Return how many nodes of the column's block a node of the row's could be linked to."""
     return np.array(sizes) - np.eye(len(sizes), dtype=np.int64)
 
 
 def check_square(key: str, matrix: Matrix, count: int) -> None:
+    """Refuse the matrix under `key` unless it has a row and a column for each of `count` blocks."""
     if [len(row) for row in matrix] != [count] * count:
         raise SettingError(key, f"should be {count} rows of {count}, one per block.")
 
@@ -44,6 +45,8 @@ def check_coupling(
 
 
 class SbmSpec(Settings):
+    """The `sbm` key of a graph: the sizes of its blocks, and how they are linked."""
+
     sizes: Annotated[list[Annotated[Integer, Field(ge=1)]], Field(min_length=1)]
     # The mean number of neighbours that a node of the row's block has in the column's.
     coupling: Matrix
@@ -61,4 +64,5 @@ class SbmSpec(Settings):
 
     @property
     def expected_edges(self) -> float:
+        """The mean number of edges in a draw."""
         return float(np.sum(self.sizes @ np.array(self.coupling)) / 2)

@@ -3,6 +3,7 @@
 from typing import Annotated, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from sweep.config.sbm_spec import Matrix, check_coupling, check_square
@@ -10,14 +11,30 @@ from sweep.core.errors import SettingError, examples
 from sweep.core.settings import Integer, Number, Settings
 from sweep.networks.block_summary import MAX_BLOCKS, BlockSummary
 
-# Of a histogram's mean from the coupling's, which may be estimated from another sample.
+# How far a histogram's mean may be from the coupling's, which may come from another sample.
 _DEGREE_TOLERANCE = 0.1
 
 _Size = Annotated[Integer, Field(ge=1, le=10**12)]
 _Histogram = dict[str, Annotated[Integer, Field(ge=0, le=10**12)]]
 
 
+def _check_degrees(label: str, histogram: dict[str, int], mean_degree: float, key: str) -> None:
+    """Refuse a block's histogram unless it agrees with the mean degree that `key` implies."""
+    if not (sum(histogram.values()) and all(map(str.isdecimal, histogram))):
+        raise SettingError(
+            "degrees", f"block {label!r} needs counts by degree, such as {{ 3 = 120 }}."
+        )
+    own_mean = np.average([float(degree) for degree in histogram], weights=[*histogram.values()])
+    if abs(own_mean - mean_degree) > _DEGREE_TOLERANCE * mean_degree:
+        raise SettingError(
+            "degrees",
+            f"block {label!r} has mean degree {own_mean:.3g} here, and {mean_degree:.3g} by {key}.",
+        )
+
+
 class SummarySpec(Settings):
+    """The `summary` key of a graph. docs/no-network.md describes its keys."""
+
     sizes: Annotated[list[_Size], Field(min_length=1, max_length=MAX_BLOCKS)]
     names: list[str] | None = None
     coupling: Matrix | None = None
@@ -28,15 +45,20 @@ class SummarySpec(Settings):
 
     @property
     def labels(self) -> list[str]:
+        """The blocks' names, or else their numbers from 0."""
         return self.names or [*map(str, range(len(self.sizes)))]
 
     def columns(self) -> dict[str, list[float]]:
         """Return the keys that stand for further columns of a summary file, for tasks to read."""
-        everywhere = self.lambda_max and [self.lambda_max] * len(self.sizes)
-        given = {"field": self.fields, "lambda_max": everywhere}
-        return {name: values for name, values in given.items() if values}
+        columns = {}
+        if self.fields:
+            columns["field"] = self.fields
+        if self.lambda_max:
+            columns["lambda_max"] = [self.lambda_max] * len(self.sizes)
+        return columns
 
-    def _coupling(self) -> np.ndarray:
+    def _coupling(self) -> NDArray[np.float64]:
+        """Return the mean numbers of neighbours, as given or from the counts of edges."""
         if self.edges is None:
             return np.array(self.coupling)
         edges = np.array(self.edges)
@@ -48,9 +70,11 @@ class SummarySpec(Settings):
                 f"blocks {self.labels[x]!r} and {self.labels[y]!r} have {edges[x, y]:g} edges one "
                 f"way and {edges[y, x]:g} the other. Give one count for each pair.",
             )
+        # An edge within a block gives a neighbour to two of its nodes.
         return (edges + np.diag(edges.diagonal())) / np.array(self.sizes)[:, None]
 
     def summary(self) -> BlockSummary:
+        """Return the summary as the arrays that tasks read."""
         sizes = np.array(self.sizes)
         arcs = self._coupling() * sizes[:, None]
         histograms = [
@@ -79,17 +103,7 @@ class SummarySpec(Settings):
         check_square(key, getattr(self, key), count)
         coupling = self._coupling()
         check_coupling(self.sizes, coupling, self.labels)
-        for label, histogram, mean in zip(
-            self.labels, self.degrees or (), coupling.sum(axis=1), strict=False
-        ):
-            if not (sum(histogram.values()) and all(map(str.isdecimal, histogram))):
-                raise SettingError(
-                    "degrees", f"block {label!r} needs counts by degree, such as {{ 3 = 120 }}."
-                )
-            own = np.average([*map(float, histogram)], weights=[*histogram.values()])
-            if abs(own - mean) > _DEGREE_TOLERANCE * mean:
-                raise SettingError(
-                    "degrees",
-                    f"block {label!r} has mean degree {own:.3g} here, and {mean:.3g} by {key}.",
-                )
+        if self.degrees:
+            for block in zip(self.labels, self.degrees, coupling.sum(axis=1), strict=True):
+                _check_degrees(*block, key)
         return self

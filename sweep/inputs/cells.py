@@ -96,6 +96,8 @@ def as_text(values: Iterable[object]) -> pa.Array:
 
 def column_as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Return a typed column as `as_text` would, without a Python object for each cell."""
+    if isinstance(column.type, pa.BaseExtensionType) or column.type == pa.float16():
+        return pa.chunked_array([as_text(column.to_pylist())])  # Arrow computes little on these.
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column)
         is_exact = pc.less_equal(pc.abs(column), float(_LARGEST_EXACT_FLOAT))

@@ -45,7 +45,11 @@ def _delimiter(lines: pa.Array) -> str:
 
     if splits_most(r"^ *\d+ +\d+(\s|$)"):  # Any comma belongs to a later column.
         return " "
-    return next((mark for mark in "\t;,|" if splits_most(re.escape(mark))), " ")
+    for mark in "\t;,":
+        if splits_most(mark):
+            return mark
+    # Ids such as gi|123 have bars of their own, so white space comes first.
+    return "|" if splits_most(r"\|") and not splits_most(r"[^\s|] +[^\s|]") else " "
 
 
 def _split(lines: pa.Array, delimiter: str, path: Path) -> TextRows:

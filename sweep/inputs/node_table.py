@@ -9,7 +9,9 @@ from sweep.config.config import NodeTableSpec
 from sweep.core.errors import UserError, examples
 from sweep.inputs.cells import MISSING_MARKS, Table, TextRows, all_differ, all_match, blanked
 from sweep.inputs.families import Member
+from sweep.inputs.id_spellings import as_whole_numbers
 from sweep.networks.labels import column_position
+from sweep.networks.numbers import is_number
 
 
 class NamedRows(NamedTuple):
@@ -51,7 +53,7 @@ def _has_header(table: Table, spec: NodeTableSpec, ids: pa.Array) -> bool:
         return True
     rows = table.rows.without_titles()
     first_id = rows.column((spec.id or 1) - 1)[0].as_py() or ""
-    return not (first_id.isdecimal() or pc.index(ids, first_id).as_py() >= 0)
+    return not (is_number(first_id) or pc.index(ids, first_id).as_py() >= 0)
 
 
 def _rows_of_member(table: NamedRows, member: Member) -> NamedRows:
@@ -134,6 +136,8 @@ def join_node_table(
     else:
         position = column_position(spec.id, names, len(names), owner)
     listed = rows.column(position).combine_chunks()
+    if all_match(ids, r"^-?\d+$"):
+        listed = as_whole_numbers(listed)
     counts = listed.drop_null().value_counts()
     if repeated := counts.field("values").filter(pc.greater(counts.field("counts"), 1)):
         raise UserError(

@@ -105,13 +105,13 @@ def _read_sheet(path: Path, sheet: str | None) -> Table:
     }
     if not filled:
         raise UserError(f"{path} has no rows.")
-    first = next(iter(filled))
+    longest = max(filled, key=lambda name: len(filled[name]))
     if sheet is None and len(filled) == 1:
-        sheet = first
+        sheet = longest
     if sheet not in filled:
         raise UserError(
             f"{path} has data on the sheets {examples(filled, limit=20)}. "
-            f'Name one, as in `sheet = "{first}"`.'
+            f'Name one, as in `sheet = "{longest}"`.'
         )
     columns = [pa.chunked_array([as_text(column)]) for column in zip(*filled[sheet], strict=True)]
     return Table(str(path), TextRows(columns))

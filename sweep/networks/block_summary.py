@@ -36,5 +36,5 @@ def reordered(summary: BlockSummary, order: list[int]) -> BlockSummary:
         labels=[summary["labels"][block] for block in order],
         sizes=summary["sizes"][order],
         contacts=summary["contacts"][np.ix_(order, order)],
-        degrees=degrees and [degrees[block] for block in order],
+        degrees=[degrees[block] for block in order] if degrees else None,
     )

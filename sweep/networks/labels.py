@@ -67,7 +67,7 @@ def rank_labels(*columns: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, NDArray
     return distinct.take(order), ranks[encoded.indices.to_numpy()]
 
 
-def as_many(given: Any) -> list[Any]:
+def as_many(given: object) -> list[Any]:
     """Return a list of ids or names. One alone, such as "33", is not split into its characters."""
     return [*given] if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 

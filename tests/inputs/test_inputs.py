@@ -123,7 +123,7 @@ def test_a_declared_direction_holds_unless_the_config_overrides_it(load):
     [
         ("", "edges.txt", "no rows"),
         ("source,target\n", "edges.csv", "no edges"),
-        ("from,to\n1,2.0\n2,3.0\n", "edges.csv", "decimal point"),
+        ("from,to\nx,2.0\n2,3.0\n", "edges.csv", "decimal point"),
         ('a,b\nb,"c\nc,a\n', "edges.csv", "quote"),
         ("1 1\n", "edges.txt", "no edge between"),
         ("1 2\n2 3\n3", "edges.txt", "without two node ids"),

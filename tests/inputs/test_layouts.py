@@ -39,6 +39,9 @@ DL = "DL N=3 NM=2\nLABELS:\na,b,c\nLEVEL LABELS:\nlike\nhate\nDATA:\n0 1 0 1 0 0
         ("a b\nb c\na b\n", {"repeats": "count"}, "a-b:2 b-c:1"),
         ("from,to\n1,2\n3,NA\n2,n/a\n", {}, "1-2"),
         ("from,to,ok\n1,2,yes\n1,3,no\n2,3,n/a\n", {"tie": "ok"}, "1-2"),
+        ("from,to\n1,2.0\n2,3.000e+00\n", {}, "1-2 2-3"),
+        ("g|1 g|2\ng|2 g|3\n", {}, "g|1-g|2 g|2-g|3"),
+        ("1|2\n2|3\n", {}, "1-2 2-3"),
         ("% bip\n1 1\n1 2\n", {}, "left-1-right-1 left-1-right-2"),
         ("1: 2 3\n2: 3\n3:\n", {"layout": "lists"}, "1-2 1-3 2-3"),
         ("ego,f1,f2\n1,2.0,3.0\n2,NA,\n3,2.0,\n", {"layout": "lists"}, "1>2 1>3 3>2"),
@@ -79,6 +82,11 @@ def test_a_doubt_is_named_with_the_key_that_settles_it(load, text, looks_like, a
     assert described(load(text, **answer)) == expected
 
 
+def test_ids_that_may_be_typos_are_reported(load):
+    assert "such as 'ANN', 'Ann'" in str(load("from,to\nAnn,Bo\nANN,Cy\n"))
+    assert "words among numbers, such as '4?'" in str(load("1,2\n2,3\n3,4\n1,4?\n"))
+
+
 def test_a_survey_s_other_columns_and_codes_are_not_nodes(load):
     survey, keys = "id,age,friend1,friend2\n1,30,2,-9\n2,41,3,1\n3,30,-9,-9\n", {}
     for question in ("nomination table", "code for no answer"):
@@ -94,6 +102,8 @@ def test_a_survey_s_other_columns_and_codes_are_not_nodes(load):
     [
         ("0,1,0,1\n1,0,1,0\n0,1,0,0\n", "cut.csv", "looks like a matrix"),
         (",a,b,c\na,0,1,x\nb,1,0,1\nc,0,1,0\n", "word.csv", "'x'"),
+        (",a,b,c\na,0,1,1\nb,1,0,1\nc,1,1,0\nTotal,2,2,2\n", "total.csv", "a total"),
+        ("1\n0,0\n1,0,1\n0,0,1,0\n", "half.csv", "without its diagonal"),
         ("DL N=60000000\nDATA:\n0 1\n", "g.dl", "past the limit"),
         ("DL NR=2 NC=3\nDATA:\n0 1 0 1 0 1\n", "g.dl", "two modes"),
         ('{"nodes": [{"id": "a"}], "links": [{"source": 0, "target": 1}]}', "g.json", "node-link"),
@@ -122,6 +132,7 @@ def test_an_archive_that_unpacks_to_too_much_is_refused(load, monkeypatch, name)
 
 def test_frames_and_sparse_matrices_keep_their_meaning(load):
     gephi = pd.DataFrame({"Source": [1, 2], "Target": [2, 3], "Type": ["Directed", "Undirected"]})
+    gephi["month"] = pd.period_range("2020-01", periods=2, freq="M")
     assert described(load(data=gephi)) == "1>2 2>3 3>2"
     assert described(load(data=nx.to_pandas_adjacency(nx.path_graph(3)))) == "0-1 1-2"
     assert described(load(data=pd.DataFrame(nx.to_numpy_array(nx.path_graph(3))))) == "1-2 2-3"

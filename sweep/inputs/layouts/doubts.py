@@ -83,6 +83,11 @@ def refuse_nomination_table(table: Table) -> None:
     )
 
 
+def _is_mostly_zeros_and_ones(cells: pa.ChunkedArray) -> bool:
+    share = pc.mean(pc.match_substring_regex(cells, _ZERO_OR_ONE)).as_py()
+    return share is not None and share > 0.7
+
+
 def refuse_misshapen_matrix(table: Table) -> None:
     """Refuse a table that is mostly zeros and ones, where it has not been read as a matrix."""
     rows = table.rows.without_titles()
@@ -90,11 +95,8 @@ def refuse_misshapen_matrix(table: Table) -> None:
         return
     body = _sample(rows[1:])
     # The first column may hold labels. In a narrow table, it may also hold the leaves of a star.
-    for column in body.columns[1:4] if rows.width > 3 else body.columns[:3]:
-        zeros = pc.sum(pc.match_substring_regex(column.fill_null("0"), r"^0(\.0*)?$")).as_py()
-        if zeros <= len(column) / 2 and not all_match(column, _ZERO_OR_ONE):
-            return
-    if body.column(1).null_count < len(body) / 2 or all_match(body.column(1), _ZERO_OR_ONE):
+    columns = body.columns[1:4] if rows.width > 3 else body.columns[:3]
+    if all(map(_is_mostly_zeros_and_ones, columns)):
         raise UserError(
             f"{table.owner} looks like a matrix, but its {len(rows):,} rows and {rows.width:,} "
             "columns are not a square of numbers. Look for a lost row, a word or a total. If its "

@@ -14,6 +14,11 @@ from sweep.config.config import GraphSpec
 from sweep.core.errors import UserError, examples
 from sweep.inputs.cells import MISSING_MARKS, Table, TextRows, all_match, is_among
 from sweep.inputs.families import MemberError
+from sweep.inputs.id_spellings import (
+    as_whole_numbers,
+    notes_on_odd_ids,
+    refuse_ids_written_two_ways,
+)
 from sweep.inputs.layouts import declarations, doubts, ties
 from sweep.inputs.layouts.header import given_columns, split_header
 from sweep.inputs.layouts.names import NAMES_OF_OTHER_DATA, is_named, named_ends
@@ -94,18 +99,6 @@ def _refuse_stray_rows(owner: str, rows: TextRows, raw: RawGraph) -> None:
         )
 
 
-def refuse_ids_written_two_ways(owner: str, ids: pa.Array) -> None:
-    """Refuse "7" beside "7.0", which pandas writes for a column that has gaps."""
-    with_point = ids.filter(pc.ends_with(ids, ".0"))
-    if len(with_point):
-        twins = with_point.filter(pc.is_in(pc.utf8_slice_codeunits(with_point, 0, -2), ids))
-        if len(twins):
-            raise UserError(
-                f"{owner} has ids both with and without a decimal point, such as {twins[0]}. "
-                "Write each id one way."
-            )
-
-
 def _without_missing_ends(
     raw: RawGraph, missing: list[str] | None
 ) -> tuple[RawGraph, NDArray[np.bool_]]:
@@ -127,6 +120,11 @@ def _without_missing_ends(
     return raw._replace(ids=ids, sources=sources, targets=targets, notes=notes), is_edge
 
 
+def _has_words(ids: pa.Array) -> bool:
+    """Most large graphs have only digits in their ids, and need none of the checks on words."""
+    return not pc.all(pc.ascii_is_decimal(ids)).as_py()
+
+
 def _listed_pairs(table: Table, rows: TextRows, columns: _Columns, spec: GraphSpec) -> RawGraph:
     """Return the graph with an edge for every row."""
     sources, targets = rows.column(columns.source), rows.column(columns.target)
@@ -143,7 +141,11 @@ def _listed_pairs(table: Table, rows: TextRows, columns: _Columns, spec: GraphSp
         sources = pc.binary_join_element_wise("left", sources, "-")
         targets = pc.binary_join_element_wise("right", targets, "-")
     ids, ranks = rank_labels(sources, targets)
-    refuse_ids_written_two_ways(table.owner, ids)
+    if _has_words(ids):
+        if not (respelled := as_whole_numbers(ids)).equals(ids):
+            ids, new_rank = rank_labels(respelled)
+            ranks = new_rank[ranks]
+        refuse_ids_written_two_ways(table.owner, ids)
     notes = [f"header {' '.join(columns.header).strip()!r} skipped"] if columns.header else []
     if declarations.is_two_mode(table):
         attributes["side"] = pc.if_else(pc.starts_with(ids, "left"), "left", "right")
@@ -174,7 +176,7 @@ def _gephi_types(rows: TextRows, header: Sequence[str]) -> tuple[int, NDArray[np
 
 def _graph_of_rows(table: Table, rows: TextRows, columns: _Columns, spec: GraphSpec) -> RawGraph:
     raw = _listed_pairs(table, rows, columns, spec)
-    has_words = not pc.all(pc.ascii_is_decimal(raw.ids)).as_py()
+    has_words = _has_words(raw.ids)
     if has_words and table.has_header is None:
         _refuse_stray_rows(table.owner, rows, raw)
     if has_words and spec.layout is None:
@@ -189,6 +191,7 @@ def _graph_of_rows(table: Table, rows: TextRows, columns: _Columns, spec: GraphS
         raw = raw._replace(notes=[*raw.notes, "other columns, such as weights, ignored"])
     if has_words or spec.missing:
         raw, is_edge = _without_missing_ends(raw, spec.missing)
+        raw = raw._replace(notes=[*raw.notes, *notes_on_odd_ids(raw.ids)])
         if not is_edge.all():
             rows = rows.where(pa.array(is_edge))
     if columns.tie is not None:

@@ -1,6 +1,7 @@
 """The layout with a node, then its neighbours: adjacency lists and nomination tables."""
 
 import json
+import re
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,7 @@ from sweep.inputs.cells import (
     blanked,
     is_among,
 )
+from sweep.inputs.id_spellings import as_whole_numbers, notes_on_odd_ids
 from sweep.inputs.layouts.declarations import declared_direction
 from sweep.inputs.layouts.doubts import split_packed
 from sweep.inputs.layouts.header import ask_for_header, given_columns, row_with_names
@@ -63,12 +65,12 @@ def _positions(table: Table, header: list[str], rows: TextRows, spec: GraphSpec)
             f"{table.owner} has other columns beside its nominations. Name the column of nodes and "
             f"then those of their neighbours: `columns = {json.dumps(names, ensure_ascii=False)}`."
         )
+    if first < len(header) and re.search(r"\D\d+$", header[first]) and not named_ends(header):
+        raise UserError(
+            f"{table.owner} starts with the column {header[first]!r}, which may hold neighbours. "
+            "In `columns`, name the column of nodes and then those of their neighbours."
+        )
     return list(range(first, max(width, first + 2)))
-
-
-def _without_decimal_points(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """pandas writes 7 as 7.0 in a column that has gaps, as most columns of neighbours do."""
-    return pc.replace_substring_regex(cells, r"^(-?\d+)\.0$", r"\1")
 
 
 def _nominations(
@@ -92,13 +94,13 @@ def read_lists(table: Table, spec: GraphSpec) -> RawGraph:
     """Return the graph of a table in which each row is a node and its neighbours."""
     header, rows = _split_header(table, spec)
     nodes, *neighbours = [rows.column(each) for each in _positions(table, header, rows, spec)]
-    nodes = _without_decimal_points(blanked(pc.utf8_rtrim(nodes, ":"), [""]))
+    nodes = blanked(pc.utf8_rtrim(nodes, ":"), ["", *(spec.missing or ["n/a", "N/A", "NaN"])])
     if nodes.null_count:
         row = rows.row(pc.index(nodes.is_null(), True).as_py())
         raise UserError(f"{table.owner} has a row without a node: {' '.join(row)!r}.")
     row_numbers, named = _nominations(nodes, neighbours)
-    named = _without_decimal_points(named)
-    has_no_row = pc.invert(pc.is_in(named, nodes.combine_chunks()))
+    nodes, named = as_whole_numbers(nodes.combine_chunks()), as_whole_numbers(named)
+    has_no_row = pc.invert(pc.is_in(named, nodes))
     if spec.missing is None:
         is_missing = pc.and_(has_no_row, is_among(named, MISSING_MARKS))
     else:
@@ -117,6 +119,7 @@ def read_lists(table: Table, spec: GraphSpec) -> RawGraph:
     is_given = pc.invert(is_missing)
     ids, ranks = rank_labels(nodes, named.filter(is_given))
     sources, targets = ranks[row_numbers.filter(is_given).to_numpy()], ranks[len(nodes) :]
+    notes += notes_on_odd_ids(ids)
     directed = declared_direction(table)
     if directed is None and header:
         directed = True  # A nomination goes from the one who names to the one who is named.

@@ -64,7 +64,7 @@ def _labels_agree(square: _Square) -> bool:
 
     def as_in_r(label: str) -> str:
         """R writes the column names "7" and "Ann Lee" as "X7" and "Ann.Lee"."""
-        return re.sub(r"\W", ".", re.sub(r"^X(?=\d)", "", label))
+        return re.sub(r"\W", ".", re.sub(r"^X(?=\d)", "", label)).casefold()
 
     unnamed = [f"V{number + 1}" for number in range(len(rows))]
     return (
@@ -112,6 +112,13 @@ def _is_matrix(square: _Square, entries: NDArray[np.float64]) -> bool | None:
     if (is_binary or len(signs) >= 2) and not labels_differ:
         return True
     return None if is_binary or signs else False
+
+
+def _may_lack_its_diagonal(square: _Square, entries: NDArray[np.float64]) -> bool:
+    """A lower triangle whose rows end in both ties and non-ties has one node more than rows."""
+    is_triangle = np.isnan(entries[np.triu_indices(len(entries), 1)]).all()
+    diagonal_varies = len(np.unique(entries.diagonal())) > 1
+    return bool(is_triangle and diagonal_varies and not _labels_agree(square))
 
 
 def _graph(square: _Square, entries: NDArray[np.float64], owner: str, spec: GraphSpec) -> RawGraph:
@@ -171,6 +178,11 @@ def read_if_matrix(table: Table, spec: GraphSpec) -> RawGraph | None:
             continue
         entries = _entries(square, table.owner, spec)
         verdict = _is_matrix(square, entries)
+        if verdict and _may_lack_its_diagonal(square, entries):
+            raise UserError(
+                f"{table.owner} looks like a triangle of a matrix without its diagonal. If so, "
+                'write the whole matrix. If the diagonal is there, set `layout = "matrix"`.'
+            )
         if verdict:
             return _graph(square, entries, table.owner, spec)
         if verdict is None:
