@@ -60,7 +60,12 @@ CASES = {
         CONTROL,
     ),
     "Ising, near a tipping point": Case(
-        config("ising.control", TWO_BLOCKS, TIPPING, {"budget": [20, 50, 90, 150, 180, 260, 300]}),
+        config(
+            "ising.control",
+            TWO_BLOCKS,
+            TIPPING,
+            {"budget": [20, 50, 90, 150, 180, 240, 260, 280, 300]},
+        ),
         {"replicates": 6400},
         CONTROL,
     ),

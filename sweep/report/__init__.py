@@ -4,7 +4,7 @@ from sweep.core.cell_labels import describe
 from sweep.report.axes import Axes, choose_axes, spaced
 from sweep.report.charts import Legend, curves, heat_map, panel_chart, set_scale, shorten
 from sweep.report.content import Chart, Item, Listing, Section, interval
-from sweep.report.families import family_of, highest_by_graph, pooled
+from sweep.report.families import featured_graphs, highest_by_graph, pooled
 from sweep.report.reader import Frame, Tables
 
 __all__ = [
@@ -19,7 +19,7 @@ __all__ = [
     "choose_axes",
     "curves",
     "describe",
-    "family_of",
+    "featured_graphs",
     "heat_map",
     "highest_by_graph",
     "interval",

@@ -15,6 +15,11 @@ def family_of(graphs: Any) -> Any:
     return families.where(graphs.groupby(families).transform("nunique") > 1)
 
 
+def featured_graphs(graphs: Any) -> list[str]:
+    """Return the names to answer for in detail: each plain graph, and the first of each family."""
+    return graphs[~family_of(graphs).fillna(graphs).duplicated()].tolist()
+
+
 def pooled(
     rows: Frame,
     parameters: Sequence[str],

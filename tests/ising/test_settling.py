@@ -19,8 +19,8 @@ def chains(levels, noise, drift=0.0, seed=0):
     ]
 
 
-def verdict(own, probes=(), hot_probes=(), sweeps=20):
-    return judge(own, probes, hot_probes, burn_in=int(sweeps * NODES), nodes=NODES)
+def verdict(own, probes=(), far_probes=(), sweeps=20):
+    return judge(own, probes, far_probes, burn_in=int(sweeps * NODES), nodes=NODES)
 
 
 @pytest.mark.parametrize("replicates", [1, 2, 15, 150])
@@ -55,10 +55,16 @@ def test_a_probe_that_escapes_is_flagged_and_widens_the_error():
     assert 2 * found.hidden_error == pytest.approx(1.4 * 3 / 32, rel=0.05)
 
 
-def test_an_escape_of_a_hot_probe_alone_widens_the_error_a_little():
+def test_an_escape_of_a_far_probe_alone_widens_the_error_a_little():
     found = verdict(chains([0.7] * 32, 0.01), chains([0.68] * 8, 0.01), chains([-0.7] * 4, 0.01))
     assert found.problem is None
     assert 2 * found.hidden_error == pytest.approx(1.4 * 0.004, rel=0.05)
+
+
+def test_a_chain_that_arrived_late_is_flagged_although_all_end_in_one_state():
+    own = chains([0.7] * 32, 0.01)
+    own[5]["trace"][:4] = -0.5
+    assert "tipping point" in verdict(own).problem
 
 
 def test_too_short_a_burn_in_proves_nothing():

@@ -57,12 +57,12 @@ def ising_cases():
         "own": {
             "chains": [*map(_chain, range(8, 40))],
             "probes": [*map(_chain, range(8))],
-            "hot_probes": [],
+            "far_probes": [],
         },
         "uniform": {
             "chains": [*map(_chain, range(40, 72))],
             "probes": [],
-            "hot_probes": [_chain(7)],
+            "far_probes": [_chain(7)],
         },
         "burn_in": 300,
     }

@@ -5,7 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sweep.report import Frame, Item, Listing, Section, Tables, describe, interval
+from sweep.report import (
+    Frame,
+    Item,
+    Listing,
+    Section,
+    Tables,
+    describe,
+    featured_graphs,
+    interval,
+    pooled,
+)
 from sweep_tasks.ising.control.best_cell import (
     about_strategy,
     at_same_setting,
@@ -168,16 +178,36 @@ def _warnings(markup: Frame, varied: list[str]) -> list[Item]:
     return items or [f"All chains settled, and mean field is within {DISAGREEMENT} of simulation."]
 
 
+def _best_on_each_graph(tables: Tables, cells: Frame, varied: list[str]) -> Listing:
+    winners = [best_cell(own) for _, own in cells.groupby("graph", sort=False)]
+    ids = [best.cell_id for best in winners]
+    blocks = tables.read("controls", ["cell_id", "block", "field"], cell_id=ids)
+    first_block = blocks.sort_values("field", kind="stable").groupby("cell_id").block.last()
+    names = [name for name in varied if name != "graph"]
+    rows = [
+        [
+            best.graph,
+            describe(best, names, ["strategy"]),
+            f"{best.markup:+.4f}",
+            first_block.get(best.cell_id, ""),
+            _SETTLED_IN_WORDS[best.settled],
+        ]
+        for best in winners
+    ]
+    header = ["Graph", "Control", "Gain over uniform", "Most targeted block", "Settled"]
+    return Listing("The best control on each graph", header, rows)
+
+
 def answer(tables: Tables) -> list[Section]:
-    """Return the best control on each of the first few graphs, and the reasons for doubt."""
+    """Return the best control on each graph, a few of them in detail, and the reasons for doubt."""
     markup = tables.read("markup")
-    varied = varied_parameters(tables, markup)
-    by_graph = [cells for _, cells in markup.groupby("graph", sort=False)]
-    answers: list[Item] = []
-    for cells in by_graph[:_GRAPHS_ANSWERED]:
-        answers += _answer_for_graph(tables, cells, varied)
-    if len(by_graph) > _GRAPHS_ANSWERED:
-        answers.append(f"{len(by_graph) - _GRAPHS_ANSWERED:,} more graphs are in the figures.")
+    varied, cells = varied_parameters(tables, markup), targeted(markup)
+    answers = pooled(cells, tables.parameters, "markup", "Gain over uniform", "+.4f", ["strategy"])
+    detailed = featured_graphs(markup.graph)[:_GRAPHS_ANSWERED]
+    if len(detailed) < markup.graph.nunique() and len(cells):
+        answers.append(_best_on_each_graph(tables, cells, varied))
+    for graph in detailed:
+        answers += _answer_for_graph(tables, markup[markup.graph == graph], varied)
     return [
         Section("Whom to target", answers),
         Section("How far to trust it", _warnings(markup, varied)),

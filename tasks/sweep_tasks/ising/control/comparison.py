@@ -18,7 +18,7 @@ class Simulated(TypedDict):
 
     chains: list[Chain | None]
     probes: list[Chain | None]
-    hot_probes: list[Chain | None]
+    far_probes: list[Chain | None]
 
 
 def _ran(chains: list[Chain | None]) -> list[Chain]:
@@ -27,8 +27,8 @@ def _ran(chains: list[Chain | None]) -> list[Chain]:
 
 def _judged(simulated: Simulated, burn_in: int, nodes: int) -> Settling:
     chains = _ran(simulated["chains"])
-    probes, hot_probes = _ran(simulated["probes"]), _ran(simulated["hot_probes"])
-    return judge(chains, probes, hot_probes, burn_in, nodes)
+    probes, far_probes = _ran(simulated["probes"]), _ran(simulated["far_probes"])
+    return judge(chains, probes, far_probes, burn_in, nodes)
 
 
 def _widened(columns: dict[str, Any], name: str, hidden_error: float | Floats) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypedDict
 from sweep.task import Step, once_per_plan
 from sweep_tasks.ising.control import precision, responses
 from sweep_tasks.ising.control.parameters import ControlParameters
-from sweep_tasks.ising.control.settling import ENOUGH_CHAINS, HOT_PROBES, PROBES, probe_temperatures
+from sweep_tasks.ising.control.settling import ENOUGH_CHAINS, FAR_PROBES, PROBES, probe_temperatures
 from sweep_tasks.ising.strategies.common.controls import mean_control, plan_uniform
 from sweep_tasks.ising.strategies.common.strategy import Problem, Strategy
 from sweep_tasks.ising.system.system import Stream, System
@@ -22,7 +22,7 @@ class PlannedChains(TypedDict):
 
     chains: list[Step]
     probes: list[Step]
-    hot_probes: list[Step]
+    far_probes: list[Step]
 
 
 class Replicates(NamedTuple):
@@ -61,12 +61,16 @@ def _plan_first_round(system: System, plan_chains: Callable[[System], list[Step]
     """Plan the first chains, with probes if they are enough to tell whether a cell has settled."""
     chains = [*plan_chains(system)]  # A copy, because later rounds add to it.
     if len(chains) < ENOUGH_CHAINS:
-        return PlannedChains(chains=chains, probes=[], hot_probes=[])
-    warm, hot = probe_temperatures(system.nodes)
+        return PlannedChains(chains=chains, probes=[], far_probes=[])
+
+    def probes(temperature: float, count: int) -> list[Step]:
+        return plan_chains(system.hotter(temperature)._replace(replicates=range(count)))
+
+    warm, hot, cold = probe_temperatures(system.nodes)
     return PlannedChains(
         chains=chains,
-        probes=plan_chains(system.hotter(warm)._replace(replicates=range(PROBES))),
-        hot_probes=plan_chains(system.hotter(hot)._replace(replicates=range(HOT_PROBES))),
+        probes=probes(warm, PROBES),
+        far_probes=probes(hot, FAR_PROBES) + probes(cold, FAR_PROBES),
     )
 
 

@@ -53,7 +53,7 @@ TABLES = {
 }
 
 
-@step("ising.cell_rows", version=4)
+@step("ising.cell_rows", version=5)
 def cell_rows(
     *,
     population: Population,

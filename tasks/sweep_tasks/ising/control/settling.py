@@ -14,10 +14,11 @@ ENOUGH_CHAINS = 32
 # Near a tipping point one chain in a hundred may escape, and move the mean by more than its error.
 # No affordable number of chains would show that. So this many *probes* run a little hotter, which
 # makes an escape far more likely, and shifts a state that holds by only about its own noise.
-PROBES, HOT_PROBES = 8, 4
-# Their temperatures are 1 + this / sqrt(nodes) times the cell's, since the noise of a state falls
-# in that way. An escape that only the hot probes show has a chance of a few in a thousand at most.
-_WARMING, _HOT_WARMING = 1.5, 4.0
+PROBES = 8
+# Rarer events still need *far probes*, this many of each of two kinds. Much hotter ones show a state
+# that a chain could fall into, and colder ones a state that it could be left behind in. What only
+# they show has a chance of a few in a thousand at most.
+FAR_PROBES = 4
 _CHANCE_OF_RARE_ESCAPE = 0.004
 # A change in M smaller than this is ignored, however many replicates make it significant.
 NEGLIGIBLE = 0.01
@@ -32,9 +33,18 @@ _CORRELATION_ALLOWANCE = 1.5
 _UNSEEN_ESCAPES = 3.0
 
 
-def probe_temperatures(nodes: int) -> tuple[float, float]:
-    """Return the temperatures of the probes and of the hot probes, as multiples of the cell's."""
-    return 1 + _WARMING / math.sqrt(nodes), 1 + _HOT_WARMING / math.sqrt(nodes)
+class ProbeTemperatures(NamedTuple):
+    """As multiples of the cell's temperature."""
+
+    warm: float
+    hot: float
+    cold: float
+
+
+def probe_temperatures(nodes: int) -> ProbeTemperatures:
+    """They near 1 as 1 / sqrt(nodes) does, because the noise of a state falls in that way."""
+    noise = 1 / math.sqrt(nodes)
+    return ProbeTemperatures(warm=1 + 1.5 * noise, hot=1 + 4 * noise, cold=1 / (1 + 1.5 * noise))
 
 
 class Settling(NamedTuple):
@@ -58,18 +68,20 @@ def _drifts_and_scatter(chains: Sequence[Chain]) -> tuple[Floats, float]:
 def judge(
     chains: Sequence[Chain],
     probes: Sequence[Chain],
-    hot_probes: Sequence[Chain],
+    far_probes: Sequence[Chain],
     burn_in: int,
     nodes: int,
 ) -> Settling:
     """Return whether the chains under one control have settled, and what their errors may miss.
 
     They have not if they drift, if they are split between states, or if a probe has escaped from
-    the state of the median chain. An escape of a hot probe only widens the errors.
+    the state of the median chain. Nor have they if one reached that state only in the second half
+    of burn-in, since another might then not reach it at all. An escape of a far probe only widens
+    the errors.
     """
     drifts, scatter = _drifts_and_scatter(chains)
     replicates, drift = len(chains), float(drifts.mean())
-    runs = [*chains, *probes, *hot_probes]
+    runs = [*chains, *probes, *far_probes]
     means = np.array([chain["magnetisation"] for chain in runs])
     by_block = np.array([chain["blocks"] for chain in runs])
     drift_scatter, spread = _CORRELATION_ALLOWANCE * scatter, 0.0
@@ -81,13 +93,19 @@ def judge(
     distances = np.abs(means - means[typical])
     smallest_escape = max(NEGLIGIBLE, 2 * _NEGLIGIBLE_PEOPLE / nodes, _ESCAPE_RATIO * scatter)
     escaped = distances > smallest_escape
-    is_hot = np.arange(len(runs)) >= replicates + len(probes)
+    is_far = np.arange(len(runs)) >= replicates + len(probes)
     # Two errors must cover the shift of the mean, had such escapes their largest likely chance.
     unseen = _UNSEEN_ESCAPES / replicates
-    chances = np.where(is_hot, min(_CHANCE_OF_RARE_ESCAPE, unseen), unseen)
+    chances = np.where(is_far, min(_CHANCE_OF_RARE_ESCAPE, unseen), unseen)
     weights = np.where(escaped, chances / 2, 0)
     hidden_error = np.max(weights * distances)
     hidden_by_block = np.max(weights[:, None] * np.abs(by_block - by_block[typical]), axis=0)
+
+    halfway = np.array([chain["trace"][:2].mean() for chain in chains])
+    lag = float(np.abs(halfway - np.median(halfway)).max())
+    if arrived_late := lag > smallest_escape:
+        hidden_error = max(hidden_error, unseen / 2 * lag)
+        hidden_by_block = np.maximum(hidden_by_block, unseen / 2 * lag)
 
     problem = None
     if burn_in < nodes:
@@ -96,6 +114,6 @@ def judge(
         problem = f"still drift ({drift:+.3f} over the second half of burn-in)"
     elif spread > max(NEGLIGIBLE, _SPLIT_RATIO * scatter) or escaped[:replicates].any():
         problem = "split between metastable states"
-    elif escaped[~is_hot].any():
+    elif arrived_late or escaped[~is_far].any():
         problem = "are near a tipping point, where a few more may split off"
     return Settling(drift, problem, float(hidden_error), hidden_by_block)

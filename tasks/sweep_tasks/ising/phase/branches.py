@@ -59,13 +59,13 @@ def branch_rows(state_blocks: pa.Table) -> dict[str, Rows]:
     cells = state_blocks.group_by(["cell_id", "beta", *others], use_threads=False).aggregate(
         [("magnetisation", "list"), ("state", "max")]
     )
-    families: dict[tuple[Any, ...], list[dict[str, Any]]] = defaultdict(list)
+    scans: dict[tuple[Any, ...], list[dict[str, Any]]] = defaultdict(list)
     for cell in cells.sort_by("beta").to_pylist():
-        families[tuple(cell[name] for name in others)].append(cell)
+        scans[tuple(cell[name] for name in others)].append(cell)
     rows: dict[str, Rows] = {}
-    for family in families.values():
-        states = [np.reshape(c["magnetisation_list"], (c["state_max"] + 1, -1)) for c in family]
-        for cell, branches in zip(family, follow(states), strict=True):
+    for scan in scans.values():
+        states = [np.reshape(c["magnetisation_list"], (c["state_max"] + 1, -1)) for c in scan]
+        for cell, branches in zip(scan, follow(states), strict=True):
             own = {"state": [*range(len(branches))], "branch": branches}
             rows[cell["cell_id"]] = {"branches": own}
     return rows

@@ -15,8 +15,8 @@ from sweep.report import (
     panel_chart,
     set_scale,
 )
-from sweep_tasks.ising.phase.families import Families, read_families, split
 from sweep_tasks.ising.phase.levels.registry import LEVELS
+from sweep_tasks.ising.phase.scans import Scans, read_scans, split
 from sweep_tasks.ising.system.axis_labels import AXIS_LABELS
 from sweep_tasks.ising.system.graph_figures import graph_section
 
@@ -38,20 +38,20 @@ def _shade_outcomes(plot: Plot, outcomes: Frame, x: str) -> None:
     plot.pcolormesh(edges, _BIN_EDGES, shade, cmap="Greys", vmin=-0.3, vmax=2, rasterized=True)
 
 
-def _diagram(tables: Tables, families: Families) -> list[Chart]:
-    states, axes, x = families
+def _diagram(tables: Tables, scans: Scans) -> list[Chart]:
+    states, axes, x = scans
     simulated = [name for name, level in LEVELS.items() if level.simulates]
     outcomes = tables.read("outcomes", ["cell_id", x, "magnetisation"], level=simulated)
     along_temperature = x in ("beta", "beta_factor")  # Branches follow nothing else.
 
     def draw(plot: Plot, rows: Frame, legend: Legend) -> None:
         _shade_outcomes(plot, outcomes[outcomes.cell_id.isin(rows.cell_id)], x)
-        for family in split(rows, axes.series):
-            label = describe(family.iloc[0], axes.series, ["level"])
+        for scan in split(rows, axes.series):
+            label = describe(scan.iloc[0], axes.series, ["level"])
             style = legend.style(label, mfc="none", linestyle="")
-            plot.plot(family[x], family.magnetisation, **style)
+            plot.plot(scan[x], scan.magnetisation, **style)
             if along_temperature:
-                for _, branch in family.sort_values(x).groupby("branch"):
+                for _, branch in scan.sort_values(x).groupby("branch"):
                     plot.plot(branch[x], branch.magnetisation, color=style["color"], linewidth=0.6)
         plot.set(xlabel=x, ylabel=AXIS_LABELS["magnetisation"], ylim=(-1.08, 1.08))
         set_scale(plot, "x", states[x].to_numpy(float))
@@ -64,16 +64,16 @@ def _diagram(tables: Tables, families: Families) -> list[Chart]:
     return panel_chart("Phase diagram", caption, states, axes.panels, draw, inches=(5.5, 3.8))
 
 
-def _branches(tables: Tables, families: Families) -> list[Chart]:
-    """Return figures of the blocks along the commonest branches of the featured family."""
-    family = families.featured()
-    commonest = family.groupby("branch").share.sum().nlargest(_BRANCHES_SHOWN).index
-    kept = family.loc[family.branch.isin(commonest), ["cell_id", "state", "branch"]]
+def _branches(tables: Tables, scans: Scans) -> list[Chart]:
+    """Return figures of the blocks along the commonest branches of the featured scan."""
+    scan = scans.featured()
+    commonest = scan.groupby("branch").share.sum().nlargest(_BRANCHES_SHOWN).index
+    kept = scan.loc[scan.branch.isin(commonest), ["cell_id", "state", "branch"]]
     blocks = tables.read("state_blocks", cell_id=kept.cell_id).merge(kept)
     blocks = blocks.sort_values("branch", kind="stable")
-    axes = Axes(families.x, ["block"], ["branch"], [])
-    caption = f"For {describe(family.iloc[0], families.names)}."
-    if len(commonest) < family.branch.nunique():
+    axes = Axes(scans.x, ["block"], ["branch"], [])
+    caption = f"For {describe(scan.iloc[0], scans.names)}."
+    if len(commonest) < scan.branch.nunique():
         caption += f" These are the {len(commonest)} commonest branches."
     titles = {
         "magnetisation": "Block magnetisations by branch",
@@ -88,11 +88,11 @@ def _branches(tables: Tables, families: Families) -> list[Chart]:
 
 def report(tables: Tables) -> list[Section]:
     """Return the sections that follow the answer."""
-    families = read_families(tables)
-    if families is None:
+    scans = read_scans(tables)
+    if scans is None:
         return [graph_section(tables)]
     return [
-        Section("Phase diagram", _diagram(tables, families)),
-        Section("Blocks", _branches(tables, families)),
+        Section("Phase diagram", _diagram(tables, scans)),
+        Section("Blocks", _branches(tables, scans)),
         graph_section(tables),
     ]

@@ -11,8 +11,8 @@ def split(states: Frame, names: list[str]) -> list[Frame]:
     return [rows for _, rows in states.groupby(names, dropna=False, sort=False)]
 
 
-class Families(NamedTuple):
-    """A family is the states of those cells that differ only in the parameter `x`."""
+class Scans(NamedTuple):
+    """A scan is the states of those cells that differ only in the parameter `x`."""
 
     states: Frame  # The table `states`, with each one's `branch`.
     axes: Axes
@@ -20,21 +20,21 @@ class Families(NamedTuple):
 
     @property
     def names(self) -> list[str]:
-        """The parameters that tell families apart."""
+        """The parameters that tell scans apart."""
         return [*self.axes.series, *self.axes.panels]
 
     def each(self) -> list[Frame]:
         return split(self.states, self.names)
 
     def featured(self) -> Frame:
-        """Return the family to describe in detail: the first of a preferred level, if any."""
+        """Return the scan to describe in detail: the first of a preferred level, if any."""
         preferred = [name for name, level in LEVELS.items() if level.preferred]
-        families = self.each()
-        return next((rows for rows in families if rows.level.iloc[0] in preferred), families[0])
+        scans = self.each()
+        return next((rows for rows in scans if rows.level.iloc[0] in preferred), scans[0])
 
 
-def read_families(tables: Tables) -> Families | None:
-    """Return the families, or None if no start came to rest in a stable state."""
+def read_scans(tables: Tables) -> Scans | None:
+    """Return the scans, or None if no start came to rest in a stable state."""
     states = tables.read("states")
     if states.empty:
         return None
@@ -49,4 +49,4 @@ def read_families(tables: Tables) -> Families | None:
     temperature = "beta_factor" if by_factor else "beta"
     ensemble = "sbm_draw" in tables.parameters and cells.sbm_draw.nunique() > 1
     axes = choose_axes(cells, tables.parameters, "sbm_draw" if ensemble else "level", temperature)
-    return Families(states, axes, axes.x or temperature)
+    return Scans(states, axes, axes.x or temperature)
