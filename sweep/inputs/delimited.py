@@ -37,7 +37,7 @@ def _delimiter(lines: pa.Array) -> str:
     # Marks within quotes, or within the braces of NetworkX's edge data, split nothing.
     sample = [re.sub(r'"[^"]*"|\{[^{]*\}', "x", line) for line in lines[:_SAMPLE_LINES].to_pylist()]
     # A line of one cell, such as a node without neighbours, is no evidence.
-    sample = [line for line in sample if re.search(r"[\t;,]|\S +\S", line)]
+    sample = [line for line in sample if re.search(r"[\t;,|]|\S +\S", line)]
 
     def splits_most(pattern: str) -> bool:
         matching = [line for line in sample if re.search(pattern, line)]

@@ -104,6 +104,7 @@ def test_a_survey_s_other_columns_and_codes_are_not_nodes(load):
         (",a,b,c\na,0,1,x\nb,1,0,1\nc,0,1,0\n", "word.csv", "'x'"),
         (",a,b,c\na,0,1,1\nb,1,0,1\nc,1,1,0\nTotal,2,2,2\n", "total.csv", "a total"),
         ("1\n0,0\n1,0,1\n0,0,1,0\n", "half.csv", "without its diagonal"),
+        ("1 2 3\n---\n2 3\n", "g.adjlist", "row without a node"),
         ("DL N=60000000\nDATA:\n0 1\n", "g.dl", "past the limit"),
         ("DL NR=2 NC=3\nDATA:\n0 1 0 1 0 1\n", "g.dl", "two modes"),
         ('{"nodes": [{"id": "a"}], "links": [{"source": 0, "target": 1}]}', "g.json", "node-link"),

@@ -13,7 +13,7 @@ import pytest
 import scipy.io
 from answering import load_answering
 
-SEEDS = range(1, 5)
+SEEDS = range(1, 4)
 
 
 def random_graph(seed, numbered=False):

@@ -94,7 +94,9 @@ def read_lists(table: Table, spec: GraphSpec) -> RawGraph:
     """Return the graph of a table in which each row is a node and its neighbours."""
     header, rows = _split_header(table, spec)
     nodes, *neighbours = [rows.column(each) for each in _positions(table, header, rows, spec)]
-    nodes = blanked(pc.utf8_rtrim(nodes, ":"), ["", *(spec.missing or ["n/a", "N/A", "NaN"])])
+    nodes = blanked(pc.utf8_rtrim(nodes, ":"), spec.missing or ["n/a", "N/A", "NaN"])
+    # Punctuation alone, as in a ruled line below the header, is no id.
+    nodes = pc.if_else(pc.match_substring_regex(nodes, "^[[:punct:]]*$"), None, nodes)
     if nodes.null_count:
         row = rows.row(pc.index(nodes.is_null(), True).as_py())
         raise UserError(f"{table.owner} has a row without a node: {' '.join(row)!r}.")
