@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sweep_tasks.cascade.spread_answer import pooled
+from sweep_tasks.cascade.spread_answer import over_replicates
 from sweep_tasks.numerics.estimates import mean_and_error
 
 
@@ -12,7 +12,9 @@ from sweep_tasks.numerics.estimates import mean_and_error
 def test_pooled_replicates_equal_one_long_replicate(simulations):
     sizes = np.random.default_rng(1).poisson(5, (4, simulations))
     common = {"cell_id": "a", "simulations": simulations, "spread_se": np.nan}
-    cell = pooled(pd.DataFrame(common | mean_and_error("spread", each) for each in sizes)).loc["a"]
+    cell = over_replicates(
+        pd.DataFrame(common | mean_and_error("spread", each) for each in sizes)
+    ).loc["a"]
     expected = mean_and_error("spread", sizes.ravel()) | {"cascades": sizes.size}
     assert cell.to_dict() == pytest.approx(expected)
 

@@ -174,3 +174,12 @@ def test_pgp_meets_the_reference_hypervolumes(study, data):
     shapes = study.table("downscaled_graphs")
     assert shapes.original_exponent.to_numpy() == pytest.approx(2.11, abs=0.005)
     assert (abs(shapes.exponent - 2.11) < 0.2).all()
+
+
+@pytest.mark.parametrize("model", ["ic", "lt"])
+def test_probabilities_on_a_list_of_unknown_direction_are_asked_about(study, model):
+    config = SPREAD.format(rest=f"params = {{ seed_nodes = ['Ann'], model = '{model}' }}")
+    study.write(config.replace("directed = true, ", ""), edges_csv=EDGES)
+    with pytest.raises(UserError, match=r"graphs\.g\.directed: .*holds both ways"):
+        Plan(study.config)
+    assert study.write(config.replace("true", "false")).run()

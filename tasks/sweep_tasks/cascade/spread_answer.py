@@ -2,12 +2,22 @@
 
 import math
 
-from sweep.report import Frame, Item, Listing, Section, Tables, describe, interval
+from sweep.report import (
+    Frame,
+    Item,
+    Listing,
+    Section,
+    Tables,
+    describe,
+    highest_by_graph,
+    interval,
+    pooled,
+)
 
 _CELLS_LISTED = 20
 
 
-def pooled(rows: Frame) -> Frame:
+def over_replicates(rows: Frame) -> Frame:
     """Return each cell's `spread` and `spread_se` over the `cascades` of all its replicates.
 
     They are what one long replicate of the same cascades would give: the sum of squared deviations
@@ -39,7 +49,7 @@ def answer(tables: Tables) -> list[Section]:
     rows = tables.read("spread", ["cell_id", "simulations", "spread", "spread_se"])
     if rows.empty:  # A shared copy has no spreads of one seed.
         return []
-    cells = tables.cells.merge(pooled(rows), on="cell_id")
+    cells = tables.cells.merge(over_replicates(rows), on="cell_id")
     cells = cells.sort_values("spread", ascending=False, kind="stable")
     varied = [name for name in tables.parameters if cells[name].nunique(dropna=False) > 1]
     named = {*varied, "graph", "model", "p"} - {"seed_nodes"}
@@ -56,4 +66,7 @@ def answer(tables: Tables) -> list[Section]:
             f"spread of the {len(cells):,} cells.",
             Listing("The widest spreads, over all replicates", ["Cell", "Nodes reached"], listed),
         ]
-    return [Section("How far the seeds spread", items)]
+    in_order = cells.sort_index()
+    by_family = pooled(in_order, tables.parameters, "spread", "Nodes reached")
+    by_graph = highest_by_graph(in_order, tables.parameters, "spread", "Nodes reached")
+    return [Section("How far the seeds spread", [*by_family, *items, *by_graph])]

@@ -6,14 +6,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sweep.report import Frame, Item, Listing, Section, Tables, describe, interval
+from sweep.report import (
+    Frame,
+    Item,
+    Listing,
+    Section,
+    Tables,
+    describe,
+    featured_graphs,
+    interval,
+    pooled,
+)
 from sweep_tasks.cascade.front.summary import METHODS_SHOWN, Summary, gains_in
 from sweep_tasks.cascade.objectives.cost import COST
 from sweep_tasks.cascade.objectives.objective import Objective
 from sweep_tasks.cascade.objectives.spread import SPREAD
 
-_PROBLEMS_ANSWERED = 4  # Any further ones get one line each.
-_PROBLEMS_LISTED = 50
+_PROBLEMS_ANSWERED = 4  # In detail. If there are more, all get one line too.
 _SEEDS_SHOWN = 30
 # The best seed set is shown within each of these sizes or, with costs, shares of the largest cost.
 _SIZES = (1, 3, 10, 30, 100, 1000, np.inf)
@@ -90,23 +99,33 @@ def _answer_to_problem(summary: Summary, cells: Frame) -> list[Item]:
 
 
 def _best_methods(summary: Summary, problems: Sequence[Frame]) -> Listing:
-    winners = [cells.loc[cells.hypervolume.idxmax()] for cells in problems[:_PROBLEMS_LISTED]]
-    rows = [
-        [describe(cell, summary.problem), _method_label(summary, cell), f"{cell.hypervolume:.4f}"]
-        for cell in winners
-    ]
-    return Listing("The other graphs and models", ["", "Best method", "Hypervolume"], rows)
+    winners = [cells.loc[cells.hypervolume.idxmax()] for cells in problems]
+    ids, columns = [cell.cell_id for cell in winners], ["cell_id", "k", "spread", "seed_nodes"]
+    fronts = summary.tables.read("fronts", columns, cell_id=ids, replicate=[0])
+    widest = fronts.loc[fronts.groupby("cell_id").spread.idxmax()].set_index("cell_id")
+    rows = []
+    for cell in winners:
+        row = [describe(cell, summary.problem), _method_label(summary, cell)]
+        row.append(f"{cell.hypervolume:.4f}")
+        if cell.cell_id in widest.index:  # A shared copy has no sets of one seed.
+            best = widest.loc[cell.cell_id]
+            row += [f"{best.k:,}", f"{best.spread:,.1f}", _ids(best.seed_nodes)]
+        rows.append(row)
+    header = ["", "Best method", "Hypervolume", "Seeds", "Reached", "Ids"]
+    return Listing("The widest seed set on each graph", header, rows)
 
 
 def answer(tables: Tables) -> list[Section]:
     """Return the section that ends a run and opens its report."""
     summary = Summary(tables)
-    problems = [
-        cells for _, cells in summary.cells.groupby(summary.problem, dropna=False, sort=False)
-    ]
-    items = []
-    for cells in problems[:_PROBLEMS_ANSWERED]:
-        items += _answer_to_problem(summary, cells)
-    if others := problems[_PROBLEMS_ANSWERED:]:
-        items.append(_best_methods(summary, others))
+    cells = summary.cells
+    problems = [own for _, own in cells.groupby(summary.problem, dropna=False, sort=False)]
+    featured = featured_graphs(cells.graph)
+    detailed = [own for own in problems if own.graph.iloc[0] in featured][:_PROBLEMS_ANSWERED]
+    names = [*summary.problem, *summary.method]
+    items = pooled(cells, names, "hypervolume", "Hypervolume", ".4f", ["method"])
+    if len(detailed) < len(problems):
+        items.append(_best_methods(summary, problems))
+    for own in detailed:
+        items += _answer_to_problem(summary, own)
     return [Section("Whom to seed", items)]

@@ -6,7 +6,13 @@ import numpy as np
 from pydantic import Field
 
 from sweep.task import Graph, Network, Number, SettingError, Settings
-from sweep_tasks.cascade.models.model import Cascade, GivenProbability, Model, SampleSize
+from sweep_tasks.cascade.models.model import (
+    Cascade,
+    GivenProbability,
+    Model,
+    SampleSize,
+    require_stated_direction,
+)
 from sweep_tasks.cascade.models.sampling import samplers
 from sweep_tasks.cascade.models.simulation import bit_parallel
 from sweep_tasks.cascade.models.simulation.simulator import Outcome
@@ -35,6 +41,7 @@ def resolve(given: Parameters, network: Network) -> dict[str, float]:
             f"runs from {network.weights.min():g} to {network.weights.max():g}, and "
             "probabilities lie in [0, 1]. Rescale the column, or set `p`.",
         )
+    require_stated_direction(network)
     return {}
 
 

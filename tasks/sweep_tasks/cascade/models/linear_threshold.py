@@ -9,7 +9,12 @@ import numpy as np
 
 from sweep.task import Graph, Network, SettingError, Settings
 from sweep_tasks.cascade.models import weighted_cascade
-from sweep_tasks.cascade.models.model import Cascade, GivenProbability, Model
+from sweep_tasks.cascade.models.model import (
+    Cascade,
+    GivenProbability,
+    Model,
+    require_stated_direction,
+)
 from sweep_tasks.cascade.models.sampling import samplers
 from sweep_tasks.cascade.models.simulation import bit_parallel
 from sweep_tasks.cascade.models.simulation.simulator import Outcome
@@ -19,6 +24,8 @@ from sweep_tasks.numerics.arrays import Floats, Nodes
 def resolve(given: Settings, network: Network) -> dict[str, None]:
     if network.weights is not None and network.weights.min() < 0:
         raise SettingError(f"graphs.{network.name}.weight", "should not be negative.")
+    if network.weights is not None:
+        require_stated_direction(network)
     return {}
 
 

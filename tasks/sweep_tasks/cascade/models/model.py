@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sweep.task import Graph
+from sweep.task import Graph, Network, SettingError
 from sweep_tasks.cascade.arrays import Chances
 from sweep_tasks.cascade.models.sampling.sample import Sample, WriteReverseSets
 from sweep_tasks.cascade.models.simulation import plain
@@ -138,3 +138,17 @@ class Cascade:
         else:
             simulate = partial(plain.totals, partial(self.model.simulate, self), simulations)
         return FreshFitness(simulate, simulations, self.graph.nodes)
+
+
+def require_stated_direction(network: Network) -> None:
+    """Refuse to take weights as chances on a graph that is only assumed to be undirected.
+
+    Lists with a probability on each row are usually of arcs, though few of them say so.
+    """
+    if network.direction_is_assumed:
+        raise SettingError(
+            f"graphs.{network.family or network.name}.directed",
+            "the file does not say whether a row's probability holds both ways. Set "
+            "`directed = true` if it is that of the first node reaching the second, and "
+            "`directed = false` if it holds both ways.",
+        )

@@ -15,9 +15,9 @@ ENOUGH_CHAINS = 32
 # No affordable number of chains would show that. So this many *probes* run a little hotter, which
 # makes an escape far more likely, and shifts a state that holds by only about its own noise.
 PROBES = 8
-# Rarer events still need *far probes*, this many of each of two kinds. Much hotter ones show a state
-# that a chain could fall into, and colder ones a state that it could be left behind in. What only
-# they show has a chance of a few in a thousand at most.
+# Still rarer events need *far probes*, this many of each of two kinds. Much hotter ones show a
+# state that a chain could fall into, and colder ones a state that it could be left behind in. What
+# only they show has a chance of a few in a thousand at most.
 FAR_PROBES = 4
 _CHANCE_OF_RARE_ESCAPE = 0.004
 # A change in M smaller than this is ignored, however many replicates make it significant.
