@@ -7,6 +7,9 @@ IEEE, so a lane's result is the same at every width.
 Floats have `+ - * / >`. Integers have `+ - * & | ^ << >>`, where `>>` shifts in zeros. Either side
 of an operator may be a scalar.
 
+To `load`, `load_bits` and `store`, an array is just its memory, cut into *rows* as long as the
+vector. So `row` indexes the first axis only if the array's rows have that length too.
+
 The intrinsics can be called only from compiled code, with a `width` that is a constant there. None
 checks its bounds. Each is written as numba requires: it receives the types of its arguments, and
 returns a signature and a function that emits LLVM instructions. Its docstring describes the call as
@@ -213,7 +216,7 @@ def _loader(vector: Vector) -> _Emitter:
 def load(
     typing: TypingContext, array: types.Array, row: types.Integer, width: types.IntegerLiteral
 ) -> _Intrinsic:
-    """Return `array[row]`, for an array of `width` columns."""
+    """Return `array.reshape(-1, width)[row]`."""
     vector = Vector(array.dtype, width.literal_value)
     return vector(array, row, width), _loader(vector)
 
@@ -242,7 +245,7 @@ def load_from(
 def load_bits(
     typing: TypingContext, array: types.Array, row: types.Integer, width: types.IntegerLiteral
 ) -> _Intrinsic:
-    """Return `array[row]` as booleans, for a byte array of `width // 8` columns.
+    """Return `width` bits of an array's memory as booleans, starting at bit `row * width`.
 
     Lane i is bit `i % 8` of byte `i // 8`, counted from the least significant.
     """
@@ -274,7 +277,7 @@ def load_bits(
 def store(
     typing: TypingContext, array: types.Array, row: types.Integer, vector: Vector
 ) -> _Intrinsic:
-    """Set `array[row] = vector`. Booleans are packed as `load_bits` reads them."""
+    """Write a vector to the place that `load` reads it from, or `load_bits` if it has booleans."""
 
     def emit(
         context: BaseContext,
@@ -313,7 +316,7 @@ def where(
 
 @intrinsic
 def convert(typing: TypingContext, vector: Vector, dtype: types.Type) -> _Intrinsic:
-    """Return the values of a vector of signed integers, as floats or as wider integers."""
+    """Return a vector's integers, read as signed, as floats or as wider integers."""
     result = Vector(dtype.instance_type, vector.width)
 
     def emit(

@@ -1,7 +1,14 @@
-"""The compiled loops that change one seed set a node at a time, on a `Sample`.
+"""The compiled loops that search for good seed sets, by changing one set a node at a time.
 
-A sample is a list of weighted *elements*, each a set of nodes. A seed set *covers* an element if it
-holds one of its nodes, and its spread is in proportion to the weight that it covers.
+They simulate nothing. They work on a `Sample` of cascades, which is a list of weighted
+*elements*. An element is a set of nodes, any of which, as a seed, would reach the same people in
+one sampled cascade. It is one of two kinds:
+
+    A reverse-reachable set holds the nodes that reach one node, its *root*. It weighs 1.
+    A component holds nodes that all reach each other. It weighs as much as it has nodes.
+
+A seed set *covers* an element if it holds one of its nodes. So the weight that it covers is in
+proportion to the number of people that it reaches.
 
     The *gain* of a node is the weight of its uncovered elements: what adding it would win.
     The *loss* of a seed is the weight of the elements that it alone covers.
@@ -9,13 +16,14 @@ holds one of its nodes, and its spread is in proportion to the weight that it co
 A *walk* drops the seed of least loss per cost, or adds the node of most gain per cost, again and
 again, until the set costs what is asked. `_toggle` keeps all gains and losses exact, and visits
 only the elements of the node that moves. Every set on the way is offered to an archive, which keeps
-the best set for each level of cost and each *emphasis* on fairness, by
+the best set for each level of cost and each *emphasis* on fairness, from 0 to 1, by
 
     value = spread + emphasis * (fairness - spread)
 
-Here spread is the share reached of all nodes, and fairness the least share reached of any block.
-Weights are therefore summed by *group*. Group 0 is all nodes. If fairness is an objective, group
-b + 1 is block b.
+Here spread is the share reached of all nodes. The nodes are divided into *blocks*, such as
+districts, and fairness is the least share reached of any block. Weights are therefore summed by
+*group*. Group 0 is all nodes. If fairness is an objective, group b + 1 is block b. If it is not,
+there is only group 0, and every emphasis is 0.
 """
 
 from functools import cache
@@ -31,22 +39,23 @@ from sweep_tasks.numerics.simd import GENERATOR, kernel, prefetch, readonly
 
 NO_NODE = -1
 _CHUNK = 64  # The nodes that share one upper bound, in the search for the largest gain.
-_SHARPNESS = 8  # How much more a block counts, when seeds are dropped, for being near the poorest.
+_SHARPNESS = 8  # The exponent of the smooth minimum in `_least_useful`. Infinity would be exact.
 _ELEMENTS_AHEAD = 12  # How far ahead `_toggle` fetches.
 _SEED_COUNT, _SEED_XOR = 0, 1  # The columns of `SeedSet.cover`.
+_COVER_BYTES = 8  # In one row of it.
 
 
 class Elements(NamedTuple):
     """A `Sample`, with its elements also listed by node. The arrays are read-only."""
 
-    solo_weights: Integers  # (nodes,): the weight of the elements that hold only this node.
+    # (nodes,): the weight of the elements that hold only this node. They are not listed below.
+    solo_weights: Integers
     starts: Integers  # Element e has the nodes `members[starts[e]:starts[e + 1]]`.
     members: Nodes
-    weights: Nodes  # (elements,)
+    weights: Integers  # (elements,)
     node_starts: Integers  # Node v is in the elements `of_nodes[node_starts[v]:node_starts[v+1]]`.
-    of_nodes: Nodes
-    # If so, an element stands for reaching its first node, its root. Otherwise it is a component,
-    # and stands for reaching all of its nodes.
+    of_nodes: Integers
+    # Whether the elements are reverse-reachable sets, each with its root first, or components.
     rooted: bool
 
 
@@ -54,9 +63,11 @@ class Goal(NamedTuple):
     """What nodes cost, and which groups they are in. The arrays are read-only."""
 
     costs: Integers  # (nodes,)
-    cost_factors: Floats  # (nodes,): multiplies a gain or a loss. It is 1 / cost, or 1.
+    # (nodes,): turns a gain or a loss into one per cost, and so is 1 / cost. It is all ones for a
+    # search that compares nodes by their plain gain.
+    cost_factors: Floats
     block_of: Nodes  # (nodes,)
-    group_weights: Floats  # (groups,): the weight that is covered when a whole group is reached.
+    group_weights: Floats  # (groups,): a group's covered weight over this is its share reached.
 
 
 class SeedSet(NamedTuple):
@@ -68,7 +79,7 @@ class SeedSet(NamedTuple):
     places: Integers  # (nodes,): a seed's position in `seeds` plus 1, and 0 for any other node.
     # (elements, 2): how many seeds an element holds, and the XOR of their numbers. When it holds
     # one, the XOR is that seed, so no search is needed to find it.
-    cover: Nodes
+    cover: Integers
     covered: Integers  # (groups,): the weight that the set covers.
     gains: Integers  # (groups, nodes). Only those of nodes outside the set have a meaning.
     losses: Integers  # (nodes,). Only those of seeds have a meaning.
@@ -81,7 +92,7 @@ class Slots(NamedTuple):
     emphases: Floats  # (emphases,), read-only.
     values: Floats  # (emphases, levels): the value of the best set so far, or 0.
     sizes: Integers  # (emphases, levels): its number of seeds.
-    sets: Nodes  # (emphases, levels, most seeds + 1): its seeds.
+    sets: Nodes  # (emphases, levels, room for the largest affordable set): its seeds.
 
 
 _ELEMENTS_TYPE = named_tuple_type(
@@ -173,7 +184,8 @@ def _toggle(elements: Elements, goal: Goal, current: SeedSet, node: int, tally: 
     is_leaving, has_blocks = places[node] > 0, len(covered) > 1
     sign = -1 if is_leaving else 1
     if is_leaving:  # The last seed takes its place.
-        last = seeds[places[node] - 1] = seeds[size - 1]
+        last = seeds[size - 1]
+        seeds[places[node] - 1] = last
         places[last] = places[node]
         places[node] = 0
     else:
@@ -188,7 +200,8 @@ def _toggle(elements: Elements, goal: Goal, current: SeedSet, node: int, tally: 
     own_count, own_xor = (1, node) if is_leaving else (0, 0)
     stop = uint64(elements.node_starts[node + 1])
     for entry in range(uint64(elements.node_starts[node]), stop):
-        prefetch(cover, of_nodes[min(entry + uint64(_ELEMENTS_AHEAD), stop - uint64(1))] * 8)
+        later_entry = min(entry + uint64(_ELEMENTS_AHEAD), stop - uint64(1))
+        prefetch(cover, of_nodes[later_entry] * _COVER_BYTES)
         element = of_nodes[entry]
         other_seeds = cover[element, _SEED_COUNT] - own_count
         other_seed = cover[element, _SEED_XOR] ^ own_xor
@@ -214,7 +227,8 @@ def _offer(group_weights: Floats, current: SeedSet, slots: Slots) -> None:
     values, sizes, sets = slots.values, slots.sizes, slots.sets
     level = np.searchsorted(slots.cost_levels, current.cost[0])
     if size and level < len(slots.cost_levels):
-        spread = fairness = covered[0] / group_weights[0]
+        spread = covered[0] / group_weights[0]
+        fairness = spread  # Spread is a mean of the blocks' shares, so their minimum is no more.
         for group in range(1, len(covered)):
             fairness = min(fairness, covered[group] / group_weights[group])
         for row, emphasis in enumerate(slots.emphases):
@@ -235,6 +249,10 @@ def _least_useful(goal: Goal, current: SeedSet, emphasis: float, spared: int) ->
     losses, cost_factors, block_of = current.losses, goal.cost_factors, goal.block_of
     block_worth = np.ones(1)
     if emphasis:
+        # `block_worth` is how much `value` falls when a unit of weight is lost in each block, as
+        # against a plain unit. Fairness is a minimum, so only the poorest block would count, and
+        # the walk would strip the next poorest. `need` shares its part among all that are close.
+        # The + 1 keeps a block that is not reached at all from dividing by zero.
         all_weight, block_weights = goal.group_weights[0], goal.group_weights[1:]
         shares = (current.covered[1:] + 1) / block_weights
         need = (shares.min() / shares) ** _SHARPNESS
@@ -252,14 +270,15 @@ def _least_useful(goal: Goal, current: SeedSet, emphasis: float, spared: int) ->
 def _most_useful(goal: Goal, gains: Integers, places: Integers, bounds: Floats, room: int) -> int:
     """Return the node of largest gain per cost that costs at most `room`, or NO_NODE if none gains.
 
-    Nodes are searched lazily, in chunks. Gains only fall while a set grows, so the best that a
-    chunk had when it was last scanned bounds it. `bounds` has that for each chunk, and infinity for
-    one that has not been scanned. The chunk with the highest bound is scanned again, until one
-    turns out to meet its bound.
+    Nodes are searched lazily, in chunks. Gains and `room` only fall while a set grows, so the best
+    that a chunk had when it was last scanned bounds it. `bounds` has that for each chunk, and
+    infinity for one that has not been scanned. The chunk with the highest bound is scanned again,
+    until one turns out to meet its bound.
     """
     costs, cost_factors = goal.costs, goal.cost_factors
     chunk = 0
     while True:
+        # Move to the chunk with the highest bound, and then scan it.
         for other in range(chunk + 1, len(bounds)):
             if bounds[chunk] == np.inf:  # No bound can be higher.
                 break
@@ -279,7 +298,10 @@ def _most_useful(goal: Goal, gains: Integers, places: Integers, bounds: Floats, 
 def block_gains_kernel() -> Kernel:
     @kernel(void(_ELEMENTS_TYPE, readonly(uint32), int64[:, ::1]))
     def block_gains(elements: Elements, block_of: Nodes, gains: Integers) -> None:
-        """Fill in the blocks' rows of `SeedSet.gains` for the empty set. They come as zeros."""
+        """Fill in the blocks' rows of `SeedSet.gains` for the empty set. They come as zeros.
+
+        Row 0 is left to the caller, since the sample's index has it already.
+        """
         starts, members, rooted = elements.starts, elements.members, elements.rooted
         ignored, tally = np.zeros(len(gains), np.int64), np.zeros(len(gains), np.int64)
         for element in range(len(elements.weights)):
@@ -310,13 +332,16 @@ def walk_kernel() -> Kernel:
     ) -> None:
         """Make `current` the set `start`, and walk it to each of `target_costs` in turn.
 
-        A set that costs more than its target shrinks until it does not. Any other grows until no
-        node that gains anything fits. Every set on the way is offered to `slots`.
+        A set that costs more than its target shrinks until it does not. Any other grows: each
+        round picks a group to serve, and adds the affordable node that gains most for that group.
+        Growth ends at the first round that finds none. Every set from `start` on is offered to
+        `slots`.
 
         Args:
-            emphasis: The chance that a new seed is the best for the least-reached block, and not
-                for all nodes. It also weighs the losses: see `_least_useful`.
-            spared: A seed that is dropped last, or NO_NODE.
+            emphasis: The emphasis on fairness that this walk aims at. It serves as the chance that
+                a round picks the least-reached block, and it weighs the losses in `_least_useful`.
+            spared: A seed that is dropped last, or NO_NODE. It lets a caller force in an expensive
+                node that gain per cost would throw out again at once.
         """
         covered, places, group_weights = current.covered, current.places, goal.group_weights
         tally = np.zeros(len(covered), np.int64)

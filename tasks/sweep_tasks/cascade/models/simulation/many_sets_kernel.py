@@ -6,8 +6,9 @@ of the sets that hold it, and bits flow along the live arcs until nothing change
     reachers[target] |= reachers[source]    for every live arc
 
 Counting each set's bit over all nodes then gives the size of its cascade. One OR serves all the
-sets, so the cost hardly depends on their number. `spread_kernel` makes the opposite choice: a bit
-per simulation, and one set at a time.
+sets, so sets whose cascades overlap, as those of a front do, cost little more than one does.
+`spread_kernel` makes the opposite choice: a bit per simulation, and one set at a time. It also
+works out which arcs are live.
 """
 
 from functools import cache
@@ -35,12 +36,15 @@ from sweep_tasks.numerics.simd import (
     where,
 )
 
-WIDTHS = (4, 16)  # The words of 64 sets on each node. LLVM pads a vector to a power of two.
+# A kernel's *width* is the number of 64-bit words on each node. It must be a power of two, as LLVM
+# would pad the vector to one. Each width is compiled separately, so there are only two.
+WIDTHS = (4, 16)
 MOST_SETS = 64 * max(WIDTHS)
 ARCS_AT_ONCE = 16  # The arcs that one vector tests for being live.
 _PART = 128  # The sets that one vector counts.
 _WAVE = 64  # The nodes that leave the queue together.
 _NODES_AHEAD = 16  # How far ahead the counting fetches.
+_LINES_OF_ARCS = 4  # The cache lines of `live` that are fetched for a node. They hold 32 arcs.
 
 
 @numba.njit(inline="always")
@@ -83,14 +87,15 @@ def reach_kernel(width: int) -> Kernel:
         node_bytes = 8 * width
         # A ring buffer of the nodes that have bits to pass on.
         is_queued, queue = np.zeros(nodes, boolean), np.empty(nodes + 1, np.uint32)
-        # The nodes that any set has reached.
+        # The nodes that any set has reached. Stage 4 writes past them, and counting reads ahead.
         touched = np.zeros(nodes + 1 + _NODES_AHEAD, np.uint32)
         # The nodes of the current wave, and the two ends of their live arcs.
         wave = np.empty(_WAVE, np.uint32)
         most_arcs = min(_WAVE * np.diff(indptr).max(), len(indices))
         targets, sources = np.empty(most_arcs, np.uint32), np.empty(most_arcs, np.uint32)
         tallies = np.zeros(counts.shape[1:], np.int8)
-        tallied_nodes = np.zeros(counts.shape[1], np.int64)  # By block.
+        # By block. It runs on across simulations, which only empties some tallies early.
+        tallied_nodes = np.zeros(counts.shape[1], np.int64)
 
         for simulation in range(len(counts)):
             for position, seed in enumerate(seeds):
@@ -109,7 +114,7 @@ def reach_kernel(width: int) -> Kernel:
                     head = head + 1 if head < nodes else 0
                     wave_size += 1
                     is_queued[node] = False
-                    for line in range(4):
+                    for line in range(_LINES_OF_ARCS):
                         prefetch(live, indptr[node] * 8 + CACHE_LINE * line)
                 # 2. List their live arcs. For now, `targets` holds the arcs' numbers.
                 for node in wave[:wave_size]:

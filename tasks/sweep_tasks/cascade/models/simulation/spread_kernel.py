@@ -1,20 +1,26 @@
 """The compiled loops that run many simulations of one seed set at once.
 
-A cascade is the set of nodes that the seeds reach over *live* arcs. Each node has one bit per
-simulation, packed into *words* of 64 bits, so one AND or OR acts on 64 simulations. A *vector*
-holds several words, one in each of its *lanes*.
+An arc is *live* in a simulation if it would pass activity on, and a cascade is the set of nodes
+that the seeds reach over live arcs. Each node has one bit per simulation, packed into *words* of 64
+bits, so one AND or OR acts on 64 simulations. A *vector* holds several words, one in each of its
+*lanes*.
 
-Whether an arc is live is never stored. It is worked out when the arc is tried, from a hash of the
-arc's number and of the word's random *key*. So an arc that no cascade reaches costs nothing, and
-seed sets that are given the same keys meet the same live arcs.
+Whether an arc is live is worked out when the arc is tried, from a hash of its number and of the
+word's random *key*. So an arc that no cascade reaches costs nothing, and seed sets that are given
+the same keys meet the same live arcs.
 
     grow_kernel     Spreads new seeds through a batch of 1,024 simulations.
     count_kernel    Adds up, for each simulation, the nodes that this activated.
     live_kernel     Writes out which arcs are live, for `many_sets_kernel`.
     rounds_kernel   Spreads seeds round by round, in order to count activation attempts.
 
-`indptr` and `indices` are those of a `Graph`, and `chances.py` gives the layout of `chances`. With
-`one_per_target`, at most one of the arcs into a node is live. Otherwise arcs are independent.
+`indptr` and `indices` are those of a `Graph`. `chances` comes from `chances.py`, in units of 2^-32.
+Each list in it has an entry per arc, and ARC_LANES more so that a vector can run past the end.
+
+    In the independent cascade, each arc is live by itself. `chances` lists the probabilities.
+    In the linear threshold model, called `one_per_target`, at most one arc into a node is live:
+        the one whose interval holds a number hashed from that node, the arc's *target*. `chances`
+        is three lists: the intervals' ends, their starts, and the targets.
 """
 
 from functools import cache
@@ -59,13 +65,16 @@ from sweep_tasks.numerics.simd import (
 
 WORDS = 16  # On each node.
 BATCH = 64 * WORDS  # The simulations that run at once.
-ROUND_WORDS = 2  # On each node in `rounds_kernel`: enough for the paper's 100 simulations.
+ROUND_WORDS = 2  # On each node in `rounds_kernel`: enough for Cunegatti et al.'s 100 simulations.
 ARC_LANES = 8  # The arcs in a vector that has a lane per arc.
 _FEW_WORDS = 5  # A node that is newly active in no more words than this uses a lane per arc.
 _NODE_BYTES = 8 * WORDS
-_COUNTED_AT_ONCE = 256  # Simulations.
-_PARTS = BATCH // _COUNTED_AT_ONCE
-# The hash takes a counter. Each arc owns 32 successive counters, one for each binary digit.
+_ARC_BYTES = 4  # In `indices` and in `chances`.
+_ARCS_AHEAD = 8  # How far ahead `grow` fetches the state of targets.
+_COUNTED_AT_ONCE = 256  # The simulations that one vector counts.
+_PARTS = BATCH // _COUNTED_AT_ONCE  # The vectors that it takes to count a batch.
+# The hash, `scramble`, takes a counter that is already multiplied by GOLDEN_GAMMA. Each arc, or
+# each target with `one_per_target`, owns 32 successive counters: one per binary digit of a chance.
 _ARC_STRIDE = uint64(32 * int(GOLDEN_GAMMA) % 2**64)
 _ARC_TYPES = (readonly(int64), readonly(uint32), readonly(uint32))  # indptr, indices, chances.
 
@@ -110,8 +119,9 @@ def _succeed(trials: Vector, counters: Vector, digits: Vector) -> Vector:
     words decide them all.
     """
     successes = trials ^ trials  # Zeros, of the same type.
+    # The 32 digits go in groups, as testing for the end after each would cost more than it saves.
     for _ in range(4):
-        for _ in range(8):  # Testing for the end after every digit would cost more than it saves.
+        for _ in range(8):
             decided = trials & scramble(counters)
             successes = successes | (decided & _top_digit(digits))
             trials = trials ^ decided
@@ -131,7 +141,7 @@ def _drawn_below(trials: Vector, counters: Vector, digits: Vector) -> Vector:
     counters give the same numbers for any limit, so they can be tested against an interval.
     """
     below = trials ^ trials  # Zeros, of the same type.
-    for _ in range(8):
+    for _ in range(8):  # The 32 digits go in groups, as in `_succeed`.
         for _ in range(4):
             digit = _top_digit(digits)
             decided = trials & (scramble(counters) ^ digit)
@@ -185,6 +195,7 @@ def _live_by_arc(
     digits = convert(load_from(chances, first_arc, ARC_LANES), uint64) << 32
     if not one_per_target:
         return _succeed(trials, lane_offsets + (key + first_arc * _ARC_STRIDE), digits)
+    # `convert` extends the sign. The shift discards that, and node numbers are under 2^31.
     list_length = uint64(len(chances) // 3)
     starts = convert(load_from(chances, first_arc + list_length, ARC_LANES), uint64) << 32
     targets = convert(load_from(chances, first_arc + list_length + list_length, ARC_LANES), uint64)
@@ -210,7 +221,7 @@ def grow_kernel(one_per_target: bool) -> Kernel:
         changed, is_changed = batch.changed, batch.is_changed
         inactive_before = batch.inactive_before
 
-        # This is a closure because passing the arrays would count references at every call.
+        # This is a closure, because numba would count references to arrays that were arguments.
         def enqueue(node: int, tail: int, changes: int) -> tuple[int, int]:
             """Record and queue a node that is about to change. Return `tail` and `changes`."""
             if not is_changed[node]:
@@ -226,7 +237,7 @@ def grow_kernel(one_per_target: bool) -> Kernel:
 
         all_keys, no_bits = load(keys, 0, WORDS), full(uint64(0), WORDS)
         lane_offsets = _lane_offsets()
-        pending_words = np.empty(WORDS + 1, np.uint64)
+        pending_words = np.empty(WORDS + 1, np.uint64)  # The positions of a node's nonzero words.
         live_by_lane = np.empty(ARC_LANES, np.uint64)
         last_arc = uint64(len(indices) - 1)
         head = tail = changes = 0
@@ -244,8 +255,8 @@ def grow_kernel(one_per_target: bool) -> Kernel:
             if head != tail:  # Start to fetch what the next node will need.
                 prefetch(pending, queue[head] * _NODE_BYTES)
                 prefetch(pending, queue[head] * _NODE_BYTES + CACHE_LINE)
-                prefetch(indices, indptr[queue[head]] * 4)
-                prefetch(chances, indptr[queue[head]] * 4)
+                prefetch(indices, indptr[queue[head]] * _ARC_BYTES)
+                prefetch(chances, indptr[queue[head]] * _ARC_BYTES)
             start, stop = uint64(indptr[node]), uint64(indptr[node + 1])
             word_count = 0
             for word in range(WORDS):
@@ -278,7 +289,7 @@ def grow_kernel(one_per_target: bool) -> Kernel:
                 # Try one arc at a time, in all words at once.
                 newly_active = load(pending, node, WORDS)
                 for arc in range(start, stop):
-                    later_target = indices[min(arc + uint64(8), last_arc)]
+                    later_target = indices[min(arc + uint64(_ARCS_AHEAD), last_arc)]
                     prefetch(inactive, later_target * _NODE_BYTES)
                     prefetch(inactive, later_target * _NODE_BYTES + CACHE_LINE)
                     target = indices[arc]
@@ -306,8 +317,9 @@ def count_kernel() -> Kernel:
     def count(changed: Nodes, inactive_before: Words, inactive: Words, sizes: Counts) -> None:
         """Add to `sizes`, of shape (BATCH,), how many nodes `grow` activated in each simulation.
 
-        The other arguments are fields of the `Batch`. The counting is done in a vector with one
-        byte per simulation, which is emptied into `sizes` before it can overflow.
+        The other arguments are fields of the `Batch`, with `changed` cut to the length that `grow`
+        returned. The counting is done in a vector with one byte per simulation, which is emptied
+        into `sizes` before it can overflow.
         """
         for first in range(0, len(changed), MOST_IN_A_BYTE):
             for part in range(_PARTS):
@@ -327,7 +339,8 @@ def live_kernel(one_per_target: bool) -> Kernel:
     def find_live(chances: Chances, key: Unsigned, arcs: int, live: Words) -> None:
         """Set bit b of `live[arc]` if the arc is live in simulation b of the word with this key.
 
-        `live` must have room for ARC_LANES entries after the last arc.
+        It writes up to ARC_LANES entries past the last arc. `many_sets_kernel` reads further than
+        that, and so sets the size of `live`.
         """
         lane_offsets, trials = _lane_offsets(), full(uint64(2**64 - 1), ARC_LANES)
         for first_arc in range(uint64(0), uint64(arcs), uint64(ARC_LANES)):
@@ -354,8 +367,9 @@ def rounds_kernel(one_per_target: bool) -> Kernel:
     ) -> tuple[int, int]:
         """Return the activations and attempts, summed over the simulations whose bits are `wanted`.
 
-        An attempt is a trial on a neighbour that was inactive when the round began, so unlike
-        `grow` this keeps the rounds apart.
+        Activations include the seeds, which must be distinct. Attempts are Cunegatti et al.'s
+        measure of computing cost. An attempt is a trial on a neighbour that was inactive when the
+        round began, so unlike `grow` this keeps the rounds apart.
 
         `keys` and `wanted` have shape (ROUND_WORDS,). The last two arguments are work space.
         `node_bits` has shape (3, nodes, ROUND_WORDS), and is all zeros before and after.
