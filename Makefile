@@ -41,6 +41,7 @@ bench: .venv/installed
 	$(BIN)/python benchmarks/cascade_runs.py
 	$(BIN)/python benchmarks/optimal.py
 	$(BIN)/python benchmarks/multilevel.py
+	$(BIN)/python benchmarks/graph_algorithms.py
 	$(BIN)/python benchmarks/engine.py
 	$(BIN)/python benchmarks/throughput.py
 	$(BIN)/python benchmarks/large_graph.py

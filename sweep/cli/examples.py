@@ -8,7 +8,13 @@ from sweep.core.installed import EXAMPLES
 
 
 def _configs() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(EXAMPLES.glob("**/*.toml"), key=lambda p: p.stem)}
+    """Return the examples by name: the quick starts, then those of the guides, then the rest."""
+
+    def place(path: Path) -> tuple[bool, bool, bool, str]:
+        name = path.stem
+        return name != "quickstart", "quickstart" not in name, path.parent == EXAMPLES, name
+
+    return {path.stem: path for path in sorted(EXAMPLES.glob("**/*.toml"), key=place)}
 
 
 def list_examples() -> list[str]:

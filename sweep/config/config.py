@@ -15,6 +15,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from sweep.config.sbm_spec import SbmSpec
 from sweep.config.summary_spec import SummarySpec
 from sweep.core.errors import SettingError, UserError
+from sweep.core.function_names import name_of
 from sweep.core.limits import MAX_NODES
 from sweep.core.settings import Integer, Number, Settings, validate
 from sweep.networks.network import Network
@@ -308,7 +309,8 @@ def _as_toml_values(value: Any) -> Any:
 def config_from(source: Path | Mapping[str, Any]) -> ConfigSource:
     """Return the unchecked config in a TOML file or a dict."""
     if not isinstance(source, Path):
-        name = re.sub(r"\W+", "-", str(source.get("task")))
+        task = source.get("task")
+        name = re.sub(r"\W+", "-", name_of(task) if callable(task) else str(task))
         return ConfigSource("config", Path(), Path("results", name), _as_toml_values(dict(source)))
     try:
         content = tomllib.loads(source.read_text(encoding="utf-8-sig"))

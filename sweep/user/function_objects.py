@@ -16,6 +16,7 @@ from types import CodeType, FunctionType, MappingProxyType, ModuleType, SimpleNa
 from typing import Any, NamedTuple
 
 from sweep.core.errors import UserError, describe_error
+from sweep.core.function_names import name_of
 from sweep.user.user_modules import SourceFile, is_users_own
 
 PREFIX = "python:"
@@ -47,12 +48,6 @@ def name_functions(content: dict[str, Any]) -> tuple[dict[str, Any], dict[str, A
 
     keys = [key for key in ("task", "params", "grid", "zip") if key in content]
     return content | {key: named(content[key]) for key in keys}, objects
-
-
-def name_of(function: Callable[..., Any]) -> str:
-    function = getattr(function, "func", function)  # That of a `functools.partial`.
-    name = getattr(function, "__name__", type(function).__name__)
-    return name if name.isidentifier() else "anonymous"
 
 
 def _nested_code(code: CodeType) -> Iterator[CodeType]:
@@ -136,7 +131,7 @@ class WrappedFunction(NamedTuple):
 
 def wrap(function: Callable[..., Any], name: str) -> WrappedFunction:
     """Return a module that defines a copy of the function under this name, and its digest."""
-    import cloudpickle  # type: ignore[import-untyped]
+    import cloudpickle
 
     hasher = _ContentHasher()
     try:

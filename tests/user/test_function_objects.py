@@ -90,6 +90,15 @@ def test_methods_and_strategies_take_functions(tmp_path):
     assert sweep.ising.control(CLUB, **given).nodes.iloc[0].node == "7"
 
 
+def test_the_default_folder_has_the_functions_name(tmp_path, monkeypatch):
+    def size(graph, rng):
+        return {"nodes": graph.nodes}
+
+    monkeypatch.chdir(tmp_path)
+    results = sweep.run({"task": size, "graphs": {"g": CLUB}}, workers=0)
+    assert results.path == tmp_path / "results" / "size"
+
+
 def test_what_cannot_be_sent_is_refused(tmp_path):
     with (tmp_path / "log").open("w") as log, pytest.raises(UserError, match="open file"):
         sweep.cascade.front(CLUB, max_seed_fraction=0.1, method=lambda graph, rng: log.write(""))
