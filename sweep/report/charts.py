@@ -11,7 +11,7 @@ from sweep.config.graph_axes import DRAW
 from sweep.core.cell_labels import describe
 from sweep.report.axes import Axes, spaced
 from sweep.report.content import Chart
-from sweep.report.families import family_of
+from sweep.report.families import merged_for_curves
 from sweep.report.reader import Frame
 
 # Okabe and Ito's palette, less its yellow, which is faint on white.
@@ -188,10 +188,8 @@ def curves(
     """
     if frame.empty:
         return []
-    if "graph" in axes.names and (families := family_of(frame.graph)).notna().any():
-        members = frame.graph.where(families.notna())
-        frame = frame.assign(graph=families.fillna(frame.graph), _member=members)
-        caption += " A family is the mean of its graphs, with the error between them."
+    frame, about_families = merged_for_curves(frame, axes)
+    caption += about_families
     drawable = frame[y].astype(float).abs() <= _LARGEST_DRAWN
     if left_out := (frame[y].notna() & ~drawable).sum():
         caption += f" {left_out:,} values are too large to draw."

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from sweep.core.cell_labels import describe
-from sweep.report.axes import choose_axes
+from sweep.report.axes import Axes, choose_axes
 from sweep.report.content import Item, Listing, interval
 from sweep.report.reader import Frame
 
@@ -18,6 +18,28 @@ def family_of(graphs: Any) -> Any:
 def featured_graphs(graphs: Any) -> list[str]:
     """Return the names to answer for in detail: each plain graph, and the first of each family."""
     return graphs[~family_of(graphs).fillna(graphs).duplicated()].tolist()
+
+
+def merged_for_curves(rows: Frame, axes: Axes) -> tuple[Frame, str]:
+    """Return the rows with each family as one graph, and a sentence about that for the caption.
+
+    The graph that a row came from is kept as `_member`. A point stays only if all the graphs of its
+    curve have it: large seed sets, say, exist only on the large graphs, and a mean over those alone
+    would bend the curve. If that would lose a whole curve, the graphs are left apart.
+    """
+    if "graph" not in axes.names or (families := family_of(rows.graph)).isna().all():
+        return rows, ""
+    members = rows.graph.where(families.notna())
+    merged = rows.assign(graph=families.fillna(rows.graph), _member=members)
+    by_point = merged.groupby(axes.names, dropna=False)
+    by_curve = merged.groupby([*{"graph", *axes.panels, *axes.series}], dropna=False)
+    is_complete = by_point._member.transform("nunique") == by_curve._member.transform("nunique")
+    if not is_complete.groupby(by_curve.ngroup()).any().all():
+        return rows, ""
+    sentence = " A family is the mean of its graphs, with the error between them."
+    if not is_complete.all():
+        sentence += " Points that only some of them have are left out."
+    return merged[is_complete], sentence
 
 
 def pooled(

@@ -93,6 +93,7 @@ def where(graph, rng):
 """
 
 
+@pytest.mark.slow
 def test_runs_in_a_program_that_has_an_event_loop_has_imported_ray_or_runs_it(tmp_path):
     (tmp_path / "tasks.py").write_text(TASKS)
     (tmp_path / "script.py").write_text(SCRIPT)

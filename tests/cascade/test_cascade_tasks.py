@@ -161,6 +161,7 @@ def test_island_tables_are_the_same_however_the_sweep_is_run(study, disturbed_ru
     assert set(study.table("generations").island) == {0, 1, 2}
 
 
+@pytest.mark.slow
 def test_pgp_meets_the_reference_hypervolumes(study, data):
     """Independent greedy runs, and Cunegatti et al.'s NSGA-II and hyperareas at scale 8."""
     assert study.write(

@@ -20,6 +20,7 @@ def commands(page):
 
 
 @pytest.mark.parametrize("page", sorted(page for page in PAGES if commands(page)))
+@pytest.mark.slow
 def test_commands(study, page):
     for arguments in commands(page):
         # Starting Ray for each would only add time: other tests show that it changes nothing.

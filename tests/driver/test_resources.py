@@ -28,6 +28,7 @@ def own(study, body, rest=""):
     return study.write(f'task = "m.py:f"\n{GRAPH}\n{rest}', m_py=model)
 
 
+@pytest.mark.slow
 def test_a_graph_server_that_dies_each_time_stops_the_run(study):
     (study.folder / "sitecustomize.py").write_text(
         "import os, sys\n"

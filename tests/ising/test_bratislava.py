@@ -7,6 +7,7 @@ import pytest
 from support import ROOT, assert_same_tables
 from sweep_tasks.ising.strategies.registry import STRATEGIES
 
+pytestmark = pytest.mark.slow
 PAPER_LENGTHS = "burn_in = 600_000\nsteps = 10_000"
 
 
@@ -73,7 +74,6 @@ def test_the_default_burn_in_settles_what_the_paper_s_does_not(run):
     assert markup.note.isna().all()  # No drift and no split.
 
 
-@pytest.mark.slow
 def test_cold_strategies_spend_their_budget(run, study, monkeypatch):
     monkeypatch.setattr("sweep_tasks.ising.strategies.search.racing._MOST_TRIAL_RUNS", 2)
     grid = f"""beta_factor = [63, 1000]
@@ -85,7 +85,6 @@ def test_cold_strategies_spend_their_budget(run, study, monkeypatch):
     assert spent.to_numpy() == pytest.approx([2500] * 40, rel=1e-12)
 
 
-@pytest.mark.slow
 def test_figure_4_is_the_same_however_it_is_run(study, data, disturbed_runs):
     """The shipped config, whose urls find the files in SWEEP_DATA."""
     config = (ROOT / "configs" / "ising-figure-4.toml").read_text()

@@ -69,6 +69,7 @@ def report_of(out):
 
 
 @pytest.mark.parametrize("name", sorted(CONFIGS))
+@pytest.mark.slow
 def test_a_small_version_of_each_config(name, tmp_path, monkeypatch):
     monkeypatch.chdir(CONFIGS[name].parent)
     results = sweep.run(small(name), tmp_path, workers=0)

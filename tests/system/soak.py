@@ -13,7 +13,7 @@ from hosts import Cluster
 from support import Study, assert_same_tables, finish, tables_in
 from sweep.core.errors import UserError
 from sweep.results.folder import ResultsFolder
-from sweep.results.table_files import datasets
+from sweep.results.table_files import snapshot
 
 GRAPH = "graphs.g.sbm = { sizes = [500, 500], coupling = [[8, 1], [1, 3]] }"
 SWEEPS = [
@@ -40,7 +40,7 @@ def check_unfinished(out, expected, stored_before):
     stored = folder.open_store().keys()
     assert stored >= stored_before
     try:
-        tables = {name: each.to_table() for name, each in datasets(folder).items()}
+        tables = {name: each.to_table() for name, each in snapshot(folder).datasets.items()}
     except UserError:  # It was killed before it wrote any.
         return stored
     cells = tables["cells"].to_pandas()

@@ -110,7 +110,7 @@ def test_mistakes_get_clear_errors(study, cluster):
             cluster.address,
         ]
 
-    other_numpy = "from sweep.execution.ray.remote import versions; versions()['numpy'] = '1.0'"
+    other_numpy = "from sweep.core.libraries import numerical_versions as v; v()['numpy'] = '1.0'"
     elsewhere = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /mnt && "$@"', "sh"]
     for command, message in [
         (["sweep", *run, "10.77.0.1:1"], "Connection refused"),

@@ -4,9 +4,12 @@ import html
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
+from sweep.report.axes import Axes
+from sweep.report.families import merged_for_curves
 from sweep.report.page import write_report
 from sweep.results.folder import ResultsFolder
 
@@ -45,3 +48,13 @@ def test_the_pooled_interval_is_taken_between_graphs(study, capsys):
     run(study, "m.py:f")
     low, high = stats.t.interval(0.95, len(SIZES) - 1, np.mean(SIZES), stats.sem(SIZES))
     assert f"54 (95% interval {low:.4g} to {high:.4g})" in capsys.readouterr().err
+
+
+def test_a_pooled_curve_has_the_same_graphs_behind_every_point():
+    axes = Axes(x="k", series=[], panels=["graph"], sampled=[])
+    rows = pd.DataFrame({"graph": ["v/1", "v/1", "v/2", "v/2", "v/2"], "k": [1, 2, 1, 2, 3]})
+    merged, caption = merged_for_curves(rows, axes)
+    assert (merged.graph.unique().tolist(), merged.k.tolist()) == (["v"], [1, 2, 1, 2])
+    assert "left out" in caption
+    unshared = rows.assign(k=range(5))
+    assert merged_for_curves(unshared, axes)[0].equals(unshared)
