@@ -62,7 +62,7 @@ def test_the_bound_holds_for_all_sizes_at_its_confidence_and_tightens(cascade):
 @cases
 def test_celf_on_fresh_simulations_makes_exact_greedy_choices(cascade):
     exact, fitness = Exact(cascade), cascade.fresh_fitness(100_000)
-    order = lazy_order(fitness, Budget(None, 3), generator(1)).tolist()
+    order = lazy_order(fitness, Budget(None, 3), generator(1))[:3].tolist()
     for size in (1, 2, 3):
         best = max(exact.spread({*order[: size - 1], node}) for node in range(NODES))
         # Four errors of a difference of two estimates, whose spreads deviate by at most 3.

@@ -84,6 +84,23 @@ def test_a_method_passes_over_what_it_cannot_afford_and_goes_on(method, tmp_path
         assert front.cost.tolist() == [1, 2]
 
 
+@pytest.mark.parametrize(
+    ("method", "fitness"),
+    [
+        *((name, "sampled") for name in ["greedy", "cost-greedy", "degree", "degree-discount"]),
+        ("celf", "fresh"),
+    ],
+)
+def test_a_baseline_spends_each_smaller_budget_too(method, fitness):
+    """The hub takes the whole budget. Less than that must still buy the cheap nodes."""
+    graph = nx.union(nx.star_graph(40), nx.path_graph(range(41, 50)))
+    fees = pd.DataFrame({"id": range(50), "fee": [4] + [9] * 40 + [1] * 9})
+    given = {"method": method, "fitness": fitness, "costs": "fee", "max_cost": 4, "p": 0.3}
+    front = sweep.cascade.front(sweep.read_graph(graph, nodes=fees), **given)
+    assert front.cost.unique().tolist() == [1, 2, 3, 4]
+    assert front.seed_nodes.iloc[-1].tolist() == ["0"]
+
+
 def test_every_size_of_a_nested_method_is_in_the_table():
     front = sweep.cascade.front(
         nx.complete_graph(60), method="degree", p=0.35, max_seed_fraction=0.17

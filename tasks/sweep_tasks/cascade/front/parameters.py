@@ -6,6 +6,7 @@ from pydantic import Field, create_model
 
 from sweep.task import Integer, Network, SettingError, Settings
 from sweep_tasks.cascade.methods.common.parameters import check_fits_in_memory
+from sweep_tasks.cascade.methods.common.within_budget import SMALLER_BUDGETS
 from sweep_tasks.cascade.methods.registry import METHODS
 from sweep_tasks.cascade.models.model import CellParameters
 from sweep_tasks.cascade.models.problem import MODEL_FIELDS
@@ -67,7 +68,8 @@ def resolve(given: CellParameters, network: Network) -> CellParameters:
         objective.check(given, network)
     changes = MODELS.resolve(given.model, given, network)
     changes |= METHODS.resolve(given.method, given, network)
-    scored_sets = min(plan_budget(network, given).most_seeds, given.front_points)
+    found_sets = plan_budget(network, given).most_seeds + (SMALLER_BUDGETS if given.costs else 0)
+    scored_sets = min(found_sets, given.front_points)
     scoring_bytes = 20 * scored_sets * given.simulations + 512 * len(network.ids)
     check_fits_in_memory("simulations", scoring_bytes, network)
     return given.model_copy(update=changes)

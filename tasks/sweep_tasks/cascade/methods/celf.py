@@ -7,6 +7,7 @@ import numpy as np
 from sweep.task import step
 from sweep_tasks.cascade.methods.common import fronts
 from sweep_tasks.cascade.methods.common.parameters import FitnessParameters, resolve_fitness
+from sweep_tasks.cascade.methods.common.within_budget import spend_on_ranking
 from sweep_tasks.cascade.methods.coverage.cover import greedy_order
 from sweep_tasks.cascade.methods.method import Found, Method, Planned, Search
 from sweep_tasks.cascade.methods.walking.steps import plan_greedy_within_budget
@@ -19,9 +20,13 @@ from sweep_tasks.numerics.arrays import Floats, Integers
 
 
 def lazy_order(fitness: FreshFitness, budget: Budget, rng: np.random.Generator) -> Integers:
-    """Return seeds in the order of choice. A node's gain is simulated again only when it leads."""
+    """Return the seeds in the order of choice, and then the other nodes by their own spread.
+
+    A node's gain is simulated again only when it leads.
+    """
     # Each entry is a negated gain, a node, and the number of seeds that the gain was measured with.
     queue = sorted((-gain, node, 0) for node, gain in enumerate(fitness.single_spreads(rng)))
+    by_spread = np.array([node for _, node, _ in queue], np.uint32)
     order, chosen, spread = np.empty(len(queue), np.uint32), 0, 0.0
     left, cheapest = budget.spendable, budget.cheapest()
     while queue and left >= cheapest:
@@ -37,10 +42,10 @@ def lazy_order(fitness: FreshFitness, budget: Budget, rng: np.random.Generator) 
         else:
             gain = fitness.spread(order[: chosen + 1], rng) - spread
             heapq.heappush(queue, (-gain, node, chosen))
-    return order[:chosen]
+    return np.append(order[:chosen], by_spread[~np.isin(by_spread, order[:chosen])])
 
 
-@step("cascade.celf", version=2, memory=sample_memory)
+@step("cascade.celf", version=3, memory=sample_memory)
 def celf(
     *,
     cascade: Cascade,
@@ -50,14 +55,14 @@ def celf(
     fresh: bool,
     seed: list[int],
 ) -> Found:
-    """Return every prefix of the greedy order. Only with `fresh` simulations does it heed costs."""
+    """Return the front of the greedy order. Only with `fresh` simulations does it heed costs."""
     rng, budget = generator(seed), Budget(costs, limit)
     if not fresh:
         sample = draw_sample(cascade, samples, rng)
         return Found(sets=fronts.prefixes(greedy_order(sample, budget.most_seeds())))
     fitness = cascade.fresh_fitness(samples)
     order = lazy_order(fitness, budget, rng)
-    return Found(sets=fronts.prefixes(order), attempts=fitness.attempts)
+    return Found(sets=spend_on_ranking(order, budget), attempts=fitness.attempts)
 
 
 def plan(search: Search[FitnessParameters]) -> Planned:

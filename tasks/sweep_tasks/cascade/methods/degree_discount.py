@@ -5,7 +5,7 @@ import heapq
 import numpy as np
 
 from sweep.task import Settings, step
-from sweep_tasks.cascade.methods.common import fronts
+from sweep_tasks.cascade.methods.common.within_budget import spend_on_ranking
 from sweep_tasks.cascade.methods.method import Found, Method, Planned, Search
 from sweep_tasks.cascade.models.model import Cascade
 from sweep_tasks.cascade.objectives.cost import Budget
@@ -41,10 +41,15 @@ def discounted_order(cascade: Cascade, budget: Budget) -> Integers:
     return np.array(order)
 
 
-@step("cascade.degree_discount", version=2)
+@step("cascade.degree_discount", version=3)
 def degree_discount(*, cascade: Cascade, costs: Floats | None, limit: float) -> Found:
-    """Return every prefix of the discounted order."""
-    return Found(sets=fronts.prefixes(discounted_order(cascade, Budget(costs, limit))))
+    """Return the front of the discounted order. Nodes that it left out follow by their degree."""
+    budget = Budget(costs, limit)
+    order = discounted_order(cascade, budget)
+    by_degree = np.argsort(-cascade.graph.degrees.astype(np.int64), kind="stable")
+    return Found(
+        sets=spend_on_ranking(np.append(order, by_degree[~np.isin(by_degree, order)]), budget)
+    )
 
 
 def plan(search: Search[Settings]) -> Planned:

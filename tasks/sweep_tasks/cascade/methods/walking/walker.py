@@ -147,7 +147,7 @@ class Walker:
         state = (self._elements, self.goal, self.current, self.slots)
         walk_kernel()(rng or self._unused_rng, *state, start, targets, emphasis, spared)
 
-    def greedy_order(self) -> Nodes:
-        """Grow from the empty set until the budget is spent, and return the seeds in order."""
-        self.walk(NO_SEEDS, [self.slots.cost_levels[-1]])
+    def grown(self, start: Nodes, cost: float) -> Nodes:
+        """Return the seeds after growing to this cost. Those that were added come in order."""
+        self.walk(start, [cost])
         return self.current.seeds[: self.current.size[0]].copy()
