@@ -240,7 +240,7 @@ def curves(
             if level is not None:
                 plot.axhline(level, color="0.6", linewidth=0.8, zorder=0)
             plot.set(xlabel=shorten(x_label or x), ylabel=value_label)
-            plot.locator_params("x", nbins=6)
+            plot.locator_params("x", nbins=6, integer=points[x].dtype.kind in "iu")
             set_scale(plot, "x", points[x].to_numpy(float), log_x)
             set_scale(plot, "y", rows._y.to_numpy(float), log_y)
 
