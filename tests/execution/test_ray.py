@@ -47,6 +47,7 @@ def survivors(processes):
     return [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
 
 
+@pytest.mark.slow
 def test_tables_are_the_same_however_the_sweep_is_run(study, disturbed_runs):
     outs = disturbed_runs(
         ISING.format(replicates=20, g="[-0.5, 0, 0.5]"), ISING.format(replicates=3, g="[0.5]")
@@ -100,6 +101,7 @@ def test_cells_that_raise_or_kill_their_worker_spare_the_others(study):
     assert "worker died" in study.table("failures").error[1]
 
 
+@pytest.mark.slow
 def test_a_step_that_cannot_be_interrupted_is_ended_at_its_time_limit(study):
     model = """import signal, time
 def stuck(graph, rng, *, nap: float):

@@ -95,6 +95,7 @@ def cached():
     assert not study.missing()
 
 
+@pytest.mark.slow
 def test_workers_observe_too_and_a_moved_study_keeps_its_results(study, tmp_path_factory):
     save(study, "v.txt", 1)
     function(study, "", "(HERE / 'v.txt').read_text()")

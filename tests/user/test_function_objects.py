@@ -114,6 +114,7 @@ print(sweep.run(config, "out", workers=int(sys.argv[1])).results.y.item())
 """
 
 
+@pytest.mark.slow
 def test_it_reaches_workers_and_is_reused_by_another_process(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     (tmp_path / "extra.txt").write_text("0")
