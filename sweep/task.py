@@ -19,6 +19,15 @@ from sweep.core.settings import Integer, Number, Settings, SettingsType, validat
 from sweep.core.steps import Demand, Input, Source, Step, step
 from sweep.core.streams import RandomStream
 from sweep.execution.now import value_now
+from sweep.inputs.node_parameters import (
+    NodeWorth,
+    Selection,
+    ShownColumns,
+    node_worth,
+    selected_nodes,
+    shown_columns,
+    some_selected_nodes,
+)
 from sweep.networks.block_summary import MAX_BLOCKS, BlockSummary, reordered, stand_in_sizes
 from sweep.networks.network import Network, Partition
 from sweep.networks.numbers import parse_numbers
@@ -42,6 +51,7 @@ __all__ = [
     "LabelledGraph",
     "Network",
     "NodeId",
+    "NodeWorth",
     "Number",
     "Partition",
     "Paused",
@@ -50,9 +60,11 @@ __all__ = [
     "Reader",
     "Rows",
     "Seconds",
+    "Selection",
     "SettingError",
     "Settings",
     "Sharing",
+    "ShownColumns",
     "Source",
     "Step",
     "Table",
@@ -67,11 +79,15 @@ __all__ = [
     "graph_columns",
     "lazily",
     "names_a_function",
+    "node_worth",
     "once_per_plan",
     "parse_numbers",
     "plan_labelled_graph",
     "reordered",
+    "selected_nodes",
     "should_pause",
+    "shown_columns",
+    "some_selected_nodes",
     "stand_in_sizes",
     "step",
     "suggestion",

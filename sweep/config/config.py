@@ -149,6 +149,9 @@ def _as_filter(rule: object) -> Between | list[object]:
     return rule if isinstance(rule, list) else [rule]
 
 
+Filter = Annotated[Any, BeforeValidator(_as_filter)]  # On one column: `Between`, or its values.
+
+
 def _as_summary(given: object) -> NodeTableSpec | SummarySpec:
     """Return the spec of a summary's file, or the summary itself if the config spells it out."""
     given = _as_table(given)
@@ -174,7 +177,7 @@ class GraphSpec(FileSpec):
     relation: Texts | None = None
     nodes: Annotated[NodeTableSpec | None, BeforeValidator(_as_table)] = None
     drop_missing: Texts = Field(default_factory=list)
-    keep: dict[str, Annotated[Any, BeforeValidator(_as_filter)]] = Field(default_factory=dict)
+    keep: dict[str, Filter] = Field(default_factory=dict)
     largest_component: bool = False
     blocks: Any = None  # "leiden", or a list of column names and `Binned`.
 

@@ -213,7 +213,8 @@ def load_networks(
             with entry.naming(member):
                 networks.append(entry.network(member, structures[value], file_hashes))
     _refuse_unlike_directions(networks, entry.key)
-    return networks
+    family_attributes = [network.attributes for network in networks]
+    return [replace(network, family_attributes=family_attributes) for network in networks]
 
 
 def load_network(

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from sweep.config.config import Between, Binned, GraphSpec
 from sweep.core.errors import UserError, blaming, suggestion
 from sweep.inputs.cells import as_text
-from sweep.networks.network import Network
+from sweep.networks.network import Network, refuse_look_alikes
+from sweep.networks.numbers import parse_numbers
 
 
 def _only(network: Network, kept: NDArray[np.bool_], reason: str) -> Network:
@@ -27,15 +28,24 @@ def _only(network: Network, kept: NDArray[np.bool_], reason: str) -> Network:
     return replace(network, edges=edges, ids=ids, attributes=attributes, notes=notes)
 
 
-def _matching(network: Network, name: str, rule: Between | list[object]) -> NDArray[np.bool_]:
-    """Return which nodes have a value in column `name` that is within, or among, `rule`."""
+def matching(
+    network: Network, name: str, rule: Between | list[object], complete: bool = True
+) -> NDArray[np.bool_]:
+    """Return which nodes have a value in column `name` that is within, or among, `rule`.
+
+    If `complete`, a column that some nodes lack is refused. Otherwise those nodes do not match.
+    """
+    values = network.column(name, complete)
     if isinstance(rule, Between):
-        numbers = network.numbers(name)
+        numbers = np.full(len(values), np.nan)
+        owner = f"column {name!r} of graph {network.name!r}"
+        numbers[np.flatnonzero(values.is_valid())] = parse_numbers(values.drop_null(), owner)
         return (rule.min <= numbers) & (numbers <= rule.max)
-    network.partition([name])  # Refuses "RED" beside "red", of which a filter would keep one.
-    values, wanted = network.column(name), as_text(rule)
-    for absent in wanted.filter(pc.invert(pc.is_in(wanted, values))).to_pylist():
-        hint = suggestion(str(absent), values.unique().to_pylist())
+    # A filter would keep only one of "RED" and "red".
+    refuse_look_alikes(values.drop_null().unique().to_pylist(), name)
+    wanted, known = as_text(rule), network.values_in_family(name)
+    for absent in wanted.filter(pc.invert(pc.is_in(wanted, known))).to_pylist():
+        hint = suggestion(str(absent), known.to_pylist())
         raise UserError(f"no node has {absent!r} in column {name!r}. {hint}")
     return pc.is_in(values, wanted).to_numpy(zero_copy_only=False)
 
@@ -58,7 +68,7 @@ def select_nodes(network: Network, spec: GraphSpec, key: str) -> Network:
             network = _only(network, given.to_numpy(zero_copy_only=False), f"for lack of {name}")
     for name, rule in spec.keep.items():
         with blaming(f"{key}.keep.{name}"):
-            network = _only(network, _matching(network, name, rule), f"by the filter on {name}")
+            network = _only(network, matching(network, name, rule), f"by the filter on {name}")
     if spec.largest_component:
         network = _only(network, _in_largest_component(network), "outside the largest component")
     return network

@@ -28,7 +28,7 @@ class Partition(TypedDict):
     by_name: NDArray[np.int64]  # Those positions, in the order in which tables list the blocks.
 
 
-def _refuse_look_alikes(labels: Sequence[str], column: str) -> None:
+def refuse_look_alikes(labels: Sequence[str], column: str) -> None:
     """Refuse labels that differ only in case, a final dot or ".0", as these are usually typos."""
     spelling_of: dict[str, str] = {}
     for label in labels:
@@ -57,6 +57,7 @@ class Network:
     family: str | None = None  # The config's entry, if that names many graphs.
     # Whether it is undirected only because its file says nothing and lists no pair both ways.
     direction_is_assumed: bool = False
+    family_attributes: Sequence[pa.Table] = ()  # The `attributes` of each graph of its family.
 
     @property
     def weights(self) -> NDArray[np.float64] | None:
@@ -99,6 +100,20 @@ class Network:
             )
         return values
 
+    def values_in_family(self, name: str) -> pa.Array:
+        """Return the distinct values of a node attribute, here and in the rest of the family.
+
+        One village may lack a caste that others have, and a filter that names it has no typo.
+        """
+        columns = [
+            table.column(position)
+            for table in self.family_attributes or [self.attributes]
+            for position, each in enumerate(table.column_names)
+            if each.lower() == name.lower()
+        ]
+        chunks = [chunk for column in columns for chunk in column.chunks]
+        return pa.chunked_array(chunks, pa.string()).drop_null().unique()
+
     def numbers(self, name: str) -> NDArray[np.float64]:
         """Return a node attribute as numbers. Every node must have one."""
         return parse_numbers(self.column(name), f"column {name!r} of graph {self.name!r}")
@@ -126,7 +141,7 @@ class Network:
         columns = [self.column(name) for name in names]
         for name, values in zip(names, columns, strict=True):
             labels, ranks = rank_labels(values)
-            _refuse_look_alikes(labels.to_pylist(), name)
+            refuse_look_alikes(labels.to_pylist(), name)
             combined = of_node * len(labels) + ranks
             _, first, of_node = np.unique(combined, return_index=True, return_inverse=True)
         order = np.lexsort((first, -np.bincount(of_node)))
