@@ -4,7 +4,7 @@ import pkgutil
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, Protocol
+from typing import Any, Generic, Literal, NamedTuple, Protocol
 
 import pyarrow as pa
 
@@ -46,6 +46,9 @@ __all__ = [
     "Edges",
     "FunctionOptions",
     "Graph",
+    "Hedge",
+    "HedgedSteps",
+    "Hedging",
     "Input",
     "Integer",
     "LabelledGraph",
@@ -59,6 +62,7 @@ __all__ = [
     "RandomStream",
     "Reader",
     "Rows",
+    "Scenario",
     "Seconds",
     "Selection",
     "SettingError",
@@ -168,6 +172,47 @@ class Cell(Generic[SettingsType]):
         return plug_in(key, partial(self._load, given[key]), offered, given["options"])
 
 
+# What one plan for several scenarios maximises: its least share of the best gain, or its mean gain.
+Hedge = Literal["worst", "mean"]
+
+
+class Scenario(NamedTuple, Generic[SettingsType]):
+    """A cell as it would be, if one combination of the uncertain parameters were true.
+
+    The two cells are equal unless `missing_ties` is above 0. Their networks then have independent
+    draws of those ties, so that no plan is scored on invented ties that it has seen.
+    """
+
+    planning: Cell[SettingsType]
+    scoring: Cell[SettingsType]
+
+
+class HedgedSteps(NamedTuple):
+    """The stored steps that return the rows of a cell with scenarios."""
+
+    of_plan: Sequence[Step]  # In their rows, the parameters that scenarios differ in are null.
+    by_scenario: Sequence[Sequence[Step]]  # Their rows have that scenario's parameters.
+
+
+@dataclass(frozen=True)
+class Hedging(Generic[SettingsType]):
+    """How a task makes one plan for all the scenarios of [uncertain].
+
+    The task has a table `scenarios`, and a parameter `hedge: Hedge | None`. The engine sets that
+    to None in a config without scenarios, and otherwise to "worst" if it is not given.
+
+    Attributes:
+        unknowns: The task's parameters that may be uncertain. Those of the graph always may.
+        plan: Takes the cell's network, as it is without any uncertain parameters, and the cell's
+            scenarios. Their networks have the same nodes as that one.
+        implied: Takes a config's [params], and returns the axes that they add to [uncertain].
+    """
+
+    unknowns: Sequence[str]
+    plan: Callable[[Network, Sequence[Scenario[SettingsType]]], HedgedSteps]
+    implied: Callable[[Mapping[str, Any]], dict[str, list[Any]]] = lambda _: {}
+
+
 @dataclass(frozen=True)
 class Task(Generic[SettingsType]):
     """A kind of study. Register it under the entry point group `influence_sweep.tasks`.
@@ -189,6 +234,8 @@ class Task(Generic[SettingsType]):
         takes_summaries: Whether a network may be a block summary, without edges.
         replicates: How many a cell has, where the config does not say.
         sharing: What `sweep share` may copy. Without it, see `sweep.cli.share`.
+        hedging: For a task whose cells make a plan. Without it, a cell with scenarios is run in
+            each, and the engine sums them up.
     """
 
     description: str
@@ -203,6 +250,7 @@ class Task(Generic[SettingsType]):
     takes_summaries: bool = False
     replicates: int = 1
     sharing: Sharing | None = None
+    hedging: Hedging[SettingsType] | None = None
 
     @property
     def all_tables(self) -> dict[str, Table]:

@@ -12,6 +12,7 @@ from sweep.core.errors import UserError
 from sweep.report.results_reader import ResultsReader
 from sweep.results.folder import PROVENANCE, ResultsFolder, write_json
 from sweep.results.table_files import write_table
+from sweep.results.table_spec import SCENARIO
 from sweep.task import Reader, Sharing, with_nulls
 
 _PUBLIC_PROVENANCE = ("format_version", "written", "python", "machine", "packages")
@@ -32,7 +33,8 @@ def _numbers_only(results: ResultsReader) -> Sharing:
         shared = {}
         for name in results.datasets.keys() - {"cells", "failures"}:
             rows = read(name)
-            run = [each for each in ("cell_id", "replicate") if each in rows.column_names]
+            keys = ("cell_id", "replicate", *([SCENARIO] if results.has_scenarios else []))
+            run = [each for each in keys if each in rows.column_names]
             if "cell_id" in run and len(rows.group_by(run).aggregate([])) == len(rows):
                 own = [f for f in rows.schema if f.name not in (*run, *results.parameters)]
                 shared[name] = with_nulls(rows, *(f.name for f in own if not _is_number(f)))
@@ -46,9 +48,15 @@ def _labels(results: ResultsReader, sharing: Sharing) -> dict[str, dict[str, str
     cells = results.read("cells")
     # A cell's id is a hash of its parameters, so guesses at them could be checked against it.
     labels = {"cell_id": {old: f"{n:016x}" for n, old in enumerate(cells["cell_id"].to_pylist())}}
+    settings = cells.select(results.parameters)
+    if results.has_scenarios:  # Where a cell's scenarios differ, `cells` has nulls.
+        others = [
+            results.read(name, None, results.parameters) for name in ("scenarios", "failures")
+        ]
+        settings = pa.concat_tables([settings, *others])
     for name in results.parameters[1:]:
-        if cells[name].type == pa.string():
-            values = cells[name].drop_null().unique().to_pylist()
+        if settings[name].type == pa.string():
+            values = settings[name].drop_null().unique().to_pylist()
             private = [value for value in values if not sharing.is_public(name, value)]
             if private:
                 labels[name] = {old: f"{name} {n}" for n, old in enumerate(private, 1)}
@@ -69,7 +77,7 @@ def _provenance(results: ResultsReader) -> dict[str, Any] | None:
     if not (whole := results.provenance):
         return None
     config = {key: whole["config"][key] for key in ("task", "random_seed", "replicates")}
-    public = {key: whole[key] for key in _PUBLIC_PROVENANCE}
+    public = {key: whole[key] for key in _PUBLIC_PROVENANCE} | {"varied": results.varied}
     return public | {"config_file": "not shared", "config": config, "inputs": {}, "functions": {}}
 
 

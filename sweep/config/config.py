@@ -246,11 +246,36 @@ class Sample(Settings):
     ranges: Annotated[dict[str, Any], Field(min_length=1)]
 
 
+class Uncertain(Settings):
+    """The [uncertain] table. Its own keys are written as those of [grid] are."""
+
+    grid: dict[str, Any]
+    zip: Annotated[list[dict[str, Any]], BeforeValidator(_as_list)] = Field(default_factory=list)
+    sample: Sample | None = None
+
+    @classmethod
+    def of(cls, table: Mapping[str, Any]) -> "Uncertain":
+        inner = {key: table[key] for key in ("zip", "sample") if key in table}
+        own = {key: value for key, value in table.items() if key not in inner}
+        return validate(cls, {"grid": own, **inner})
+
+
 class CellLimits(Settings):
     """The time and memory past which a cell fails."""
 
     seconds: Annotated[Number, Field(gt=0, le=1e8)] | None = None
     memory_gb: Annotated[Number, Field(gt=0, le=1e6)] | None = None
+
+
+def _with_hedge_as_parameter(config: dict[str, Any]) -> dict[str, Any]:
+    """Return the config with a `hedge` at its top, or under [uncertain], moved to [params]."""
+    config = {key: dict(each) if type(each) is dict else each for key, each in config.items()}
+    for table in (config, config.get("uncertain")):
+        if isinstance(table, dict) and isinstance(table.get("hedge"), str):
+            params, hedge = config.setdefault("params", {}), table.pop("hedge")
+            if isinstance(params, dict) and params.setdefault("hedge", hedge) != hedge:
+                raise SettingError("hedge", "is given twice. Keep one.")
+    return config
 
 
 class Config(Settings):
@@ -264,6 +289,7 @@ class Config(Settings):
     grid: dict[str, Any] = Field(default_factory=dict)
     zip: Annotated[list[dict[str, Any]], BeforeValidator(_as_list)] = Field(default_factory=list)
     sample: Sample | None = None
+    uncertain: dict[str, Any] = Field(default_factory=dict)
     cell_limits: CellLimits = Field(default_factory=CellLimits)
 
     @model_validator(mode="before")
@@ -277,12 +303,16 @@ class Config(Settings):
                 raise SettingError("graph", "unknown key. Did you mean 'graphs'?")
             raise SettingError("graphs", "name each graph in a table such as [graphs.friends].")
         tables = {f"graphs.{name}": table for name, table in graphs.items()}
-        tables |= {name: given.get(name) for name in ("params", "grid")}
+        for name, table in tables.items():
+            if isinstance(table, dict) and "missing_ties" in table:
+                problem = "is a parameter. Move it under [params], [grid] or [uncertain]."
+                raise SettingError(f"{name}.missing_ties", problem)
+        tables |= {name: given.get(name) for name in ("params", "grid", "uncertain")}
         for name, table in tables.items():
             for key in ("task", "random_seed", "replicates"):
                 if isinstance(table, dict) and key in table:
                     raise SettingError(f"{name}.{key}", "move it above the first [table].")
-        return given
+        return _with_hedge_as_parameter(given)
 
 
 class ConfigSource(NamedTuple):

@@ -1,4 +1,8 @@
-"""Parameters that change a generated graph: `sbm_draw`, and `sbm_coupling_X_Y` for an entry."""
+"""Parameters that change a graph.
+
+Any graph takes `missing_ties`. A generated one takes `sbm_draw`, and `sbm_coupling_X_Y` for an
+entry of its couplings.
+"""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,8 +16,12 @@ from sweep.core.errors import SettingError, blaming
 from sweep.core.limits import check_memory
 from sweep.core.settings import Integer, Number, Settings, validate
 
-DRAW = "sbm_draw"
-_NAME = re.compile(rf"{DRAW}|sbm_coupling_(\d+)_(\d+)")
+DRAW, MISSING_TIES = "sbm_draw", "missing_ties"
+_TYPES = {
+    DRAW: Annotated[Integer, Field(ge=0)],
+    MISSING_TIES: Annotated[Number, Field(ge=0, lt=1)],
+}
+_NAME = re.compile(rf"{DRAW}|{MISSING_TIES}|sbm_coupling_(\d+)_(\d+)")
 
 
 _HELD_BYTES_PER_NODE, _HELD_BYTES_PER_EDGE = 30, 8
@@ -31,9 +39,14 @@ def graph_columns(names: Iterable[str]) -> list[str]:
 def graph_parameters(names: list[str]) -> type[Settings]:
     """Return a settings class that checks the parameters of these names."""
     fields: dict[str, Any] = {
-        name: Annotated[Integer if name == DRAW else Number, Field(ge=0)] for name in names
+        name: _TYPES.get(name, Annotated[Number, Field(ge=0)]) for name in names
     }
     return create_model("GraphParameters", __base__=Settings, **fields)
+
+
+def of_generator(variant: Mapping[str, Any]) -> dict[str, Any]:
+    """Return those of a graph's parameters that only a generated graph takes."""
+    return {name: value for name, value in variant.items() if name != MISSING_TIES}
 
 
 def varied(spec: GraphSpec, values: Mapping[str, Any]) -> GraphSpec:
@@ -63,7 +76,7 @@ def check_memory_of_draws(
     graphs: Mapping[str, GraphSpec], variants: Sequence[Mapping[str, Any]]
 ) -> None:
     """The driver holds every variant of each generated graph, so refuse more than would fit."""
-    if not (distinct := {tuple(variant.items()) for variant in variants} - {()}):
+    if not (distinct := {tuple(of_generator(variant).items()) for variant in variants} - {()}):
         return
     generated = [
         varied(spec, dict(variant)).sbm
@@ -76,6 +89,6 @@ def check_memory_of_draws(
         for sbm in generated
         if sbm
     )
-    with blaming(next(iter(variants[0]))):
+    with blaming(next(iter(of_generator(variants[0])))):
         what = f"holding {len(generated):,} generated graphs"
         check_memory(needed, what, "Use fewer or smaller ones, or split them between runs.")

@@ -1,25 +1,32 @@
-"""From [params], [grid], [zip] and [sample] to the parameters of each cell."""
+"""From the tables of a config to the parameters of each cell, and of each of its scenarios."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from sweep.config.config import Config, Sample
-from sweep.config.graph_axes import graph_parameters, is_graph_parameter
+from sweep.config.config import Config, Sample, Uncertain
+from sweep.config.graph_axes import graph_parameters, is_graph_parameter, of_generator
 from sweep.config.round_off import cleaned, cleaned_axis
 from sweep.core.errors import SettingError, blaming
-from sweep.core.limits import MAX_RUNS, check_memory
+from sweep.core.limits import MAX_RUNS, MAX_SCENARIOS, check_memory
 from sweep.core.settings import Integer, Number, Settings, SettingsType, validate
 from sweep.core.streams import EngineStream, seed_sequence
 
 _BYTES_PER_RUN = 200  # In the driver, at the least.
 
 Axis = dict[str, list[Any]]  # Parameters that vary together, and their values.
+
+
+class Split(NamedTuple):
+    """Values of parameters, by what they apply to."""
+
+    of_graph: dict[str, Any]
+    of_task: dict[str, Any]
 
 
 class Interval(Settings):
@@ -80,7 +87,7 @@ def _axis(key: str, given: object) -> list[Any] | Range:
     return cleaned_axis(given)
 
 
-def _sampled(sample: Sample, random_seed: int) -> dict[str, list[Any]]:
+def _sampled(sample: Sample, random_seed: int, prefix: str) -> dict[str, list[Any]]:
     """Return the sampled values of each parameter. A larger count keeps those of a smaller."""
     shape = (sample.count, len(sample.ranges))
     if sample.design == "sobol":
@@ -93,15 +100,25 @@ def _sampled(sample: Sample, random_seed: int) -> dict[str, list[Any]]:
         points = np.random.default_rng(stream).random(shape)
     columns = {}
     for name, shares in zip(sorted(sample.ranges), points[: sample.count].T.tolist(), strict=True):
-        interval = _checked(Interval, f"sample.ranges.{name}", sample.ranges[name])
+        interval = _checked(Interval, f"{prefix}sample.ranges.{name}", sample.ranges[name])
         columns[name] = [interval.at(share) for share in shares]
     return columns
+
+
+def _uncertain(config: Config) -> Uncertain:
+    try:
+        return Uncertain.of(config.uncertain)
+    except SettingError as error:
+        raise SettingError(f"uncertain.{error.key}", error.problem) from None
 
 
 def _tables(config: Config) -> dict[str, str]:
     """Return the name of the table that sets each parameter."""
     tables = [("params", config.params), ("grid", config.grid), *(("zip", z) for z in config.zip)]
     tables += [("sample.ranges", config.sample.ranges)] if config.sample else []
+    uncertain = _uncertain(config)
+    tables += [("uncertain", uncertain.grid), *(("uncertain.zip", z) for z in uncertain.zip)]
+    tables += [("uncertain.sample.ranges", uncertain.sample.ranges)] if uncertain.sample else []
     found: dict[str, str] = {}
     for table, values in tables:
         for name in values:
@@ -123,7 +140,7 @@ def naming_the_table(config: Config) -> Iterator[None]:
         yield
     except SettingError as error:
         name = error.key.partition(".")[0]
-        if name in ("graphs", "grid"):
+        if name in ("graphs", "grid", "uncertain"):
             raise
         problem = error.problem
         if isinstance(config.params.get(name), list) and problem.startswith("should be a valid"):
@@ -134,29 +151,51 @@ def naming_the_table(config: Config) -> Iterator[None]:
 def _check_size(runs: int) -> None:
     fix = "Use fewer values or replicates."
     if runs > MAX_RUNS:
-        problem = f"graphs x grid points x replicates is {runs:,}, past the limit of {MAX_RUNS:,}."
+        product = "graphs x grid points x scenarios x replicates"
+        problem = f"{product} is {runs:,}, past the limit of {MAX_RUNS:,}."
         raise SettingError("grid", f"{problem} {fix}")
     with blaming("grid"):
         check_memory(runs * _BYTES_PER_RUN, f"planning {runs:,} runs", fix)
 
 
-def axes(config: Config) -> list[Axis]:
-    """Return the axes of [grid], then of [zip], then of [sample], with ranges written out."""
-    _tables(config)
-    given = [{name: _axis(f"grid.{name}", axis)} for name, axis in config.grid.items()]
-    for table in filter(None, config.zip):
-        given.append({name: _axis(f"zip.{name}", axis) for name, axis in table.items()})
+def _axes(
+    tables: Config | Uncertain, random_seed: int, check_points: Callable[[int], None]
+) -> list[Axis]:
+    """Return the axes of a grid, then of its `zip`, then of its `sample`, with ranges written out.
+
+    `check_points` is given the number of their combinations, before anything large is made.
+    """
+    own, prefix = ("grid", "") if isinstance(tables, Config) else ("uncertain", "uncertain.")
+    given = [{name: _axis(f"{own}.{name}", axis)} for name, axis in tables.grid.items()]
+    for table in filter(None, tables.zip):
+        given.append({name: _axis(f"{prefix}zip.{name}", axis) for name, axis in table.items()})
         if len({*map(len, given[-1].values())}) > 1:
             lengths = ", ".join(f"{name} has {len(axis)}" for name, axis in given[-1].items())
-            raise SettingError("zip", f"needs as many values for each parameter, but {lengths}.")
+            problem = f"needs as many values for each parameter, but {lengths}."
+            raise SettingError(f"{prefix}zip", problem)
     points = math.prod(max(map(len, axis.values())) for axis in given)
-    points *= config.sample.count if config.sample else 1
-    _check_size(len(config.graphs) * points * config.replicates)
+    check_points(points * (tables.sample.count if tables.sample else 1))
     written_out = [
         {name: [*each.values()] if isinstance(each, Range) else each for name, each in axis.items()}
         for axis in given
     ]
-    return written_out + ([_sampled(config.sample, config.random_seed)] if config.sample else [])
+    return written_out + ([_sampled(tables.sample, random_seed, prefix)] if tables.sample else [])
+
+
+def _check_scenarios(count: int) -> None:
+    if count > MAX_SCENARIOS:
+        raise SettingError(
+            "uncertain",
+            f"makes {count:,} scenarios, past the limit of {MAX_SCENARIOS:,}. Use fewer values, or "
+            "cover the ranges with [uncertain.sample].",
+        )
+
+
+def axes(config: Config) -> list[Axis]:
+    """Return the axes of [grid], then of [zip], then of [sample], with ranges written out."""
+    _tables(config)
+    runs_per_point = len(config.graphs) * config.replicates
+    return _axes(config, config.random_seed, lambda points: _check_size(points * runs_per_point))
 
 
 def _combinations(axes: list[Axis], fixed: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -173,44 +212,60 @@ def _combinations(axes: list[Axis], fixed: dict[str, Any]) -> Iterator[dict[str,
 
 
 class Grid:
-    """The points of a config's grid, not yet checked. Axes that change the graph vary slowest."""
+    """The points of a config's grid, not yet checked. Axes that change the graph vary slowest.
+
+    Attributes:
+        scenarios: The values of the uncertain parameters in each. Without any, there are none.
+    """
 
     def __init__(self, config: Config) -> None:
         self._config = config.model_copy(update={"params": cleaned(config.params)})
         self.axes = axes(config)
+        self._uncertain_axes = _axes(_uncertain(config), config.random_seed, _check_scenarios)
+        self.scenarios = [*_combinations(self._uncertain_axes, {})] if self._uncertain_axes else []
+        self.uncertain = [name for axis in self._uncertain_axes for name in axis]
 
     def check_size(self, graphs: int) -> None:
         """Refuse too many runs. Only once the graphs are read is the size of a family known."""
         points = math.prod(len(next(iter(axis.values()))) for axis in self.axes)
-        _check_size(graphs * points * self._config.replicates)
+        _check_size(graphs * points * max(len(self.scenarios), 1) * self._config.replicates)
 
     def values(self) -> Axis:
         """Return all the values that each parameter takes."""
         fixed = {name: [value] for name, value in self._config.params.items()}
-        return fixed | {name: axis[name] for axis in self.axes for name in axis}
+        every_axis = [*self.axes, *self._uncertain_axes]
+        return fixed | {name: axis[name] for axis in every_axis for name in axis}
 
     def graph_parameters(self, model: type[Settings]) -> list[str]:
-        """Return the parameters that change a generated graph, unless the task has one so named."""
+        """Return the parameters that change a graph, unless the task has one so named."""
         given = _tables(self._config)
         return [
             name for name in given if is_graph_parameter(name) and name not in model.model_fields
         ]
 
-    def variants(self, model: type[Settings]) -> list[tuple[dict[str, Any], dict[str, Any]]]:
-        """Return a pair for each graph to draw: its own parameters, and the task's fixed ones."""
-        names = self.graph_parameters(model)
-        if not names:
-            return [({}, self._config.params)]
-        if not any(spec.sbm for spec in self._config.graphs.values()):
-            raise SettingError(names[0], "changes a generated graph, and no graph has `sbm`.")
-        outer, checked = (
-            [axis for axis in self.axes if axis.keys() & names],
-            graph_parameters(names),
-        )
+    def _split(self, points: Iterable[dict[str, Any]], names: list[str]) -> list[Split]:
+        """Return each point's values for the graph's parameters `names`, checked, and the rest."""
+        generated = [*of_generator(dict.fromkeys(names))]
+        if generated and not any(spec.sbm for spec in self._config.graphs.values()):
+            raise SettingError(generated[0], "changes a generated graph, and no graph has `sbm`.")
+        checked = graph_parameters(names)
         return [
-            (dict(validate(checked, {name: fixed.pop(name) for name in names})), fixed)
-            for fixed in _combinations(outer, self._config.params)
+            Split(dict(validate(checked, {name: point.pop(name) for name in names})), point)
+            for point in map(dict, points)
         ]
+
+    def variants(self, model: type[Settings]) -> list[Split]:
+        """Return, for each graph to make, its own parameters and the task's fixed ones."""
+        names = [name for name in self.graph_parameters(model) if name not in self.uncertain]
+        if not names:
+            return [Split({}, self._config.params)]
+        outer = [axis for axis in self.axes if axis.keys() & names]
+        return self._split(_combinations(outer, self._config.params), names)
+
+    def split_scenarios(self, model: type[Settings]) -> list[Split]:
+        """Return, for each scenario, what it says of the graph and of the task."""
+        names = [name for name in self.graph_parameters(model) if name in self.uncertain]
+        return self._split(self.scenarios, names) if self.scenarios else []
 
     def points(self, model: type[Settings], fixed: dict[str, Any]) -> Iterator[dict[str, Any]]:
         """Yield the task's parameters at each point of the axes that leave the graph as it is."""

@@ -7,6 +7,8 @@ from typing import Any
 from sweep.config.config import Config, ConfigSource
 from sweep.core.errors import UserError
 
+_PARAMETER_TABLES = ("params", "grid", "uncertain")
+
 
 def _value(text: str) -> Any:
     """Return the text read as a TOML value, or as it is if that fails."""
@@ -24,7 +26,7 @@ def apply(config: dict[str, Any], assignment: str) -> None:
     """Make one assignment in the config.
 
     A parameter that is named without its table goes to [grid] if it is given a list or a range, and
-    else to [params].
+    else to [params]. Several values for one that is under [uncertain] stay there.
     """
     key, equals, text = assignment.partition("=")
     if not (key.strip() and equals):
@@ -32,9 +34,13 @@ def apply(config: dict[str, Any], assignment: str) -> None:
     path, value = key.strip().split("."), _value(text)
     if path[0] not in Config.known_keys():
         varies = isinstance(value, list) or (isinstance(value, dict) and "from" in value)
-        path.insert(0, "grid" if varies and len(path) == 1 else "params")
-    if path[0] in ("params", "grid") and len(path) == 2:
-        for other in (config.get("params"), config.get("grid")):
+        is_uncertain = isinstance(config.get("uncertain"), dict) and path[0] in config["uncertain"]
+        axes = "uncertain" if is_uncertain and path[0] != "hedge" else "grid"
+        path.insert(0, axes if varies and len(path) == 1 else "params")
+    if path[0] in _PARAMETER_TABLES and len(path) == 2:
+        if path[1] == "hedge":
+            config.pop("hedge", None)
+        for other in map(config.get, _PARAMETER_TABLES):
             if isinstance(other, dict) and other is not config.get(path[0]):
                 other.pop(path[1], None)
     table = config

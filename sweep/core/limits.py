@@ -6,8 +6,9 @@ from sweep.core.errors import UserError
 
 MAX_NODES = 50_000_000
 MAX_EDGES = 500_000_000
-# Of graphs x grid points x replicates.
+# Of graphs x grid points x scenarios x replicates.
 MAX_RUNS = 10_000_000
+MAX_SCENARIOS = 10_000
 _BYTES_PER_NODE, _BYTES_PER_EDGE = 100, 80
 
 

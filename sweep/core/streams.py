@@ -26,6 +26,7 @@ class EngineStream(IntEnum):
     SAMPLED_DESIGN = 1
     USER_TASK = 2
     DRAW_OF_ENSEMBLE = 3
+    MISSING_TIES = 4
 
 
 def seed_sequence(

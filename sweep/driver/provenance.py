@@ -60,6 +60,7 @@ def provenance(plan: Plan, with_axes: bool = True) -> dict[str, Any]:
         "written": datetime.now(UTC).isoformat(timespec="seconds"),
         "config_file": plan.name,
         "config": _config(plan, with_axes),
+        "varied": varying(plan.config),
         "inputs": {
             plan.label(network, {}): {
                 "sha256": network.file_hashes,

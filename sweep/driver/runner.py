@@ -59,10 +59,10 @@ def _overview(plan: Plan, counts: tuple[int, int] | None) -> list[str]:
     cells, state = plan.cell_count, "planned as the run goes"
     if counts:
         state = f"{counts[0]:,} cells stored, {cells - counts[0]:,} to run in {counts[1]:,} steps"
-    return [
-        *lines,
-        f"{plan.config.task}: {cells:,} cells x {plan.config.replicates:,} replicates; {state}",
-    ]
+    size = f"{cells:,} cells"
+    if plan.grid.scenarios:
+        size += f" x {len(plan.grid.scenarios):,} scenarios"
+    return [*lines, f"{plan.config.task}: {size} x {plan.config.replicates:,} replicates; {state}"]
 
 
 def _prepare(config: ConfigSource | Path, out: Location) -> tuple[Plan, ResultsFolder]:

@@ -3,6 +3,7 @@
 import itertools
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,8 @@ from sweep.core.errors import describe_error
 from sweep.core.steps import Step
 from sweep.execution.batch import Failure
 from sweep.planning.plan import Goal, Plan, Window
-from sweep.results import schemas
-from sweep.results.table_spec import PARAMETERS, NodeId, Seconds, Table, arrow_type
+from sweep.results import scenario_cells, schemas
+from sweep.results.table_spec import PARAMETERS, SCENARIO, NodeId, Seconds, Table, arrow_type
 from sweep.storage.store import MemoryStore
 from sweep.task import Reader
 
@@ -153,6 +154,8 @@ def _heads(plan: Plan, goals: Sequence[Goal], parameters: Sequence[Columns]) -> 
             if kind == pa.string():  # A structured value appears as its label.
                 values = [None if value is None else str(value) for value in values]
             columns[name] = pa.array(values, kind)
+    if plan.grid.scenarios:
+        columns[SCENARIO] = pa.array([goal.scenario for goal in goals], pa.int64())
     return pa.table(columns)
 
 
@@ -184,38 +187,44 @@ def _groups(
         t: c for t, spec in specs.items() for c, kind in spec.columns.items() if kind is Seconds
     }
     pieces: dict[str, list[tuple[int, Columns]]] = {name: [] for name in specs}
-    parameters, statuses, costs = [], [], []
-    for position, goal in enumerate(goals):
-        parameters.append(goal.parameters)
+    parts, parameters = list[Goal](), list[Columns]()  # Each has a row of `heads`.
+    first_parts, statuses, costs = [], [], []
+    for goal in goals:
         done = goal.is_planned
         for step in goal.steps:
             done &= step.key in stored
-        for step in goal.steps:
-            rows = codec.decode(stored[step.key]) if step.key in stored else {}
-            if PARAMETERS in rows:
-                parameters[-1] = parameters[-1] | rows.pop(PARAMETERS)
-            for name, columns in rows.items() if done else ():
-                if name in timed:
-                    count, columns = _as_sequences(columns)
-                    columns[timed[name]] = [_cost([step], seconds)] * count
-                pieces[name].append((position, columns))
         failure = None if done else failure_of(goal, failures)
-        if failure:
-            pieces["failures"].append((position, failure._asdict()))
+        first_parts.append(len(parts))
+        for position, part in enumerate(goal.parts or [goal], len(parts)):
+            parts.append(part)
+            parameters.append(part.parameters)
+            for step in part.steps:
+                rows = codec.decode(stored[step.key]) if step.key in stored else {}
+                if PARAMETERS in rows:
+                    parameters[-1] = parameters[-1] | rows.pop(PARAMETERS)
+                for name, columns in rows.items() if done else ():
+                    if name in timed:
+                        count, columns = _as_sequences(columns)
+                        columns[timed[name]] = [_cost([step], seconds)] * count
+                    pieces[name].append((position, columns))
+            if failure and (own_failure := failure_of(part, failures)):
+                pieces["failures"].append((position, own_failure._asdict()))
         statuses.append("done" if done else "failed" if failure else "pending")
         costs.append(_cost(goal.steps, seconds) if done else None)
 
-    heads = _heads(plan, goals, parameters)
+    heads = _heads(plan, parts, parameters)
     of_graphs = heads.select(["graph", *plan.grid.graph_parameters(plan.task.parameters)])
     for name, spec in specs.items():
         if name == "cells":
             continue
         own = pieces.pop(name)
-        groups = _row_groups(spec, own, goals, of_graphs if spec.per_graph else heads)
+        groups = _row_groups(spec, own, parts, of_graphs if spec.per_graph else heads)
         if spec.takes_more_columns:
             yield name, _with_further_columns(spec, groups, own)
         else:
             yield from ((name, group) for group in groups)
+    if plan.grid.scenarios:
+        heads = heads.take(pa.array(first_parts, pa.int64())).drop_columns([SCENARIO])
     cells = heads.append_column("status", pa.array(statuses, pa.string()))
     cells = cells.append_column("seconds", pa.array(costs, pa.float64()))
     yield "cells", cells.take(np.flatnonzero([bool(goal.cell_id) for goal in goals]))
@@ -276,7 +285,7 @@ def _faulty_step(goal: Goal, groups_of: Callable[[Sequence[Goal]], object]) -> S
     """Return the step whose rows do not fit. Other cells may share the goal's other steps."""
     for step in goal.steps:
         try:
-            groups_of([goal._replace(steps=[step])])
+            groups_of([goal._replace(steps=[step], parts=())])
         except _MALFORMED_ROWS:
             return step
     return goal.steps[-1]
@@ -285,8 +294,11 @@ def _faulty_step(goal: Goal, groups_of: Callable[[Sequence[Goal]], object]) -> S
 def compared_rows(plan: Plan, read: Reader) -> Iterator[tuple[str, Iterator[pa.Table]]]:
     """Yield the name and the row groups of each table that compares cells."""
     if specs := {name: spec for name, spec in plan.task.tables.items() if spec.compares_cells}:
+        if by_scenario := plan.grid.scenarios and not plan.task.hedging:
+            read = partial(scenario_cells.read_as_cells, read)
         compared, heads = plan.task.compare(read), read("cells").drop_columns(["status", "seconds"])
         rows = [compared.get(cell_id, {}) for cell_id in heads["cell_id"].to_pylist()]
+        heads = scenario_cells.as_scenarios(heads) if by_scenario else heads
         for name, spec in specs.items():
             pieces = [(position, own[name]) for position, own in enumerate(rows) if name in own]
             yield name, _row_groups(spec, pieces, (), heads)

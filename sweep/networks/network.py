@@ -51,13 +51,15 @@ class Network:
     block_rule: Sequence[str] | Literal["leiden"] | None
     notes: Sequence[str]  # What reading it dropped or assumed.
     file_hashes: Mapping[str, str]
-    variant: Mapping[str, Any] = field(default_factory=dict)  # What a generated graph varies.
+    variant: Mapping[str, Any] = field(default_factory=dict)  # The graph's own parameters.
     # Set if only the blocks are known. The nodes then stand in for people, and have no edges.
     summary: BlockSummary | None = None
     family: str | None = None  # The config's entry, if that names many graphs.
     # Whether it is undirected only because its file says nothing and lists no pair both ways.
     direction_is_assumed: bool = False
     family_attributes: Sequence[pa.Table] = ()  # The `attributes` of each graph of its family.
+    # If `missing_ties` has added ties to this network, the one that it added them to.
+    as_recorded: "Network | None" = None
 
     @property
     def weights(self) -> NDArray[np.float64] | None:

@@ -6,6 +6,13 @@ from sweep.report.charts import Legend, curves, heat_map, panel_chart, set_scale
 from sweep.report.content import Chart, Item, Listing, Section, interval
 from sweep.report.families import featured_graphs, highest_by_graph, pooled
 from sweep.report.reader import Frame, Tables
+from sweep.report.scenarios import (
+    against_best,
+    choices,
+    plans_against_scenarios,
+    safest_first,
+    weightiest_unknown,
+)
 
 __all__ = [
     "Axes",
@@ -16,6 +23,8 @@ __all__ = [
     "Listing",
     "Section",
     "Tables",
+    "against_best",
+    "choices",
     "choose_axes",
     "curves",
     "describe",
@@ -24,8 +33,11 @@ __all__ = [
     "highest_by_graph",
     "interval",
     "panel_chart",
+    "plans_against_scenarios",
     "pooled",
+    "safest_first",
     "set_scale",
     "shorten",
     "spaced",
+    "weightiest_unknown",
 ]

@@ -17,8 +17,11 @@ def answer_of(task: Task[Any] | None, tables: Tables) -> list[Section]:
     """Return the task's answer, or the default one. `task` is None for a user's function."""
     if not tables.has_results:
         return [Section("No results", ["No cell has finished."])]
-    own = task.answer if task else None
-    return [section for section in (own or default.answer)(tables) if section.items]
+    own, seen = task.answer if task else None, tables.as_task_sees_them()
+    sections = [] if seen is tables else default.over_scenarios(tables)
+    if own or not sections:
+        sections += (own or default.answer)(seen)
+    return [section for section in sections if section.items]
 
 
 def _listing_lines(listing: Listing) -> Iterator[str]:

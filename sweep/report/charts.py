@@ -23,7 +23,7 @@ _MOST_MARKERS = 40
 _LARGEST_DRAWN = 1e100  # Squares and axis limits overflow not far beyond.
 _PANEL_INCHES = (3.7, 2.9)
 _CHARACTER_INCHES = 0.075
-_MOST_LABELLED_CELLS = 16
+_MOST_LABELLED_CELLS = 20
 
 
 def shorten(text: str, length: int = 44) -> str:
@@ -265,15 +265,22 @@ def curves(
     ]
 
 
-def heat_map(plot: Any, matrix: Frame, label: str, style: str = ".2g") -> None:
-    """Draw a DataFrame as a heat map. Its index and columns label the two axes."""
-    values = matrix.to_numpy(float)
-    image = plot.imshow(values, cmap="cividis", aspect="auto", interpolation="nearest")
+def heat_map(
+    plot: Any, matrix: Frame, label: str, style: str = ".2g", around_zero: float | None = None
+) -> None:
+    """Draw a DataFrame as a heat map. Its index and columns label the two axes.
+
+    With `around_zero`, losses are red and gains blue, and the colours are fullest at that size.
+    """
+    values, colours = matrix.to_numpy(float), dict[str, Any](cmap="cividis")
+    if around_zero:
+        colours = {"cmap": "RdBu", "vmin": -around_zero, "vmax": around_zero}
+    image = plot.imshow(values, aspect="auto", interpolation="nearest", **colours)
     plot.figure.colorbar(image, ax=plot, label=label)
     plot.grid(False)
     for ticks, names in ((plot.xaxis, matrix.columns), (plot.yaxis, matrix.index)):
         shown = spaced(range(len(names)), 2 * _MOST_LABELLED_CELLS)
-        texts = [shorten(str(names[index]), 32) for index in shown]
+        texts = [shorten(str(names[index]), 48) for index in shown]
         slanted = ticks is plot.xaxis and sum(map(len, texts)) > 30
         tilt = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
         ticks.set_ticks(shown, texts, **tilt)
@@ -281,7 +288,8 @@ def heat_map(plot: Any, matrix: Frame, label: str, style: str = ".2g") -> None:
     if max(values.shape) <= _MOST_LABELLED_CELLS:
         for row, column in np.argwhere(np.isfinite(values)):
             value = values[row, column]
-            colour = "black" if image.norm(value) > 0.55 else "white"
+            is_light = abs(value) < 0.6 * around_zero if around_zero else image.norm(value) > 0.55
+            colour = "black" if is_light else "white"
             plot.text(
                 column, row, f"{value:{style}}", ha="center", va="center", color=colour, size=7
             )

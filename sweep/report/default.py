@@ -11,9 +11,11 @@ from sweep.report.charts import curves
 from sweep.report.content import Item, Listing, Section
 from sweep.report.families import highest_by_graph, pooled
 from sweep.report.reader import Frame, Tables
+from sweep.report.scenarios import choices, weightiest_unknown
+from sweep.results.table_spec import SCENARIO
 
 _MOST_COLUMNS = 8
-_ROWS_LISTED = 20
+_ROWS_LISTED, _CELLS_LISTED = 20, 100
 
 
 def _inner_axis(frame: Frame, columns: list[str]) -> str | None:
@@ -66,7 +68,7 @@ def _results(tables: Tables) -> Iterator[tuple[str, _Results]]:
             continue
         own = [c for c in rows if c not in ("cell_id", "replicate", *tables.parameters)]
         own = [c for c in own if rows[c].dtype != object or rows[c].map(is_scalar).all()]
-        axes = choose_axes(rows.drop_duplicates("cell_id"), tables.parameters)
+        axes = choose_axes(rows.drop_duplicates("cell_id"), tables.varied)
         labelled_by, inner = axes.names, _inner_axis(rows, own)
         if inner:
             axes = _with_inner_axis(rows, axes, inner)
@@ -88,15 +90,49 @@ def answer(tables: Tables) -> list[Section]:
         by_family = [
             item
             for column in found.plotted[:_MOST_COLUMNS]
-            for item in pooled(found.rows, tables.parameters, column, column)
+            for item in pooled(found.rows, tables.varied, column, column)
         ]
         by_graph = [
             item
             for column in found.plotted[:1]
-            for item in highest_by_graph(found.rows, tables.parameters, column, column)
+            for item in highest_by_graph(found.rows, tables.varied, column, column)
         ]
         sections.append(Section(name, [*by_family, listing, *by_graph]))
     return sections
+
+
+def _range_over_scenarios(tables: Tables, rows: Frame, column: str) -> list[Item]:
+    """List each cell's mean of a column over its scenarios, and where it is least and greatest."""
+    rows, listed = rows[rows[column].notna()], []
+    names = choices(tables, rows)
+    for _, own in rows.groupby("cell_id", sort=False):
+        ends = [own.loc[own[column].idxmin()], own.loc[own[column].idxmax()]]
+        least, greatest = ([f"{end[column]:.5g}", describe(end, tables.unknowns)] for end in ends)
+        listed.append([describe(ends[0], names), f"{own[column].mean():.5g}", *least, *greatest])
+    header = ["", "Mean", "Least", "at", "Greatest", "at"]
+    items: list[Item] = [Listing(f"{column}, over the scenarios", header, listed[:_CELLS_LISTED])]
+    if len(listed) > _CELLS_LISTED:
+        items.append(f"The table scenarios has the other {len(listed) - _CELLS_LISTED:,} cells.")
+    if len(tables.unknowns) > 1 and (found := weightiest_unknown(rows, tables.unknowns, column)):
+        items.append(
+            f"The unknown that matters most to {column} is {found.name}: the mean is "
+            f"{found.least:.5g} at {found.least_at}, and {found.greatest:.5g} at "
+            f"{found.greatest_at}."
+        )
+    return items
+
+
+def over_scenarios(tables: Tables) -> list[Section]:
+    """Return the section that sums up the scenarios of a task that makes no plan, if it can."""
+    rows = tables.read("scenarios")
+    own = [*rows.columns[rows.columns.get_loc(SCENARIO) + 1 :]]
+    measured = [c for c in own if not (c.endswith("_se") and c[:-3] in own) and rows[c].count()]
+    items = [
+        item
+        for column in measured[:_MOST_COLUMNS]
+        for item in _range_over_scenarios(tables, rows, column)
+    ]
+    return [Section("Over the scenarios", items)] if items else []
 
 
 def report(tables: Tables) -> list[Section]:

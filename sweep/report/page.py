@@ -38,7 +38,7 @@ _STYLE: dict[Any, Any] = {
 
 def _sections(results: ResultsReader, tables: Tables) -> list[Section]:
     own = results.task.report if results.task else None
-    figures = (own or default.report)(tables) if tables.has_results else []
+    figures = (own or default.report)(tables.as_task_sees_them()) if tables.has_results else []
     return [*answer_of(results.task, tables), *(each for each in figures if each.items)]
 
 

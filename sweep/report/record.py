@@ -6,21 +6,24 @@ from typing import Any
 from sweep.core.cell_labels import describe, shown
 from sweep.report.axes import choose_axes
 from sweep.report.content import Item, Listing, Section
-from sweep.report.reader import Tables
+from sweep.report.reader import Frame, Tables
 
 _MOST_VALUES = 8
 _MOST_ROWS = 20
 
 
-def _values(tables: Tables, name: str) -> str:
-    values = tables.cells[name].dropna().drop_duplicates()
+def _values(settings: Frame, name: str) -> str:
+    values = settings[name].dropna().drop_duplicates()
     if len(values) > _MOST_VALUES:
         return f"{len(values):,} values from {shown(values.min())} to {shown(values.max())}"
     return ", ".join(map(shown, values))
 
 
 def provenance(tables: Tables, record: dict[str, Any] | None) -> Section:
-    used = [[name, values] for name in tables.parameters if (values := _values(tables, name))]
+    settings = tables.cells
+    if tables.has_scenarios and tables.has_results:
+        settings = tables.read("scenarios", tables.parameters)
+    used = [[name, values] for name in tables.parameters if (values := _values(settings, name))]
     items: list[Item] = [Listing("Parameters", ["Name", "Values"], used)]
     if record:
         config = record["config"]
@@ -44,7 +47,9 @@ def failures(tables: Tables) -> Section:
     failed = tables.read("failures")
     if failed.empty:
         return Section("Failures", ["No cell failed."])
-    names = choose_axes(tables.cells, tables.parameters).names
+    names = (
+        tables.varied if tables.has_scenarios else choose_axes(tables.cells, tables.varied).names
+    )
     rows = [
         [len(same), step, error, describe(same.iloc[0], names)]
         for (step, error), same in failed.fillna({"error": ""}).groupby(

@@ -9,6 +9,7 @@ from sweep.planning.registry import find_task, task_names
 from sweep.results.folder import ResultsFolder
 from sweep.results.migration import up_to_date
 from sweep.results.table_files import explaining_damage, snapshot
+from sweep.results.table_spec import SCENARIO
 
 
 class ResultsReader:
@@ -27,6 +28,16 @@ class ResultsReader:
         names = self.datasets["cells"].schema.names
         # The columns that say which cell a row is about: the graph's, then the task's.
         self.parameters: list[str] = names[1 : names.index("status")]
+        self.varied = self._varied()
+        scenarios = self.datasets["scenarios"].schema.names if "scenarios" in self.datasets else []
+        self.has_scenarios = SCENARIO in scenarios and SCENARIO not in self.parameters
+
+    def _varied(self) -> list[str]:
+        """Return `graph` and the parameters on the config's axes, or all if that is not known."""
+        record = self.provenance or {}
+        if (names := record.get("varied")) is None:
+            return self.parameters
+        return [name for name in self.parameters if name == "graph" or name in names]
 
     def read(self, name: str, where: Any = None, columns: list[str] | None = None) -> pa.Table:
         with explaining_damage(self._folder, name):

@@ -9,7 +9,7 @@ import pyarrow.dataset as ds
 from sweep.config.graph_axes import graph_columns
 from sweep.core.settings import Settings
 from sweep.results.table_files import Snapshot
-from sweep.results.table_spec import Table, arrow_type
+from sweep.results.table_spec import SCENARIO, Table, arrow_type
 
 
 def up_to_date(
@@ -25,13 +25,21 @@ def up_to_date(
     parameters = [
         pa.field(name, arrow_type(field.annotation)) for name, field in model.model_fields.items()
     ]
+    # With [uncertain], the engine adds a column, and a table if the task has none so named.
+    added = {name: found.datasets[name] for name in found.datasets.keys() & {"scenarios"}}
+    numbered = [f for each in added.values() for f in each.schema if f.name == SCENARIO]
     tables = {}
     for name, spec in specs.items():
         heads = of_graph if spec.per_graph else [cells.field("cell_id"), *of_graph, *parameters]
         own = [pa.field(column, arrow_type(kind)) for column, kind in spec.columns.items()]
-        schema = pa.schema([*heads, *own])
-        if name in found.datasets:
-            tables[name] = found.datasets[name].replace_schema(schema)
-        else:
-            tables[name] = ds.dataset(schema.empty_table())
-    return tables
+        fields = [*heads, *own]
+        if not (spec.per_graph or name == "cells" or SCENARIO in pa.schema(fields).names):
+            fields = [*heads, *numbered, *own]
+        if name not in found.datasets:
+            tables[name] = ds.dataset(pa.schema(fields).empty_table())
+            continue
+        if spec.takes_more_columns:
+            known = pa.schema(fields).names
+            fields += [each for each in found.datasets[name].schema if each.name not in known]
+        tables[name] = found.datasets[name].replace_schema(pa.schema(fields))
+    return added | tables

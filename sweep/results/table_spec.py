@@ -22,6 +22,10 @@ Rows = dict[str, dict[str, Any]]
 # A name in `Rows` for parameter values that only a step can work out. They fill the cell's columns.
 PARAMETERS = "parameters"
 
+# With [uncertain], the column after the parameters. It numbers a cell's scenarios from 0, and is
+# null in a row that is about all of them, as a plan is.
+SCENARIO = "scenario"
+
 
 @dataclass(frozen=True)
 class Table:

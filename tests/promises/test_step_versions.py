@@ -14,7 +14,7 @@ import pytest
 from step_cases import all_cases
 from support import ROOT
 from sweep.core.steps import KINDS, step
-from sweep.planning import user_task  # noqa: F401 (It defines a step.)
+from sweep.planning import scenarios, user_task  # noqa: F401 (They define steps.)
 from sweep.planning.registry import find_task, task_names
 
 RECORDED = {

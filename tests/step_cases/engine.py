@@ -9,6 +9,14 @@ def engine_cases():
     return {
         "labelled_graph": [{"graph": GRAPH, "nodes": LABELS}],
         "user.task": [called | {"replicate": 1, "random_seed": 4}],
+        "scenario_means": [
+            {
+                "results": [
+                    {"t": {"replicate": n, "y": [n * n]}, "many": {"z": [1, n]}} for n in range(3)
+                ],
+                "skipped": {"t": ["replicate"], "many": []},
+            }
+        ],
         "leiden": each({}, graph=[GRAPH, DIGRAPH]),
         "louvain": each({}, graph=[GRAPH, DIGRAPH]),
         "centrality": [

@@ -45,6 +45,7 @@ def connect(
     into: Stubs | None,
     rng: np.random.Generator,
     rounds: int = ROUNDS,
+    existing: Edges | None = None,
 ) -> Edges:
     """Return the edges that come of joining stubs at random, each to one of the block it wants.
 
@@ -52,13 +53,14 @@ def connect(
     graph is undirected, and `out` holds every stub.
 
     Stubs that would repeat an edge or make a loop try again with each other, for up to `rounds`
-    rounds. Those that cannot be placed, as in a block too small for its degrees, are dropped.
+    rounds. Those that cannot be placed, as in a block too small for its degrees, are dropped. Any
+    `existing` edges are not repeated either, and are among those returned.
     """
     nodes, blocks, directed = len(block_of_node), block_of_node.max() + 1, into is not None
     block_of_node = block_of_node.astype(np.int64)
     stubs = out if into is None else Stubs(*map(np.concatenate, zip(out, into, strict=True)))
     leaving = np.arange(len(stubs.nodes)) < len(out.nodes)
-    codes = np.empty(0, np.int64)  # The edges so far, sorted.
+    codes = existing.codes if existing else np.empty(0, np.int64)  # The edges so far, sorted.
     for attempt in range(rounds):
         if not len(stubs.nodes):
             break

@@ -62,6 +62,8 @@ def default_communities(network: Network) -> str:
 @once_per_plan
 def plan_partition(network: Network) -> Source:
     """Plan the network's `Partition`. Without blocks in the config, it is one block named "all"."""
+    if network.as_recorded:  # A plan by block must mean the same, whichever ties are missing.
+        return plan_partition(network.as_recorded)
     if network.block_rule == "leiden":
         return leiden(graph=network.graph)
     if network.block_rule:
