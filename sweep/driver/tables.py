@@ -17,7 +17,15 @@ from sweep.core.steps import Step
 from sweep.execution.batch import Failure
 from sweep.planning.plan import Goal, Plan, Window
 from sweep.results import scenario_cells, schemas
-from sweep.results.table_spec import PARAMETERS, SCENARIO, NodeId, Seconds, Table, arrow_type
+from sweep.results.table_spec import (
+    PARAMETERS,
+    SCENARIO,
+    NodeId,
+    Seconds,
+    Table,
+    arrow_type,
+    parameter_type,
+)
 from sweep.storage.store import MemoryStore
 from sweep.task import Reader
 
@@ -148,9 +156,11 @@ def _heads(plan: Plan, goals: Sequence[Goal], parameters: Sequence[Columns]) -> 
         "graph": pa.array([network.name for network in networks], pa.string()),
     }
     of_graph = graph_parameters(plan.grid.graph_parameters(model)), [n.variant for n in networks]
+    given = plan.grid.values()
     for settings, rows in (of_graph, (model, parameters)):
         for name, field in settings.model_fields.items():
-            kind, values = arrow_type(field.annotation), [row.get(name) for row in rows]
+            kind = parameter_type(field.annotation, given.get(name, [field.default]))
+            values = [row.get(name) for row in rows]
             if kind == pa.string():  # A structured value appears as its label.
                 values = [None if value is None else str(value) for value in values]
             columns[name] = pa.array(values, kind)

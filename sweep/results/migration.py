@@ -9,7 +9,12 @@ import pyarrow.dataset as ds
 from sweep.config.graph_axes import graph_columns
 from sweep.core.settings import Settings
 from sweep.results.table_files import Snapshot
-from sweep.results.table_spec import SCENARIO, Table, arrow_type
+from sweep.results.table_spec import SCENARIO, Table, arrow_type, parameter_type
+
+
+def _type_of_parameter(name: str, annotation: Any, cells: pa.Schema) -> pa.DataType:
+    was_named = name in cells.names and cells.field(name).type == pa.string()
+    return parameter_type(annotation, ["a name"] if was_named else [])
 
 
 def up_to_date(
@@ -23,7 +28,8 @@ def up_to_date(
     cells = found.datasets["cells"].schema
     of_graph = [cells.field(name) for name in graph_columns(cells.names)]
     parameters = [
-        pa.field(name, arrow_type(field.annotation)) for name, field in model.model_fields.items()
+        pa.field(name, _type_of_parameter(name, field.annotation, cells))
+        for name, field in model.model_fields.items()
     ]
     # With [uncertain], the engine adds a column, and a table if the task has none so named.
     added = {name: found.datasets[name] for name in found.datasets.keys() & {"scenarios"}}

@@ -2,7 +2,7 @@
 
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NewType
 
@@ -41,20 +41,46 @@ class Table:
 _ARROW_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), Seconds: pa.float64()}
 
 
-def arrow_type(annotation: Any) -> pa.DataType:
-    """Return the column type for a Python type. Anything but a number or a boolean is text."""
-    if isinstance(annotation, pa.DataType):
-        return annotation
+def _alternatives(annotation: Any) -> list[Any]:
+    """Return the types that an annotation allows, other than None."""
     origin, parts = typing.get_origin(annotation), typing.get_args(annotation)
     if origin is typing.Annotated:
-        return arrow_type(parts[0])
+        return _alternatives(parts[0])
     if origin in (typing.Union, types.UnionType):
-        kinds = {arrow_type(part) for part in parts if part is not type(None)}
-        if pa.float64() in kinds:
-            kinds.discard(pa.int64())
-        return kinds.pop() if len(kinds) == 1 else pa.string()
+        return [each for part in parts if part is not type(None) for each in _alternatives(part)]
+    return [annotation]
+
+
+def _common_type(alternatives: Iterable[Any]) -> pa.DataType:
+    kinds = {*map(_plain_type, alternatives)}
+    if pa.float64() in kinds:
+        kinds.discard(pa.int64())
+    return kinds.pop() if len(kinds) == 1 else pa.string()
+
+
+def _plain_type(annotation: Any) -> pa.DataType:
+    if isinstance(annotation, pa.DataType):
+        return annotation
     if annotation == list[NodeId]:
         return pa.list_(pa.string())
-    if origin is typing.Literal:
-        return arrow_type(type(parts[0]))
+    if typing.get_origin(annotation) is typing.Literal:
+        return _plain_type(type(typing.get_args(annotation)[0]))
     return _ARROW_TYPES.get(annotation, pa.string())
+
+
+def arrow_type(annotation: Any) -> pa.DataType:
+    """Return the column type for a Python type. Anything but a number or a boolean is text."""
+    return _common_type(_alternatives(annotation))
+
+
+def parameter_type(annotation: Any, values: Iterable[object]) -> pa.DataType:
+    """Return the column type of a parameter that takes these values in a config.
+
+    One that may be a number or a name is a column of numbers, unless the config gives it a name.
+    """
+    alternatives = _alternatives(annotation)
+    numbers = [each for each in alternatives if each in (int, float)]
+    is_number_or_name = numbers and all(each in (int, float, str) for each in alternatives)
+    if is_number_or_name and not any(isinstance(value, str) for value in values):
+        return _common_type(numbers)
+    return arrow_type(annotation)
