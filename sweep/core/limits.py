@@ -1,7 +1,6 @@
 """Limits on size. Input that is past one is refused before any work is tried."""
 
-from pathlib import Path
-
+from sweep.core.allocation import memory_bytes
 from sweep.core.errors import UserError
 
 MAX_NODES = 50_000_000
@@ -10,15 +9,6 @@ MAX_EDGES = 500_000_000
 MAX_RUNS = 10_000_000
 MAX_SCENARIOS = 10_000
 _BYTES_PER_NODE, _BYTES_PER_EDGE = 100, 80
-
-
-def memory_bytes() -> int:
-    """Return the machine's memory, or the container's limit if that is less."""
-    import psutil
-
-    cgroup = Path("/sys/fs/cgroup/memory.max")
-    allowed = cgroup.read_text().strip() if cgroup.is_file() else "max"
-    return min(psutil.virtual_memory().total, int(allowed) if allowed.isdecimal() else 2**63)
 
 
 def check_memory(needed: float, what: str, fix: str) -> None:
