@@ -1,6 +1,7 @@
 """Locks that let one run at a time write to a folder. A run that has died keeps nobody out."""
 
 import contextlib
+import fcntl
 import os
 import secrets
 import threading
@@ -8,13 +9,11 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import filelock
-
 from sweep.core.errors import UserError
 from sweep.storage.directory import Directory
 
 LOCK = ".sweep-lock"
-# S3 has no locks. The writer there renews a lease, and one that stands still has been given up.
+# S3 has no locks, and nor have some shared file systems. The writer there renews a lease.
 RENEWAL_SECONDS = 1.0
 _MISSED_RENEWALS = 10
 
@@ -25,26 +24,44 @@ def _busy(directory: Directory) -> UserError:
     return UserError(f"another run is writing to {directory}. Wait for it.")
 
 
+def _open_lock_file(directory: Directory) -> int:
+    return os.open(Path(directory.path, LOCK), os.O_RDWR | os.O_CREAT, 0o666)
+
+
+def _write_lease(directory: Directory, lease: bytes) -> None:
+    if not directory.is_local:
+        return directory.write_checked(LOCK, lease)
+    # In place, since NFS can go on showing other machines a file that has been replaced. All leases
+    # have one length, so the file need not be emptied first, which would make it look free.
+    with open(_open_lock_file(directory), "wb") as file:
+        file.write(lease)
+
+
 @contextlib.contextmanager
-def _file_lock(directory: Directory) -> Iterator[Check]:
+def _local_lock(directory: Directory) -> Iterator[Check]:
+    """Hold the file system's own lock or, if it has none, a lease."""
     Path(directory.path).mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(Path(directory.path, LOCK))
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise _busy(directory) from None
-    locked = Path(lock.lock_file).stat()
+    with contextlib.ExitStack() as stack:
+        stack.callback(os.close, descriptor := _open_lock_file(directory))
 
-    def check() -> None:
-        with contextlib.suppress(FileNotFoundError):
-            if os.path.samestat(Path(lock.lock_file).stat(), locked):
-                return
-        raise UserError(f"{directory} was deleted or moved during the run. Run it again.")
+        def check() -> None:
+            with contextlib.suppress(FileNotFoundError):
+                if os.path.samestat(Path(directory.path, LOCK).stat(), os.fstat(descriptor)):
+                    return
+            raise UserError(f"{directory} was deleted or moved during the run. Run it again.")
 
-    try:
-        yield check
-    finally:
-        lock.release()
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise _busy(directory) from None
+        except OSError:  # Lustre says ENOSYS, NFS says ENOLCK, and Cray's DVS says 524.
+            stack.close()
+            held = stack.enter_context(_lease(directory))
+        else:
+            # Closing would not release it while a process that this one has forked is alive.
+            stack.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)
+            held = check
+        yield held
 
 
 @contextlib.contextmanager
@@ -52,8 +69,12 @@ def _lease(directory: Directory) -> Iterator[Check]:
     """Hold the lock by rewriting its file every second. One that stands still has been given up."""
     owner, done, lost = secrets.token_hex(16).encode(), threading.Event(), threading.Event()
 
+    renewed_at = 0.0
+
     def renew() -> None:
-        directory.write_checked(LOCK, b"%s %f" % (owner, time.time()))
+        nonlocal renewed_at
+        _write_lease(directory, b"%s %020.6f" % (owner, now := time.time()))
+        renewed_at = now
 
     def still_ours() -> bool:
         if not (directory.read(LOCK) or b"").startswith(owner):
@@ -67,8 +88,10 @@ def _lease(directory: Directory) -> Iterator[Check]:
                     renew()
 
     def check() -> None:
-        if lost.is_set():
-            raise UserError(f"this run stalled, and another has taken over {directory}.")
+        # After a stall, as when a job is suspended, the other thread may not have looked yet.
+        has_stalled = time.time() > renewed_at + RENEWAL_SECONDS * _MISSED_RENEWALS / 2
+        if lost.is_set() or (has_stalled and not still_ours()):
+            raise UserError(f"another run has taken over {directory}, or it has been deleted.")
 
     if seen := directory.read(LOCK):
         for _ in range(_MISSED_RENEWALS):
@@ -93,4 +116,4 @@ def _lease(directory: Directory) -> Iterator[Check]:
 
 def lock(directory: Directory) -> contextlib.AbstractContextManager[Check]:
     """Return a context manager that holds the lock, and gives a function to check that it does."""
-    return _file_lock(directory) if directory.is_local else _lease(directory)
+    return _local_lock(directory) if directory.is_local else _lease(directory)
