@@ -1,5 +1,6 @@
 # A Ray cluster on AWS with spot workers. Put the wheel of influence-sweep, the config and its data
-# in ./study, then:
+# in ./study. Then, from a Python 3.11 that has influence-sweep and the image's version of Ray:
+#   pip list --format=freeze --exclude influence-sweep > study/versions.txt
 #   ray up launcher.yaml
 #   ray exec launcher.yaml --tmux 'cd study && sweep run study.toml --address auto --out s3://my-bucket/study'
 #   ray down launcher.yaml
@@ -37,4 +38,5 @@ file_mounts:
   ~/study: ./study
 
 setup_commands:
-  - pip install ~/study/influence_sweep-*.whl
+  # Pinned, because the driver refuses a node that starts later and gets newer libraries.
+  - pip install --constraint ~/study/versions.txt ~/study/influence_sweep-*.whl

@@ -1,8 +1,10 @@
-# A sweep on Kubernetes, through the KubeRay operator. Replace the image and the bucket, then:
+# A sweep on Kubernetes, through the KubeRay operator, version 1.5.1 or later.
+# Replace the image, its version of Ray and the bucket, then:
 #   kubectl create configmap study --from-file=study.toml
 #   kubectl create secret generic s3-keys --from-env-file=aws.env
 #   kubectl apply -f rayjob.yaml
-# The image needs influence-sweep and ray[default]. Name a large graph by `url` in the config.
+# The image needs influence-sweep and ray[default]. Give it a tag that never moves, because the
+# driver refuses a node with other libraries. Name a large graph by `url` in the config.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
@@ -13,6 +15,7 @@ spec:
   shutdownAfterJobFinishes: true
   rayClusterSpec:
     rayVersion: "2.61.0"
+    enableInTreeAutoscaling: true
     authOptions:
       mode: token
     headGroupSpec:
@@ -22,7 +25,7 @@ spec:
         spec:
           containers:
             - name: head
-              image: my-registry/influence-sweep:latest
+              image: my-registry/influence-sweep:study-1
               envFrom:
                 - secretRef: { name: s3-keys }
               resources:
@@ -34,7 +37,7 @@ spec:
               configMap: { name: study }
     workerGroupSpecs:
       - groupName: workers
-        replicas: 8
+        replicas: 1
         minReplicas: 0
         maxReplicas: 8
         rayStartParams: {}
@@ -42,6 +45,6 @@ spec:
           spec:
             containers:
               - name: worker
-                image: my-registry/influence-sweep:latest
+                image: my-registry/influence-sweep:study-1
                 resources:
                   limits: { cpu: "16", memory: 32Gi }

@@ -121,12 +121,12 @@ class Cluster:
         )
 
     def processes(self, title, hosts=None):
-        """Those whose command line starts with `title`."""
+        """Those whose program or its first arguments have `title` in them."""
         found = []
         for number in hosts or self._hosts:
             for process in self._hosts[number].children(recursive=True):
                 with contextlib.suppress(psutil.Error):
-                    found += [process] * " ".join(process.cmdline()).startswith(title)
+                    found += [process] * (title in " ".join(process.cmdline()[:3]))
         return found
 
     def kill(self, number):

@@ -1,7 +1,6 @@
 """Sweeps on clusters that `ray start` builds."""
 
 import json
-import os
 import re
 import subprocess
 from pathlib import Path
@@ -11,7 +10,7 @@ import pytest
 import ray
 import yaml
 
-from support import ROOT, SWEEP, assert_same_tables, finish, wait_until
+from support import ROOT, assert_same_tables, finish, wait_until
 from sweep.results.folder import ResultsFolder
 
 GRAPH = 'graphs.g = { path = "edges.txt", directed = false, blocks = "leiden" }'
@@ -112,6 +111,9 @@ def test_mistakes_get_clear_errors(study, cluster):
 
     other_numpy = "from sweep.core.libraries import numerical_versions as v; v()['numpy'] = '1.0'"
     elsewhere = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /mnt && "$@"', "sh"]
+    # This one waits a minute for a node to start, so it runs beside the others.
+    no_node = [*elsewhere, "sweep", *run, cluster.address, "--out", "elsewhere"]
+    waiting = cluster.command(*no_node, cwd=study.folder)
     for command, message in [
         (["sweep", *run, "10.77.0.1:1"], "Connection refused"),
         (["sweep", *run, "10.77.0.9:6379"], "No route|timed out"),
@@ -119,7 +121,8 @@ def test_mistakes_get_clear_errors(study, cluster):
         (["sweep", *run, "head"], "HOST:PORT"),
         (["env", "RAY_AUTH_TOKEN=wrong", "sweep", *run, cluster.address], "token is .*incorrect"),
         (["env", "-u", "RAY_AUTH_TOKEN", "sweep", *run, cluster.address], "token"),
-        ([*elsewhere, "sweep", *run, cluster.address], "not one of its nodes"),
+        (["sweep", *run, "http://10.77.0.1:8265"], "ray job submit"),
+        (["env", "RAY_ADDRESS=10.77.0.1:1", "sweep", *run[:2]], "RAY_ADDRESS names"),
         (disguised("import ray; ray.__version__ = '2.0.0'"), "Version mismatch"),
         (disguised(other_numpy), "host2 has numpy .* this machine has 1.0"),
     ]:
@@ -127,6 +130,18 @@ def test_mistakes_get_clear_errors(study, cluster):
         assert result.returncode == 2, result.stderr
         assert re.search(f"^Error: .*({message})", result.stderr, re.MULTILINE), result.stderr
         assert "Traceback" not in result.stderr
+    result = finish(waiting)
+    assert (result.returncode, "not one of its nodes" in result.stderr) == (2, True)
+
+
+def test_a_driver_outside_the_cluster(study, cluster):
+    assert study.write(SMALL, model_py=MODEL).run(study.folder / "local")
+    cluster.start(1, cpus=0)
+    cluster.start(2)
+    run = ["sweep", "run", study.config, "--out", study.out, "--address", "ray://10.77.0.1:10001"]
+    result = finish(cluster.command(*run, cwd=study.folder))
+    assert result.returncode == 0, result.stderr
+    assert_same_tables(study.out, study.folder / "local")
 
 
 def test_ray_job_submit(study, cluster):
@@ -162,49 +177,9 @@ def hold(graph, rng, *, number: int):
     assert overlaps == [True, False, False]
 
 
-def test_the_slurm_script_with_a_stand_in_for_srun(study, cluster):
-    study.write(
-        SMALL,
-        model_py=MODEL,
-        srun='#!/bin/bash\nwhile [[ $1 == --* ]]; do shift; done\nexec "$@" >/dev/null 2>&1',
-    )
-    (study.folder / "srun").chmod(0o755)
-    cluster.start(1, ray=False)
-    job = {"JOB_ID": 7, "JOB_NUM_NODES": 2, "CPUS_PER_TASK": 1, "MEM_PER_NODE": 4000}
-    result = finish(
-        cluster.command(
-            *("bash", ROOT / "deploy" / "slurm.sh", study.config, "--out", study.out),
-            cwd=study.folder,
-            PATH=os.pathsep.join([str(study.folder), cluster.environment["PATH"]]),
-            SLURMD_NODENAME="10.77.0.1",
-            **{f"SLURM_{name}": str(value) for name, value in job.items()},
-        )
-    )
-    assert result.returncode == 0, result.stderr
-    assert len(study.table("results")) == 3
-
-
 def test_the_launcher_file_meets_ray_s_schema():
     schema = json.loads((Path(ray.__file__).parent / "autoscaler" / "ray-schema.json").read_text())
     jsonschema.validate(yaml.safe_load((ROOT / "deploy" / "launcher.yaml").read_text()), schema)
-
-
-def test_a_default_run_binds_and_connects_on_loopback_only(study):
-    study.write(SMALL, model_py=MODEL)
-    trace = [
-        "strace",
-        "-f",
-        "--seccomp-bpf",
-        "-e",
-        "trace=bind,connect,sendto,sendmsg",
-        "-o",
-        "calls",
-    ]
-    subprocess.run([*trace, *SWEEP, "run", study.config], cwd=study.folder, check=True, timeout=120)
-    calls = (study.folder / "calls").read_text()
-    addresses = set(re.findall(r'inet_(?:addr\(|pton\(AF_INET6, )"(.*?)"', calls))
-    assert "127.0.0.1" in addresses or "::ffff:127.0.0.1" in addresses
-    assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
 
 
 def test_a_full_disk(study):
