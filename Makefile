@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test slow-test system-test soak lint installed bench
+.PHONY: demo test slow-test system-test soak lint installed oldest bench
 
 demo: .venv/installed
 	$(BIN)/sweep run configs/quickstart.toml
@@ -12,7 +12,7 @@ test: .venv/installed
 slow-test: .venv/installed
 	$(BIN)/pytest --numprocesses=2 --dist=worksteal -m slow
 
-# These two need root, iproute2, strace and SeaweedFS. They run with loopback as their only network.
+# These two need root, iproute2, strace, SLURM and SeaweedFS. Loopback is their only network.
 ISOLATED := unshare --net sh -c 'ip link set lo up && exec "$$@"' sh
 
 system-test: .venv/installed
@@ -30,6 +30,9 @@ lint: .venv/installed
 
 installed:
 	PYTHON=$(PYTHON) bash .ci/check-installs
+
+oldest:
+	PYTHON=$(PYTHON) bash .ci/check-oldest
 
 bench: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[bench]'

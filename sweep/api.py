@@ -77,7 +77,8 @@ def run(
         config: The file or the dict. In a dict, a graph may be an object that `read_graph` takes,
             and paths are relative to the working folder.
         out: The results folder. The default is results/<config name>.
-        workers: How many CPUs to use. The default is all; 0 runs in this process, without Ray.
+        workers: How many CPUs to use. The default is to start in this process, and to use all once
+            that pays. 0 stays in this process, without Ray.
         address: A running Ray cluster. If this program already runs Ray, that is used and left
             running.
         replace: Whether to give up the tables of a folder that holds another study.

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from sweep.config.graph_axes import graph_columns
 from sweep.core.cell_labels import describe
+from sweep.core.compiling import compiling
 from sweep.core.errors import SettingError, UserError, blaming, examples, suggestion
 from sweep.core.graph import Edges, Graph
 from sweep.core.limits import check_memory
@@ -78,6 +79,7 @@ __all__ = [
     "blaming",
     "check_memory",
     "choice_or_function",
+    "compiling",
     "describe",
     "examples",
     "graph_columns",

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from unittest import mock
+from contextlib import ExitStack
 
 from sweep.execution.ray import session
 
@@ -13,10 +13,8 @@ os.environ |= {
     "RAY_health_check_timeout_ms": "2000",
     "RAY_health_check_failure_threshold": "3",
 }
-with (
-    mock.patch.object(session, "_usable_cpus", return_value=0),
-    session.open_backend(None, None, ()),
-):
+with ExitStack() as stack:
+    session._on_ray(stack, lambda: session._start_local(stack, cpus=0), None, on_cluster=False)
     import ray
     from ray._private.node import Node
     from ray._private.parameter import RayParams

@@ -37,7 +37,7 @@ def run(
     ] = None,
     workers: Annotated[
         int | None,
-        typer.Option(min=0, help="Default: every usable CPU. 0 runs in this process, without Ray."),
+        typer.Option(min=0, help="Default: every usable CPU, once that pays. 0 never starts Ray."),
     ] = None,
     address: Annotated[
         str | None,

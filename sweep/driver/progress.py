@@ -14,6 +14,7 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_
 
 _FAILURES_SHOWN = 10
 _LOG_SECONDS = 10.0
+_LOADING_SECONDS = 1.0  # Kernels that are cached take less than this.
 
 
 class RunProgress:
@@ -21,6 +22,7 @@ class RunProgress:
 
     def __init__(self) -> None:
         self.failures = 0
+        self._has_told_of_compiling = False
         self._logged_at = time.monotonic()
         self._bar = Progress(
             BarColumn(),
@@ -45,16 +47,21 @@ class RunProgress:
             self._bar.stop()
 
     def advanced(self, steps: int, left: int, seconds_left: float | None, share: float) -> None:
-        """Show the progress. The figures are for the `share` of cells planned so far."""
+        """Show the progress. The counts are for the `share` of cells planned so far."""
         done, total = steps - left, round(steps / share)
         eta = "ETA unknown"
         if seconds_left is not None:
-            eta = f"ETA {timedelta(seconds=round(seconds_left * (total - done) / max(left, 1)))}"
+            eta = f"ETA {timedelta(seconds=round(seconds_left))}"
         self._bar.update(self._row, completed=done, total=total, description=eta)
         if not console.is_terminal and time.monotonic() > self._logged_at + _LOG_SECONDS:
             self._logged_at = time.monotonic()
             about = "about " if share < 1 else ""
             console.print(f"{done:,} of {about}{total:,} steps, {eta}")
+
+    def compiled_for(self, seconds: float) -> None:
+        if seconds > _LOADING_SECONDS and not self._has_told_of_compiling:
+            self._has_told_of_compiling = True
+            console.print("Compiling the inner loops. They are kept, so later runs start at once.")
 
     def failed(self, label: str, failure: Failure) -> None:
         """Count a failed cell, and print it if it is among the first few."""

@@ -235,8 +235,14 @@ class RunState:
                 self._flush()
             flushing.do_if_due()
             showing.do_if_due()
-            left, share = scheduler.seconds_left(), self._planned_share()
-            self._progress.advanced(scheduler.admitted, len(unfinished), left, share)
+            self._look_ahead(scheduler)
+
+    def _look_ahead(self, scheduler: Scheduler) -> None:
+        share, backend = self._planned_share(), scheduler.backend
+        backend.foresee(outlook := scheduler.outlook(share))
+        seconds = outlook.seconds and outlook.seconds / backend.workers
+        self._progress.advanced(scheduler.admitted, len(scheduler.unmet_needs), seconds, share)
+        self._progress.compiled_for(scheduler.compiling_seconds)
 
     def _planned_share(self) -> float:
         return sum(each.cells for each in self._planned) / self._plan.cell_count

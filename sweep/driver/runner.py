@@ -177,9 +177,8 @@ def run(
         _begin(plan, store, state)
         with ThreadPoolExecutor(1) as writer, progress, ExitStack() as ray:
             try:
-                state.compute(
-                    lambda: ray.enter_context(open_backend(workers, address, plan.packages))
-                )
+                backend = open_backend(workers, address, plan.packages, console.print)
+                state.compute(lambda: ray.enter_context(backend))
             except KeyboardInterrupt:
                 console.print("Stopping. Finished work is stored: run the same command to resume.")
                 raise

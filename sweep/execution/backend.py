@@ -9,6 +9,7 @@ from sweep.core.graph import Edges
 from sweep.execution.batch import Batch, Outcome, run_batch
 
 _USUAL_GC_THRESHOLD = 700  # Python's own. The driver collects far more rarely.
+COLLECT_SECONDS = 0.2
 
 
 class Cause(Enum):
@@ -29,11 +30,22 @@ class Mishap(NamedTuple):
     details: str
 
 
+class Outlook(NamedTuple):
+    """The work that is left of a run."""
+
+    seconds: float | None  # On one worker. None while most of it is of kinds that have not run.
+    waiting: int  # How many calls could start now.
+
+
 class Backend(Protocol):
     """Runs batches. A *handle* stands for a value that workers can read, until it is dropped."""
 
     @property
     def workers(self) -> int: ...
+
+    def foresee(self, outlook: Outlook) -> None:
+        """Take on more workers, if that is possible and the work that is left repays it."""
+        return
 
     def hold(self, value: Any) -> Any:
         """Make a value available to the workers, and return a handle on it."""
@@ -51,7 +63,17 @@ class Backend(Protocol):
         """Return the outcome of each batch that has finished, after a short wait at most."""
 
 
-class InlineBackend:
+def run_here(batch: Batch, held: Sequence[Any]) -> tuple[Outcome, Any]:
+    """Run a batch in the driver's process, with garbage collected as usual."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(min(thresholds[0], _USUAL_GC_THRESHOLD))
+    try:
+        return run_batch(batch, held, expendable=False)
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+class InlineBackend(Backend):
     """Runs each batch at once, in this process."""
 
     workers = 1
@@ -69,12 +91,7 @@ class InlineBackend:
         return not in_flight
 
     def submit(self, batch: Batch, handles: Sequence[Any], memory: float) -> tuple[Any, Any]:
-        thresholds = gc.get_threshold()
-        gc.set_threshold(min(thresholds[0], _USUAL_GC_THRESHOLD))
-        try:
-            self._outcome, value = run_batch(batch, handles, expendable=False)
-        finally:
-            gc.set_threshold(*thresholds)
+        self._outcome, value = run_here(batch, handles)
         return object(), value
 
     def collect(self, tickets: Sequence[Any]) -> dict[Any, Outcome | Mishap]:

@@ -1,7 +1,6 @@
 """A batch of steps of one kind, and how a worker runs it."""
 
 import sys
-import time
 import traceback
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 
 from threadpoolctl import ThreadpoolController
 
-from sweep.core import codec, pausing
+from sweep.core import codec, compiling, pausing
 from sweep.core.errors import describe_error
 from sweep.core.steps import StepKind, unpack_arguments
 from sweep.execution.time_limit import OutOfTime, time_limit
@@ -68,6 +67,7 @@ class Report(NamedTuple):
 class Outcome(NamedTuple):
     reports: list[Report]  # On the calls that there was time for.
     observed: Mapping[str, Observations] = {}  # What users' functions read, by the trace's name.
+    compiling_seconds: float = 0.0  # These are in no report.
 
 
 def _evaluate(kind: StepKind, call: Call, values: Mapping[bytes, Any]) -> list[Any]:
@@ -135,12 +135,14 @@ def run_batch(batch: Batch, held: Sequence[Any], expendable: bool) -> tuple[Outc
     value = None
     # Sums in BLAS depend on its number of threads, and results must not.
     with _thread_pools(len(sys.modules)).limit(limits=1), pausing.after(batch.pause_seconds):
-        began = now = time.perf_counter()
+        compiled_before = compiling.seconds_so_far()
+        began = now = compiling.clock_without()
         for call in batch.calls:
             results, value = _attempt_in_time(batch.kind, call, values, expendable)
-            before, now = now, time.perf_counter()
+            before, now = now, compiling.clock_without()
             reports.append(Report(now - before, results))
             if now - began > batch.max_seconds:
                 break
     functions = [each for each in held if isinstance(each, UserFunction)]
-    return Outcome(reports, {each.trace_name: each.observations for each in functions}), value
+    observed = {each.trace_name: each.observations for each in functions}
+    return Outcome(reports, observed, compiling.seconds_so_far() - compiled_before), value

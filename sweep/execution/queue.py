@@ -31,6 +31,10 @@ class ReadyQueue:
     def __bool__(self) -> bool:
         return bool(self._calls or self._retries)
 
+    def waiting(self) -> int:
+        """Return the number of calls that are ready."""
+        return sum(map(len, [*self._calls.values(), *self._retries]))
+
     def expect(self, steps: Sequence[Step]) -> None:
         """Learn that these steps will come, so that others can wait to share their calls."""
         self._expected.update((step.kind, step.shared) for step in steps if step.kind.lanes)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sweep.config.config import CellLimits
 from sweep.core.errors import UserError
 from sweep.core.steps import Step, StepKind, upstream
-from sweep.execution.backend import Backend, Cause, Mishap
+from sweep.execution.backend import Backend, Cause, Mishap, Outlook
 from sweep.execution.batch import Batch, Call, Checkpoint, Failure, Report
 from sweep.execution.queue import Lanes, ReadyQueue, batch_seconds
 from sweep.execution.time_limit import GRACE_SECONDS
@@ -61,6 +61,7 @@ class Scheduler:
         self._server_deaths = Counter[bytes]()  # By graph.
         self._paused_seconds: dict[bytes, float] = {}  # Of the time limit, when it paused.
         self.admitted = 0
+        self.compiling_seconds = 0.0  # The most that any batch has spent on that.
 
     @cached_property
     def backend(self) -> Backend:
@@ -109,6 +110,7 @@ class Scheduler:
                 for trace_name, observations in outcome.observed.items():
                     self._ledger.record(trace_name, observations)
                 self._receive(flight, outcome.reports)
+                self.compiling_seconds = max(self.compiling_seconds, outcome.compiling_seconds)
         if self.backend.workers > 1:  # Then workers need not wait for the disk.
             self._submit_ready()
 
@@ -266,10 +268,12 @@ class Scheduler:
         self._left[step.kind] -= 1
         self._values.release(step)
 
-    def seconds_left(self) -> float | None:
-        """Estimate the time left, from each kind's recent cost. None while most is unmeasured."""
+    def outlook(self, planned_share: float = 1.0) -> Outlook:
+        """Estimate the work left from each kind's recent cost, if this share has been admitted."""
         costs = self._queue.seconds_per_step
         measured = {kind: count for kind, count in self._left.items() if kind in costs}
-        if 2 * sum(measured.values()) <= self._left.total():
-            return None
-        return sum(costs[kind] * count for kind, count in measured.items()) / self.backend.workers
+        seconds = None
+        if 2 * sum(measured.values()) > (left := self._left.total()):
+            unplanned = self.admitted / planned_share - self.admitted
+            seconds = (1 + unplanned / left) * sum(costs[kind] * n for kind, n in measured.items())
+        return Outlook(seconds, self._queue.waiting())

@@ -30,11 +30,16 @@ def _alarm(seconds: float) -> Iterator[None]:
         signal.signal(signal.SIGALRM, earlier)
 
 
+def interrupt(thread: threading.Thread, error: type[BaseException]) -> None:
+    """Raise an error in another thread, when that next runs Python code."""
+    target = ctypes.c_ulong(thread.ident or 0)
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(target, ctypes.py_object(error))
+
+
 @contextmanager
 def _timer(seconds: float) -> Iterator[None]:
-    """Only the main thread gets signals. Another is stopped when it next runs Python code."""
-    target = (ctypes.c_ulong(threading.get_ident()), ctypes.py_object(OutOfTime))
-    timer = threading.Timer(seconds, ctypes.pythonapi.PyThreadState_SetAsyncExc, target)
+    """Stand in for the alarm, since only the main thread gets signals."""
+    timer = threading.Timer(seconds, interrupt, (threading.current_thread(), OutOfTime))
     timer.start()
     try:
         yield
@@ -49,11 +54,11 @@ def time_limit(seconds: float, expendable: bool) -> Iterator[None]:
 
     An `expendable` process is ended if that has not stopped the code soon afterwards.
     """
-    interrupt = _alarm if threading.current_thread() is threading.main_thread() else _timer
+    stopping = _alarm if threading.current_thread() is threading.main_thread() else _timer
     try:
         if expendable:
             faulthandler.dump_traceback_later(max(seconds, 0) + GRACE_SECONDS, exit=True, file=2)
-        with interrupt(max(seconds, 1e-6)):
+        with stopping(max(seconds, 1e-6)):
             yield
     finally:
         if expendable:

@@ -152,8 +152,10 @@ def test_faults_on_a_cluster_change_no_table(study):
 
     try:
         address, settings = json.loads(cluster.stdout.readline())
-        first = add_node()
         run = study.start_run(out=remote, RAY_ADDRESS=address, **settings)
+        # All nodes are on one machine here, and the driver must join through the head.
+        wait_until(lambda: titled("ray::Whereabout"), run)
+        first = add_node()
         after(35)
         for victim in titled("ray::run_") + titled("ray::GraphS"):
             victim.kill()

@@ -1,29 +1,32 @@
-"""Joining a running Ray cluster. Ray itself would take a minute over some mistakes, or crash."""
+"""Joining a running Ray cluster, after checking for mistakes over which Ray would hang or crash."""
 
 import importlib
 import logging
 import os
 import shutil
 import socket
+import sys
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
-from unittest import mock
 from urllib.parse import urlsplit
 
+import psutil
 import ray
 
-from sweep.core.errors import UserError
+from sweep.core.environment import environment
 from sweep.core.installed import EXAMPLES
 from sweep.execution.ray.job import job_environment
 
 _CONNECT_SECONDS = 5.0
+_NODE_SECONDS = 60.0  # A busy machine can take this long to start its node.
 _GRPC_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 
 
 def _check_reachable(address: str) -> None:
     parts = urlsplit(address if "://" in address else f"//{address}")
+    if parts.scheme in ("http", "https"):
+        raise ValueError("a web address is for `ray job submit`. Give the head node as HOST:PORT")
     if parts.scheme not in ("", "ray") or not (parts.hostname and (parts.port or parts.scheme)):
         raise ValueError("give the head node as HOST:PORT, as `ray start --head` prints it")
     with socket.create_connection((parts.hostname, parts.port or 10001), _CONNECT_SECONDS) as link:
@@ -32,22 +35,27 @@ def _check_reachable(address: str) -> None:
             raise ValueError("that port is a web server, such as the dashboard. Try 6379")
 
 
-def _check_this_is_a_node(address: str) -> None:
-    worker: Any = ray._private.worker
-    worker.ensure_token_if_auth_enabled(create_token_if_missing=False)
-    raylet: Any = ray._raylet
-    client, deadline = raylet.GcsClient(address=address), time.monotonic() + _CONNECT_SECONDS
-    # A node that has only just been started takes a moment to register.
-    while not any(
-        Path(node.raylet_socket_name).exists()
-        for node in client.get_all_node_info(timeout=_CONNECT_SECONDS).values()
-    ):
-        time.sleep(0.2)
-        if time.monotonic() < deadline:
-            continue
-        raise ValueError(
-            "this machine is not one of its nodes. Run the sweep on one, or use `ray job submit`"
-        )
+def _runs_a_node() -> bool:
+    """Return whether this machine has a raylet, the process through which a driver joins."""
+    return any(
+        word.startswith("--raylet_socket_name=") and os.access(word.partition("=")[2], os.W_OK)
+        for process in psutil.process_iter(["cmdline"])
+        for word in process.info["cmdline"] or ()
+    )
+
+
+def _await_node() -> None:
+    if _runs_a_node():
+        return
+    print("This machine runs no node of Ray. Waiting a minute for one to start.", file=sys.stderr)
+    deadline = time.monotonic() + _NODE_SECONDS
+    while not _runs_a_node():
+        if time.monotonic() > deadline:
+            raise ValueError(
+                "this machine is not one of its nodes. Run the sweep on one, or use "
+                "`ray job submit`"
+            )
+        time.sleep(0.5)
 
 
 def copy_code(packages: Iterable[str], staging: Path) -> list[str]:
@@ -76,15 +84,11 @@ def copy_code(packages: Iterable[str], staging: Path) -> list[str]:
 
 def join(address: str, packages: Iterable[str], staging: Path) -> None:
     """Connect to the cluster, and send it the code of these `packages` by way of `staging`."""
-    try:
-        if address != "auto":
-            _check_reachable(address)
-        if address != "auto" and "://" not in address:
-            _check_this_is_a_node(address)
-        # Or Ray refuses to add our modules to those of a submitted job.
-        with mock.patch.dict(os.environ, RAY_OVERRIDE_JOB_RUNTIME_ENV="1"):
-            ours = copy_code(packages, staging)
-            code = {"py_modules": [*job_environment().get("py_modules", ()), *ours]}
-            ray.init(address, runtime_env=code, logging_level=logging.ERROR)
-    except (OSError, ValueError, RuntimeError, ImportError, ray.exceptions.RayError) as error:
-        raise UserError(f"cannot use the Ray cluster at {address}: {error}") from None
+    if address != "auto":
+        _check_reachable(address)
+    if address != "auto" and "://" not in address:
+        _await_node()
+    code = {"py_modules": [*job_environment().get("py_modules", ()), *copy_code(packages, staging)]}
+    # Or Ray refuses to add our modules to those of a submitted job.
+    with environment({"RAY_OVERRIDE_JOB_RUNTIME_ENV": "1"}):
+        ray.init(address, runtime_env=code, logging_level=logging.ERROR)

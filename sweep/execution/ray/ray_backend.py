@@ -15,10 +15,11 @@ from sweep.core.errors import UserError
 from sweep.core.graph import Edges
 from sweep.core.interpreter import FIXED_HASHES
 from sweep.core.libraries import numerical_versions
-from sweep.execution.backend import Cause, Mishap
+from sweep.execution.backend import COLLECT_SECONDS, Backend, Cause, Mishap
 from sweep.execution.batch import Batch, Outcome
 from sweep.execution.ray.graph_server import GraphServer
-from sweep.execution.ray.remote import run_locally, run_on_cluster, whereabouts
+from sweep.execution.ray.remote import run_locally, run_on_cluster
+from sweep.execution.ray.whereabouts import Whereabouts
 
 # One batch runs while the next waits, so that a worker never waits for the driver.
 _BATCHES_PER_WORKER = 2
@@ -26,6 +27,7 @@ _RECOUNT_SECONDS = 2.0
 # An ensemble has hundreds of graphs, and a process for each would take longer than its cells.
 _WORKERS_PER_SERVER = 16
 _NEGLIGIBLE_BYTES = 2**27
+_NODE_LABEL = "ray.io/node-id"
 
 
 def _mishap(error: Exception) -> Mishap:
@@ -48,7 +50,7 @@ def _mishap(error: Exception) -> Mishap:
     return Mishap(kind, summary, str(error))
 
 
-class RayBackend:
+class RayBackend(Backend):
     def __init__(self, max_workers: int | None, on_cluster: bool) -> None:
         self._max_workers, self._on_cluster = max_workers, on_cluster
         self._names: dict[Any, bytes] = {}  # By ticket, on a cluster.
@@ -62,6 +64,13 @@ class RayBackend:
         self._graph_server: Any = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=1)(
             GraphServer
         )
+        if on_cluster:
+            self._whereabouts_name = f"influence-sweep-{secrets.token_hex(8)}"
+            actor: Any = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(Whereabouts)
+            beside_driver = {_NODE_LABEL: ray.get_runtime_context().get_node_id()}
+            self._whereabouts = actor.options(
+                name=self._whereabouts_name, label_selector=beside_driver
+            ).remote()
 
     @property
     def workers(self) -> int:
@@ -99,7 +108,7 @@ class RayBackend:
             # The scheduler retries, because it can tell a lost node from a step that crashes.
             options: dict[str, Any] = {"num_returns": 2, "max_retries": 0, "memory": memory or None}
             if self._just_died:  # Or Ray can go on offering it new batches for a minute or more.
-                options["label_selector"] = {"ray.io/node-id": f"!in({','.join(self._just_died)})"}
+                options["label_selector"] = {_NODE_LABEL: f"!in({','.join(self._just_died)})"}
             if self._on_cluster:  # Our own Ray has it from the start.
                 options["runtime_env"] = {"env_vars": FIXED_HASHES}
             function: Any = run_on_cluster if self._on_cluster else run_locally
@@ -107,7 +116,9 @@ class RayBackend:
         if not self._on_cluster:
             return self._by_memory[memory].remote(batch, *handles)
         name = secrets.token_bytes(16)
-        ticket, value = self._by_memory[memory].remote(numerical_versions(), name, batch, *handles)
+        ticket, value = self._by_memory[memory].remote(
+            numerical_versions(), self._whereabouts_name, name, batch, *handles
+        )
         self._names[ticket] = name
         return ticket, value
 
@@ -117,15 +128,16 @@ class RayBackend:
         Ray waits minutes for a batch on a node that went silent, even once it calls that node dead.
         """
         self._has_lost_a_node, stranded = False, {}
+        nodes = ray.get(self._whereabouts.nodes.remote())
         for ticket, name in self._names.items():
-            if (node := whereabouts(name)) not in self._alive:
+            if (node := nodes.get(name)) not in self._alive:
                 ray.cancel(ticket)
                 cause = Cause.NODE_DIED if node else Cause.NOT_STARTED
                 stranded[ticket] = Mishap(cause, "NodeDiedError: its node died", f"Node {node}")
         return stranded
 
     def collect(self, tickets: Sequence[Any]) -> dict[Any, Outcome | Mishap]:
-        ray.wait(list(tickets), timeout=0.2)
+        ray.wait(list(tickets), timeout=COLLECT_SECONDS)
         finished, _ = ray.wait(list(tickets), num_returns=len(tickets), timeout=0)
         outcomes: dict[Any, Outcome | Mishap] = {}
         for ticket in finished:

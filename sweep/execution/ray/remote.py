@@ -1,42 +1,39 @@
 """What a Ray worker runs."""
 
+import os
 import socket
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import ray
-from ray.experimental import internal_kv
 
 from sweep.core.errors import UserError
 from sweep.core.libraries import numerical_versions
 from sweep.execution.batch import Batch, Outcome, run_batch
 
-_NAMESPACE = b"influence-sweep"
 
-
-def whereabouts(name: bytes) -> str | None:
-    """Return the node on which the batch of this name is running, or None."""
-    node = internal_kv._internal_kv_get(name, namespace=_NAMESPACE)
-    return node.decode() if node else None
+@lru_cache(maxsize=1)
+def _actor_named(name: str) -> Any:
+    """A name travels with each batch, because a handle would cost the driver more to send."""
+    return ray.get_actor(name)
 
 
 def run_on_cluster(
-    expected: Mapping[str, str], name: bytes, batch: Batch, *held: Any
+    expected: Mapping[str, str], whereabouts: str, name: bytes, batch: Batch, *held: Any
 ) -> tuple[Outcome, Any]:
-    """Check this node's libraries, and run a batch while recording that it runs here."""
+    """Check this node's libraries, tell the actor `whereabouts` of the batch, and run it."""
     for package, version in expected.items():
         if (installed := numerical_versions()[package]) != version:
             raise UserError(
                 f"node {socket.gethostname()} has {package} {installed}, and this "
                 f"machine has {version}. Install the same versions everywhere."
             )
-    node = ray.get_runtime_context().get_node_id()
-    internal_kv._internal_kv_put(name, node.encode(), namespace=_NAMESPACE)
-    try:
-        return run_locally(batch, *held)
-    finally:
-        internal_kv._internal_kv_del(name, namespace=_NAMESPACE)
+    here = ray.get_runtime_context()
+    _actor_named(whereabouts).note.remote(here.get_worker_id(), name, here.get_node_id())
+    return run_locally(batch, *held)
 
 
 def run_locally(batch: Batch, *held: Any) -> tuple[Outcome, Any]:
+    os.environ.setdefault("NUMBA_NUM_THREADS", "1")  # Or numba takes every core in every worker.
     return run_batch(batch, held, expendable=True)

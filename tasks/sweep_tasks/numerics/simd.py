@@ -34,6 +34,8 @@ from numba.core.typing import Signature
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
 
+from sweep.task import compiling
+
 _SOURCE_DIGEST = zlib.crc32(Path(__file__).read_bytes())
 _INDEX = ir.IntType(32)
 
@@ -51,7 +53,11 @@ def kernel(signature: Signature, *variant: int) -> Callable[[Any], Any]:
     def compile_function(function: Any) -> Any:
         # numba names its cache after the function and watches only the function's own file.
         function.__qualname__ = "_".join(map(str, [function.__name__, *variant, _SOURCE_DIGEST]))
-        return numba.njit(signature, cache=True, nogil=True, error_model="numpy")(function)
+        compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+        with compiling(Path(compiled.stats.cache_path, f"{function.__qualname__}.lock")):
+            compiled.compile(signature)
+        compiled.disable_compile()
+        return compiled
 
     return compile_function
 
