@@ -49,6 +49,17 @@ def magnetisation(graph: Any, **parameters: Any) -> Magnetisation:
     return Magnetisation(*row[list(Magnetisation._fields)])
 
 
+class Fit(NamedTuple):
+    estimates: "DataFrame"  # As the table `estimates`.
+    check: "Series"  # The cell's row of the table `fits`.
+
+
+def fit(graph: Any, **parameters: Any) -> Fit:
+    """Return beta and the fields, estimated from the node columns `observed` and `fields`."""
+    tables = tables_of_one_cell("ising.fit", graph, parameters)
+    return Fit(tables["estimates"], tables["fits"].iloc[0])
+
+
 class Phase(NamedTuple):
     states: "DataFrame"  # As the table `states`.
     blocks: "DataFrame"  # As the table `state_blocks`.

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -177,6 +177,7 @@ def curves(
     *,
     y_label: str | None = None,
     x_label: str | None = None,
+    words: Mapping[str, str] | None = None,
     log_y: bool = False,
     log_x: bool | None = None,
     level: float | None = None,
@@ -184,8 +185,10 @@ def curves(
 ) -> list[Chart]:
     """Return charts of the column `y` against `axes.x`, with bars from the column `error`.
 
-    A grey line marks `level`. Without an x, each series is one dot.
+    A grey line marks `level`. Without an x, each series is one dot. `words` has the labels of
+    axes by column, for those that are not given their own.
     """
+    words = words or {}
     if frame.empty:
         return []
     frame, about_families = merged_for_curves(frame, axes)
@@ -206,7 +209,7 @@ def curves(
         return describe(rows.iloc[0], axes.series, bare)
 
     names = [*map(name_of, _groups(points, axes.series))]
-    value_label = shorten(y_label or y, 40)
+    value_label = shorten(y_label or words.get(y, y), 40)
 
     def dots(plot: Any, rows: Frame, legend: Legend) -> None:
         own = [shorten(name_of(each), 36) for each in _groups(rows, axes.series)]
@@ -239,7 +242,7 @@ def curves(
                     )
             if level is not None:
                 plot.axhline(level, color="0.6", linewidth=0.8, zorder=0)
-            plot.set(xlabel=shorten(x_label or x), ylabel=value_label)
+            plot.set(xlabel=shorten(x_label or words.get(x, x)), ylabel=value_label)
             plot.locator_params("x", nbins=6, integer=points[x].dtype.kind in "iu")
             set_scale(plot, "x", points[x].to_numpy(float), log_x)
             set_scale(plot, "y", rows._y.to_numpy(float), log_y)

@@ -14,6 +14,7 @@ from sweep.report.reader import Frame, Tables
 
 _LEVELS = 4  # A number with many values, as from [uncertain.sample], is cut into this many ranges.
 _MOST_LEVELS = 8
+_HARM_ERRORS = 3.0  # More than two, because one of many scenarios is likely to be unlucky.
 _MOST_PLANS, _MOST_SCENARIOS = 20, 16
 
 
@@ -21,6 +22,24 @@ def choices(tables: Tables, rows: Frame) -> list[str]:
     """Return the parameters that the config varied between these rows, less the uncertain ones."""
     names = [name for name in tables.varied if name not in tables.unknowns]
     return [name for name in names if rows[name].nunique(dropna=False) > 1]
+
+
+def assumed_values(rows: Frame, names: Sequence[str]) -> str:
+    """Return a clause such as "g is 1, and p is 0.1 or 0.2". It leaves out what does not apply."""
+    clauses = []
+    for name in names:
+        values = rows[name].dropna().drop_duplicates()
+        if len(values) > _MOST_LEVELS and pd.api.types.is_any_real_numeric_dtype(values):
+            clauses.append(f"{name} is from {shown(values.min())} to {shown(values.max())}")
+        elif len(values):
+            clauses.append(f"{name} is {_listed([*map(shown, values)], ' or ')}")
+    return _listed(clauses, ", and ", "; " if any("," in each for each in clauses) else ", ")
+
+
+def _listed(items: Sequence[str], before_last: str, between: str = ", ") -> str:
+    if len(items) < 2:
+        return "".join(items)
+    return between.join(items[:-1]) + before_last.replace(", ", between) + items[-1]
 
 
 class Influence(NamedTuple):
@@ -68,13 +87,21 @@ def against_best(rows: Frame, unknowns: Sequence[str]) -> Frame:
     return rows.assign(attainable=attainable, kept=rows.gain / attainable)
 
 
+def does_harm(rows: Frame) -> Frame:
+    """Return whether each row's gain is clearly below 0."""
+    return rows.gain < -_HARM_ERRORS * rows.gain_se.astype(float).fillna(0)
+
+
 def safest_first(rows: Frame) -> list[str]:
     """Return the ids of the cells in order of merit, from rows that `against_best` returned.
 
     That is by least `kept` and then by mean gain, or by mean gain alone if no hedge is "worst".
+    Under that hedge, a cell that clearly does harm somewhere comes after all that do not.
     """
-    merits = rows.groupby("cell_id", sort=False).agg(least=("kept", "min"), mean=("gain", "mean"))
-    order = ["least", "mean"] if rows.hedge.eq("worst").any() else ["mean"]
+    is_safe = ~does_harm(rows) if "gain_se" in rows else True
+    merits = rows.assign(is_safe=is_safe).groupby("cell_id", sort=False)
+    merits = merits.agg(is_safe=("is_safe", "all"), least=("kept", "min"), mean=("gain", "mean"))
+    order = ["is_safe", "least", "mean"] if rows.hedge.eq("worst").any() else ["mean"]
     return [*merits.sort_values(order, ascending=False, kind="stable").index]
 
 

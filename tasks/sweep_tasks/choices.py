@@ -51,9 +51,7 @@ class Registry(Mapping[str, Part], Generic[Part]):
         self.parameter, self.own = parameter, own
         self._parts = {part.name: part for part in parts}
         self._all = [*parts, own] if own else parts
-        self._parameter_names = {
-            name for each in self._all for name in each.parameters.model_fields
-        }
+        self.parameter_names = {name for each in self._all for name in each.parameters.model_fields}
 
     def __getitem__(self, name: str) -> Part:
         return self.own if self.own and names_a_function(name) else self._parts[name]
@@ -84,5 +82,5 @@ class Registry(Mapping[str, Part], Generic[Part]):
     def resolve(self, name: str, given: Settings, network: Network) -> dict[str, Any]:
         """Check the chosen part, and return the values of parameters that change."""
         part = self[name]
-        of_others = self._parameter_names - part.parameters.model_fields.keys()
+        of_others = self.parameter_names - part.parameters.model_fields.keys()
         return dict.fromkeys(of_others) | dict(part.resolve(given, network))

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from support import assert_within_errors
+from sweep_tasks.ising.solvers.groups import shared_error
 from sweep_tasks.ising.solvers.population import Blocks, Field, Population
 from sweep_tasks.ising.strategies import snapshot
 from sweep_tasks.ising.strategies.registry import STRATEGIES
@@ -95,9 +96,15 @@ def test_markup_is_paired_with_uniform_whether_or_not_the_grid_lists_it(study):
     chains = study.table("chains").pivot(index="replicate", columns="strategy").magnetisation
     paired = chains.block - chains.uniform
     assert alone.magnetisation == pytest.approx(chains.block.mean())
-    assert alone.magnetisation_se == pytest.approx(chains.block.sem())
+    groups = np.arange(30) % 8
+    assert study.table("chains").chain_group[:30].tolist() == groups.tolist()
+
+    def error(draws):
+        return np.hypot(draws.sem(), shared_error(draws.to_numpy(), groups))
+
+    assert alone.magnetisation_se == pytest.approx(error(chains.block))
     assert alone.markup == pytest.approx(paired.mean())
-    assert alone.markup_se == pytest.approx(paired.sem())
+    assert alone.markup_se == pytest.approx(error(paired))
     assert alone.markup_ratio == pytest.approx(chains.block.mean() / chains.uniform.mean())
     assert alone.markup_se < np.hypot(chains.block.sem(), chains.uniform.sem())
 

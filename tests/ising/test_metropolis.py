@@ -10,7 +10,7 @@ from scipy import stats
 from reference_simulator import run_chain
 from support import ROOT, adjacency, assert_within_errors, graph_of, random_graph, with_weights
 from sweep_tasks.ising.solvers.metropolis import Chains, Draws, Lattice
-from sweep_tasks.ising.solvers.metropolis_kernel import CHUNK
+from sweep_tasks.ising.solvers.metropolis_kernel import CHUNK, LOOKAHEAD, MEMBERS
 from sweep_tasks.ising.solvers.population import Blocks, Field, Setup
 from sweep_tasks.ising.solvers.runs import simulate
 
@@ -103,7 +103,7 @@ def test_relaxation_matches_the_exact_transition_matrix(dynamics):
         )
         for time in (1, 2, 5):
             chains.advance_to(time)
-            yield chains.block_sums()[:, 0]
+            yield chains.sums()[0, :-1]
 
     assert_within_errors([list(trajectory(replicate)) for replicate in range(3000)], expected)
 
@@ -119,9 +119,19 @@ def mixed_lanes(count, blocks, rng):
             rng.uniform(0.05, 0.6),
             random_field(blocks, rng),
             ["positive", "negative", "random"][index % 3],
+            member=int(rng.integers(MEMBERS)),
         )
         for index in range(count)
     ]
+
+
+def drawn(seed, nodes, steps):
+    """The site of each step, and each member's uniform number."""
+    sites, uniforms = [], []
+    for some, thresholds in Draws(seed, nodes, members=MEMBERS).chunks(0, steps):
+        sites.append(some[:-LOOKAHEAD].copy())
+        uniforms.append(np.exp(thresholds.reshape(-1, MEMBERS)[: len(sites[-1])]))
+    return np.concatenate(sites), np.concatenate(uniforms)
 
 
 def test_every_step_matches_the_reference_on_the_same_random_numbers():
@@ -130,23 +140,20 @@ def test_every_step_matches_the_reference_on_the_same_random_numbers():
     blocks = Blocks.numbered(rng.integers(3, size=140))
     lanes, burn_in, steps = mixed_lanes(3, blocks, rng), 1600, CHUNK + 500
     lanes[0] = lanes[0]._replace(field=Field(rng.normal(size=140), by_node=True))
-    stream = Draws([5], 140)
-    draws = [(s[: len(u)].copy(), np.exp(u)) for s, u in stream.chunks(0, burn_in + steps)]
-    sites, uniforms = (np.concatenate(part).tolist() for part in zip(*draws, strict=True))
-    starts = {
-        "positive": [1] * 140,
-        "negative": [-1] * 140,
-        "random": 2 * (stream.start_thresholds < 0) - 1,
-    }
-
-    chains = simulate(Lattice.of(graph, blocks), lanes, burn_in=burn_in, steps=steps, seed=[5])
+    value = Field(rng.random(140), by_node=True)
+    lattice = Lattice.of(graph, blocks, value)
+    chains = simulate(lattice, lanes, burn_in=burn_in, steps=steps, seed=[5])
+    sites, uniforms = drawn([5], 140, burn_in + steps)
     for lane, chain in zip(lanes, chains, strict=True):
-        field = blocks.by_node(lane.field)
-        spins = np.array([*run_chain(graph, lane.beta, field, starts[lane.start], sites, uniforms)])
-        assert chain["magnetisation"] == pytest.approx(spins[burn_in:].mean(), abs=1e-12)
+        coins = 2 * (Draws([5], 140).start_thresholds(lane.member) < 0) - 1
+        start = {"positive": [1] * 140, "negative": [-1] * 140, "random": coins}[lane.start]
+        field, own = blocks.by_node(lane.field), uniforms[:, lane.member].tolist()
+        spins = np.array([*run_chain(graph, lane.beta, field, start, sites.tolist(), own)])
+        opinion = np.average(spins, axis=1, weights=value.values)
+        assert chain["magnetisation"] == pytest.approx(opinion[burn_in:].mean(), abs=1e-12)
         by_node = Field(spins[burn_in:].mean(axis=0), by_node=True)
         assert chain["blocks"] == pytest.approx(blocks.means(by_node), abs=1e-12)
-        assert chain["trace"] == pytest.approx(spins[799:1600:50].mean(axis=1), abs=1e-12)
+        assert chain["trace"] == pytest.approx(opinion[799:1600:50], abs=1e-12)
 
 
 def test_transients_match_the_reference_on_its_own_random_numbers():
@@ -168,20 +175,29 @@ def test_a_lane_does_not_depend_on_its_companions():
     graph, rng = random_graph(300, 700, seed=4), np.random.default_rng(4)
     blocks = Blocks.numbered(rng.integers(11, size=300))
     lattice, lanes = Lattice.of(graph, blocks), mixed_lanes(150, blocks, rng)
+    # Lanes that share a few fields by node are laid out in another way.
+    few = [Field(rng.normal(size=300), by_node=True) for _ in range(5)]
+    lanes += [lane._replace(field=few[number % 5]) for number, lane in enumerate(lanes)]
     together = simulate(lattice, lanes, burn_in=3000, steps=3000, seed=[1])
     for count in (1, 9, 17, 33, 65):
-        chosen = rng.permutation(150)[:count]
+        chosen = rng.permutation(300)[:count]
         apart = simulate(lattice, [lanes[i] for i in chosen], burn_in=3000, steps=3000, seed=[1])
         np.testing.assert_equal(apart, [together[i] for i in chosen])
 
 
 def test_the_stream_is_uniform_and_its_parts_independent():
-    draws = [(s[: len(u)].copy(), np.exp(u)) for s, u in Draws([1], 13).chunks(0, 10 * CHUNK)]
-    sites, uniforms = map(np.concatenate, zip(*draws, strict=True))
+    sites, uniforms = drawn([1], 13, 10 * CHUNK)
     deciles = np.minimum(uniforms * 10, 9).astype(int)
-    assert stats.kstest(uniforms, "uniform").pvalue > 1e-3
-    assert stats.chisquare(np.bincount(sites * 10 + deciles)).pvalue > 1e-3
-    assert stats.chisquare(np.bincount(sites[1:] * 10 + deciles[:-1])).pvalue > 1e-3
+    first, second, last = deciles[:, 0], deciles[:, 1], deciles[:, -1]
+    assert stats.kstest(uniforms[:, ::5].ravel(), "uniform").pvalue > 1e-3
+    assert stats.kstest(uniforms[uniforms < 1e-3] * 1e3, "uniform").pvalue > 1e-3
+    for one, other in [
+        (sites, first),
+        (sites[1:], first[:-1]),
+        (second, first),
+        (first[1:], last[:-1]),
+    ]:
+        assert stats.chisquare(np.bincount(one * 10 + other)).pvalue > 1e-3
 
 
 @pytest.mark.slow

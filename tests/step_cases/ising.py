@@ -1,5 +1,7 @@
 """Inputs for the steps of the Ising tasks."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from step_cases.inputs import (
@@ -58,11 +60,13 @@ def ising_cases():
             "chains": [*map(_chain, range(8, 40))],
             "probes": [*map(_chain, range(8))],
             "far_probes": [],
+            "grouped": True,
         },
         "uniform": {
             "chains": [*map(_chain, range(40, 72))],
             "probes": [],
             "far_probes": [_chain(7)],
+            "grouped": True,
         },
         "burn_in": 300,
     }
@@ -73,7 +77,49 @@ def ising_cases():
         for n, sign in enumerate([1, -1, 1, -1])
     ]
     trial_runs = [wave(8), wave(8, 2)]
+    eligible = (wave(NODES, 3) > 0).astype(float)
+    chosen = replace(people, eligible=Field(eligible, True), value=Field(1 + wave(NODES, 5), True))
+    yardsticks = [[np.array([0, gain + error]) for error in (0, 0.001)] for gain in (0.02, 0.05)]
+    judging = {"yardsticks": yardsticks, "hedge": "worst"}
+    race = {"shares": shares, "trial_runs": [trial_runs, [wave(8, 3), wave(8, 4)]], **judging}
+    scenarios = [
+        {"arcs": Arcs.of(GRAPH), "condition": Condition(beta, 0.5, "negative"), "own": by_block}
+        | everyone
+        for beta in (0.1, 0.3)
+    ]
+    answers = np.sign(wave(NODES, 2)) * (np.arange(NODES) % 5 > 0)
+    columns = np.column_stack([np.ones(NODES), wave(NODES, 2.5) + np.arange(NODES) % 3])
+    surveyed = {"graph": GRAPH, "answers": answers, "columns": columns, "seed": SEED}
+    fit = {"coefficients": np.array([0.2, -0.1, 0.3]), "covariance": (np.eye(3) + 0.2) / 1000}
+    moved = {"fit": fit, "position": 2, "direction": -1}
     return {
+        "ising.split_blocks": [{"partition": PARTITION, "eligible": eligible}],
+        "ising.among_eligible": [
+            {"population": chosen, "planned_on": people, "control": by_block, "or_evenly": False}
+        ],
+        "ising.yardstick_shares": [everyone | {"controls": [by_block], "by_block": False}],
+        "ising.hedged_candidates": each(
+            {"scenarios": scenarios, "budget": 6.0, "surrogate": SURROGATES[1], **judging},
+            by_block=[False, True],
+        ),
+        "ising.hedged_entrants": [
+            everyone | {"uniform": by_block, "own": [by_node], "found": [], "by_block": False}
+        ],
+        "ising.hedged_finalists": [race],
+        "ising.hedged_winner": [race | {"by_block": False}],
+        "ising.plan_rows": [everyone | {"control": by_node, "budget": 6.0}],
+        "ising.scenario_rows": [simulated | {"best": simulated["own"], "nodes": NODES}],
+        "ising.fit": [surveyed],
+        "ising.held_out": [surveyed | {"fold": 1}],
+        "ising.fitted_beta": [moved],
+        "ising.fitted_field": [moved | {"columns": columns}],
+        "ising.estimate_rows": [
+            {"fit": fit, "names": ["beta", "constant", "x"], "answers": answers, "columns": columns}
+        ],
+        "ising.fit_rows": [
+            {"graph": GRAPH, "answers": answers, "largest": 5.0}
+            | {"folds": [np.array([wave(NODES, 2.2), wave(NODES)]) / 2]}
+        ],
         "ising.lambda_max": each({}, graph=[GRAPH, WEIGHTED]),
         "ising.beta": [{"factor": 2.0, "largest": 5.0}],
         "ising.hotter_beta": [{"beta": 0.4, "factor": 1.1}],
@@ -120,7 +166,7 @@ def ising_cases():
         "ising.finalists": [{"shares": shares, "trial_runs": trial_runs, "rivals": 1}],
         "ising.winner": [{"shares": shares, "trial_runs": trial_runs, "by_block": False}],
         "ising.chain": each(
-            running | controlled | {"steps": 200},
+            running | controlled | {"steps": 200, "member": [0, 1, 2, 9, 15]},
             lattice=[lattice, Lattice.of(WEIGHTED, blocks)],
             dynamics=["metropolis", "glauber"],
             trace_points=[None, 4],

@@ -1,9 +1,7 @@
 """What a sweep of `ising.control` found: whom to target, and how far to trust it."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
-
 import numpy as np
+import pandas as pd
 
 from sweep.report import (
     Frame,
@@ -12,82 +10,135 @@ from sweep.report import (
     Section,
     Tables,
     describe,
+    family_of,
     featured_graphs,
     interval,
     pooled,
+    safest_first,
 )
 from sweep_tasks.ising.control.best_cell import (
-    about_strategy,
-    at_same_setting,
+    Varied,
     best_cell,
-    count_contenders,
+    featured_campaign,
+    split,
     targeted,
-    varied_parameters,
+    varied_in,
+    with_shares,
 )
-from sweep_tasks.ising.control.settling import ENOUGH_CHAINS
+from sweep_tasks.ising.control.doubts import warnings
+from sweep_tasks.ising.control.recommendation import over_the_grid, recommendation, rounded, won
 from sweep_tasks.ising.system.graph_tables import Row
 
 _GRAPHS_ANSWERED = 4
-_ROWS_SHOWN, _NODES_SHOWN, _EXAMPLES = 20, 10, 5
-DISAGREEMENT = 0.1  # Between the magnetisations of mean field and simulation.
-_SETTLED_IN_WORDS = {True: "yes", False: "no", None: "too few chains to tell"}
+_ROWS_SHOWN, _NODES_SHOWN, _SETTINGS_SHOWN = 20, 10, 60
 
 
-def _headline(cells: Frame, best: Row, varied: list[str], chains: int) -> list[str]:
-    """Return sentences that name the best of one graph's targeted cells, and its gain."""
-    which = "with settled chains" if best.settled and cells.settled.eq(False).any() else "found"
-    name = best.strategy
-    if setting := describe(best, [each for each in varied if each not in ("strategy", "graph")]):
-        name += f" at {setting}"
-    contenders = count_contenders(cells, best)
-    gain = interval(best.markup, best.markup_se, chains, chosen_among=contenders)
-    sentences = [
-        f"On {best.graph}, the best control {which} is {name}.",
-        f"Its gain in mean opinion over uniform targeting is {gain}.",
-    ]
-    if contenders > 1 and chains > 1:
-        sentences.append(
-            f"That interval allows for picking the best of {contenders:,} close cells."
-        )
-    if best.settled is None:
-        sentences.append(
-            f"It ran under {ENOUGH_CHAINS} chains, too few to tell whether they have settled."
-        )
-    elif not best.settled:
-        sentences.append("Its chains have not settled, so treat this with care.")
-    return sentences
+def read_markup(tables: Tables) -> Frame:
+    """Return the table `markup`, with its graph's `nodes`, and its shares if it has scenarios."""
+    markup = tables.read("markup")
+    nodes = tables.read("graphs", ["graph", "nodes"]).groupby("graph").nodes.first()
+    markup["nodes"] = markup.graph.map(nodes)
+    for column in ("people", "total_value"):  # The results of earlier releases lack these.
+        markup[column] = markup[column].fillna(markup.nodes)
+    if markup.replicates.isna().all():
+        chains = tables.read("chains", ["cell_id"]).cell_id.value_counts()
+        markup["replicates"] = markup.cell_id.map(chains)
+    return with_shares(tables, markup, varied_in(tables, markup).setting)
 
 
-def _ranked_blocks(blocks: Frame, people: int) -> Listing:
+def _ranked_blocks(tables: Tables, best: Row) -> list[Item]:
+    blocks = tables.read("controls", cell_id=[best.cell_id])
+    if len(blocks) < 2:
+        return []
+    blocks = blocks.sort_values("field", ascending=False, kind="stable")
+    header = ["Rank", "Block", "Share of budget", "Share of people", "Field per person", "Opinion"]
     rows = [
         [
             rank,
             block["block"],
             f"{block['budget_share']:.1%}",
-            f"{block['size'] / people:.1%}",
+            f"{block['size'] / best.nodes:.1%}",
             f"{block['field']:.3g}",
             f"{block['magnetisation']:+.3f}",
         ]
         for rank, block in enumerate(blocks.head(_ROWS_SHOWN).to_dict("records"), 1)
     ]
-    header = ["Rank", "Block", "Share of budget", "Share of people", "Field per person", "Opinion"]
+    if tables.has_scenarios:  # A block's opinion differs between them.
+        header, rows = header[:-1], [row[:-1] for row in rows]
     title = "Blocks by budget per person"
     if len(rows) < len(blocks):
         title += f" (the first {len(rows)} of {len(blocks):,})"
-    return Listing(title, header, rows)
+    return [Listing(title, header, rows)]
 
 
-def _ranked_strategies(cells: Frame, names: list[str], chains: Mapping[str, int]) -> Listing:
+def _ranked_people(tables: Tables, best: Row) -> list[Item]:
+    columns = tables.columns("node_controls")
+    shown = columns[columns.index("degree_rank") + 1 :]
+    nodes = tables.read("node_controls", ["node", "field", *shown], cell_id=[best.cell_id])
+    nodes = nodes[nodes.field > 0].head(_NODES_SHOWN).dropna(axis=1, how="all").convert_dtypes()
+    if nodes.empty:
+        return []
+    rows = [
+        [node, f"{field / best.budget:.2%}", *("" if pd.isna(each) else each for each in more)]
+        for node, field, *more in nodes.itertuples(index=False)
+    ]
+    header = ["Node", "Share of budget", *nodes.columns[2:]]
+    return [Listing("The most targeted people (the table node_controls has all)", header, rows)]
+
+
+def _gain_header(tables: Tables) -> list[str]:
+    if tables.has_scenarios:
+        return ["People won: mean", "Worst case", "Least share of the best", "Settled"]
+    return ["People won", "Gain in mean opinion", "Settled"]
+
+
+def _gain_columns(tables: Tables, rows: Frame) -> list[str]:
+    """Return what one cell gains over uniform, from its rows."""
+    settled = "too few chains to tell" if rows.settled.isna().any() else "yes"
+    if rows.settled.eq(False).any():
+        settled = "no"
+    people, first = rounded(won(rows).mean(), "+"), rows.iloc[0]
+    if not tables.has_scenarios:
+        return [people, interval(first.markup, first.markup_se, first.replicates), settled]
+    least_share = f"{rows.kept.min():.0%}" if rows.kept.notna().any() else ""
+    return [people, rounded(won(rows).min(), "+"), least_share, settled]
+
+
+def _ranked_strategies(tables: Tables, rivals: Frame, varied: Varied) -> list[Item]:
+    if rivals.cell_id.nunique() < 2:
+        return []
+    by_markup = rivals.sort_values("markup", ascending=False, kind="stable").cell_id
+    order = safest_first(rivals) if tables.has_scenarios else [*by_markup]
+    cells = [rivals[rivals.cell_id == cell_id] for cell_id in order[:_ROWS_SHOWN]]
+    rows = [
+        [describe(own.iloc[0], varied.planning, ["strategy"]), *_gain_columns(tables, own)]
+        for own in cells
+    ]
+    return [Listing("Every strategy, against uniform", ["Strategy", *_gain_header(tables)], rows)]
+
+
+def _best_at_each(
+    tables: Tables, cells: Frame, names: list[str], varied: Varied, title: str
+) -> Listing:
+    settings = split(cells, names)
+    winners = [*map(best_cell, settings[:_SETTINGS_SHOWN])]
+    ids = [own.cell_id.iloc[0] for own in winners]
+    blocks = tables.read("controls", ["cell_id", "block", "field"], cell_id=ids)
+    first_block = blocks.sort_values("field", kind="stable").groupby("cell_id").block.last()
+    has_blocks = blocks.block.nunique() > 1
     rows = [
         [
-            describe(cell, names, ["strategy"]),
-            interval(cell["markup"], cell["markup_se"], chains[cell["cell_id"]]),
-            _SETTLED_IN_WORDS[cell["settled"]],
+            describe(own.iloc[0], names),
+            describe(own.iloc[0], varied.planning, ["strategy"]),
+            *[first_block.get(cell_id, "")] * has_blocks,
+            *_gain_columns(tables, own),
         ]
-        for cell in cells.head(_ROWS_SHOWN).to_dict("records")
+        for cell_id, own in zip(ids, winners, strict=True)
     ]
-    header = ["Strategy", "Gain over uniform", "Settled"]
-    return Listing("Every strategy at that setting", header, rows)
+    if len(settings) > len(winners):
+        title += f" (the first {len(winners)} of {len(settings):,})"
+    header = ["", "Strategy", *["First block"] * has_blocks, *_gain_header(tables)]
+    return Listing(title, header, rows)
 
 
 def _first_places(tables: Tables, cells: Frame) -> Listing:
@@ -104,111 +155,77 @@ def _first_places(tables: Tables, cells: Frame) -> Listing:
         [block, *(f"{share:.0%}" for share in [overall[block], *by_strategy.loc[block]])]
         for block in overall.index[:_ROWS_SHOWN]
     ]
-    title = f"How often each block ranks first, over {len(cells):,} cells (ties are shared)"
+    count = cells.cell_id.nunique()
+    title = f"How often each block ranks first, over {count:,} cells (ties are shared)"
     return Listing(title, ["Block", "All strategies", *by_strategy], rows)
 
 
-def _answer_for_graph(tables: Tables, markup: Frame, varied: list[str]) -> list[Item]:
+def _answer_for_graph(tables: Tables, markup: Frame) -> list[Item]:
     """Say whom to target, from the cells of one graph."""
-    cells, graph = targeted(markup), markup.graph.iloc[0]
+    cells, varied = targeted(markup), varied_in(tables, markup)
     if cells.empty:
-        return [f"No cell on {graph} targets anyone, so there is no ranking."]
-    best = best_cell(cells)
-    chains = tables.read("chains", ["cell_id"], cell_id=cells.cell_id).cell_id.value_counts()
-    items: list[Item] = [" ".join(_headline(cells, best, varied, chains[best.cell_id]))]
-
-    blocks = tables.read("controls", cell_id=[best.cell_id])
-    if len(blocks) > 1:
-        blocks = blocks.sort_values("field", ascending=False, kind="stable")
-        # Not the sum of the blocks' sizes, because a shared copy lacks the small blocks.
-        people = tables.read("graphs", ["nodes"], graph=[graph]).nodes.iloc[0]
-        top = blocks.iloc[0]
-        items[0] = (
-            f"{items[0]} It spends most per person on block {top.block}: "
-            f"{top.budget_share:.0%} of the budget, for {top['size'] / people:.0%} of the people."
-        )
-        items.append(_ranked_blocks(blocks, people))
-    nodes = tables.read("node_controls", ["node"], cell_id=[best.cell_id]).node
-    if len(nodes):
-        items.append(f"Its most targeted nodes: {', '.join(nodes[:_NODES_SHOWN])}.")
-    alternatives = at_same_setting(markup, best, varied)
-    if len(alternatives) > 1:
-        items.append(_ranked_strategies(alternatives, about_strategy(markup, varied), chains))
-    if len(blocks) > 1 and len(cells) > 1:
-        items.append(_first_places(tables, cells))
+        return [f"No cell on {markup.graph.iloc[0]} targets anyone, so there is no ranking."]
+    campaign = featured_campaign(cells, varied)
+    items: list[Item]
+    if len(split(campaign, varied.world)) > 1:
+        items = [over_the_grid(tables, campaign, varied)]
+    else:
+        best = best_cell(campaign).iloc[0]
+        items = [recommendation(tables, campaign, varied)]
+        items += [*_ranked_blocks(tables, best), *_ranked_people(tables, best)]
+        items += _ranked_strategies(tables, campaign, varied)
+    if len(split(cells, varied.setting)) > 1:
+        title = "The best strategy at each setting, against uniform"
+        items.append(_best_at_each(tables, cells, varied.setting, varied, title))
+        if tables.read("controls", ["block"], cell_id=cells.cell_id[:1]).block.nunique() > 1:
+            items.append(_first_places(tables, cells))
     return items
 
 
-class _Doubt(NamedTuple):
-    cells: Frame
-    problem: str  # Completes "3 of 6 cells ...".
-    detail: str  # A template, filled from a cell's row.
-
-
-def _doubts(markup: Frame) -> list[_Doubt]:
-    gaps = (markup.mean_field_magnetisation - markup.magnetisation).abs()
-    widest_first = gaps[gaps > DISAGREEMENT].sort_values(ascending=False).index
-    return [
-        _Doubt(markup[markup.settled.eq(False)], "have not settled", "{note}"),
-        _Doubt(
-            markup.loc[widest_first],
-            f"have mean field and simulation over {DISAGREEMENT} apart (gains are from simulation)",
-            "mean field {mean_field_magnetisation:+.3f}, simulation {magnetisation:+.3f}",
-        ),
-        _Doubt(
-            markup[markup.settled.isna() & markup.markup.notna()],
-            "ran too few chains to tell whether they have settled",
-            f"set replicates to {ENOUGH_CHAINS} or more",
-        ),
-        _Doubt(markup[markup.converged.eq(False)], "have an unconverged solver", "{note}"),
-        _Doubt(markup[markup.markup.isna()], "have no control", "{note}"),
-    ]
-
-
-def _warnings(markup: Frame, varied: list[str]) -> list[Item]:
+def _for_families(tables: Tables, cells: Frame) -> list[Item]:
+    """Say which strategy serves each family of graphs, and list them all."""
     items: list[Item] = []
-    for cells, problem, detail in _doubts(markup):
-        examples = [
-            [describe(cell, varied, ["strategy"]), detail.format(**cell)]
-            for cell in cells.head(_EXAMPLES).to_dict("records")
-        ]
-        if examples:
-            title = f"{len(cells):,} of {len(markup):,} cells {problem}"
-            items.append(Listing(title, ["For example", "Detail"], examples))
-    return items or [f"All chains settled, and mean field is within {DISAGREEMENT} of simulation."]
-
-
-def _best_on_each_graph(tables: Tables, cells: Frame, varied: list[str]) -> Listing:
-    winners = [best_cell(own) for _, own in cells.groupby("graph", sort=False)]
-    ids = [best.cell_id for best in winners]
-    blocks = tables.read("controls", ["cell_id", "block", "field"], cell_id=ids)
-    first_block = blocks.sort_values("field", kind="stable").groupby("cell_id").block.last()
-    names = [name for name in varied if name != "graph"]
-    rows = [
-        [
-            best.graph,
-            describe(best, names, ["strategy"]),
-            f"{best.markup:+.4f}",
-            first_block.get(best.cell_id, ""),
-            _SETTLED_IN_WORDS[best.settled],
-        ]
-        for best in winners
-    ]
-    header = ["Graph", "Control", "Gain over uniform", "Most targeted block", "Settled"]
-    return Listing("The best control on each graph", header, rows)
+    for family, own in cells.groupby(family_of(cells.graph), sort=False):
+        varied = varied_in(tables, own)
+        campaign = featured_campaign(own, varied)
+        if len(split(campaign, varied.world)) > 1:
+            continue
+        by_cell = won(campaign).groupby(campaign.cell_id).agg(["mean", "min"])
+        plans = campaign.drop_duplicates("cell_id").join(by_cell, on="cell_id")
+        criterion = "min" if plans.hedge.eq("worst").any() else "mean"
+        best = max(split(plans, varied.planning), key=lambda same: same[criterion].sum())
+        first = best.iloc[0]
+        name = describe(first, varied.planning, ["strategy"])
+        won_in_all = f"{rounded(best['mean'].sum(), '+')} of {best.total_value.sum():,.0f}"
+        if tables.has_scenarios:
+            won_in_all += f" on average, and {rounded(best['min'].sum(), '+')} at the worst"
+        items.append(
+            f"Over the {best.graph.nunique():,} graphs of {family}, {name} does best. Against "
+            f"spreading a budget of {first.budget:,.6g} evenly in each, it wins {won_in_all}. "
+            "Each graph has a plan of its own, and the first is described below."
+        )
+    names = [name for name in tables.varied if name not in tables.unknowns]
+    gain = "Mean gain over uniform" if tables.has_scenarios else "Gain over uniform"
+    return items + pooled(cells, names, "markup", gain, "+.4f", ["strategy"])
 
 
 def answer(tables: Tables) -> list[Section]:
     """Return the best control on each graph, a few of them in detail, and the reasons for doubt."""
-    markup = tables.read("markup")
-    varied, cells = varied_parameters(tables, markup), targeted(markup)
-    answers = pooled(cells, tables.parameters, "markup", "Gain over uniform", "+.4f", ["strategy"])
+    markup = read_markup(tables)
+    varied, cells = varied_in(tables, markup), targeted(markup)
+    answers = _for_families(tables, cells)
     detailed = featured_graphs(markup.graph)[:_GRAPHS_ANSWERED]
-    if len(detailed) < markup.graph.nunique() and len(cells):
-        answers.append(_best_on_each_graph(tables, cells, varied))
     for graph in detailed:
-        answers += _answer_for_graph(tables, markup[markup.graph == graph], varied)
+        answers += _answer_for_graph(tables, markup[markup.graph == graph])
+    if len(detailed) < markup.graph.nunique() and len(cells):
+        names = ["graph", *varied.setting]
+        answers.append(
+            _best_at_each(tables, cells, names, varied, "The best strategy on each graph")
+        )
+    labels = [*varied.planning, *varied.setting, *tables.unknowns]
+    labels = ["graph"] * (markup.graph.nunique() > 1) + labels
+    unit = "pairs of a cell and a scenario" if tables.has_scenarios else "cells"
     return [
         Section("Whom to target", answers),
-        Section("How far to trust it", _warnings(markup, varied)),
+        Section("How far to trust it", warnings(markup, labels, unit)),
     ]

@@ -5,6 +5,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from sweep_tasks.ising.control.settling import ENOUGH_CHAINS, Settling, judge
+from sweep_tasks.ising.solvers.groups import place_of, shared_error
 from sweep_tasks.ising.solvers.runs import Chain
 from sweep_tasks.numerics.arrays import Floats
 from sweep_tasks.numerics.estimates import mean_and_error, ratio_and_error
@@ -19,6 +20,7 @@ class Simulated(TypedDict):
     chains: list[Chain | None]
     probes: list[Chain | None]
     far_probes: list[Chain | None]
+    grouped: bool  # Whether its replicates ran in groups.
 
 
 def _ran(chains: list[Chain | None]) -> list[Chain]:
@@ -41,7 +43,8 @@ def _widened(columns: dict[str, Any], name: str, hidden_error: float | Floats) -
 class Comparison:
     """The estimates for one cell, as columns of its tables.
 
-    Their standard errors allow for escapes that are too rare to be counted.
+    Their standard errors allow for escapes that are too rare to be counted, and for what the
+    chains of a group have in common.
     """
 
     def __init__(self, own: Simulated, uniform: Simulated, burn_in: int, nodes: int) -> None:
@@ -49,34 +52,45 @@ class Comparison:
         self._own, self._uniform = (_judged(each, burn_in, nodes) for each in (own, uniform))
         self.magnetisations = np.array([chain["magnetisation"] for chain in self.chains])
         self._baseline = np.array([chain["magnetisation"] for chain in baseline])
-        self._gains = self.magnetisations - self._baseline
+        self.gains = self.magnetisations - self._baseline
+        replicates = np.arange(len(self.chains))
+        self.groups = place_of(replicates)[0] if own["grouped"] else replicates
         # The uniform control gains exactly nothing over itself.
         hidden = max(self._own.hidden_error, self._uniform.hidden_error)
-        self._hidden_error = hidden if self._gains.any() else 0.0
+        self._hidden_error = hidden if self.gains.any() else 0.0
+        # What the error of the gain would lack, if it took the chains as all there is to know.
+        self.further_error = self._further(self.gains, self._hidden_error)
+
+    def _further(self, draws: Floats, hidden_error: float | Floats) -> Any:
+        return np.hypot(hidden_error, shared_error(draws, self.groups))
+
+    def _estimate(self, name: str, draws: Floats, hidden_error: float | Floats) -> dict[str, Any]:
+        return _widened(mean_and_error(name, draws), name, self._further(draws, hidden_error))
 
     def magnetisation(self) -> dict[str, Any]:
-        columns = mean_and_error("magnetisation", self.magnetisations)
-        return _widened(columns, "magnetisation", self._own.hidden_error)
+        return self._estimate("magnetisation", self.magnetisations, self._own.hidden_error)
 
     def block_magnetisations(self) -> dict[str, Any]:
-        columns = mean_and_error("magnetisation", np.array([c["blocks"] for c in self.chains]))
-        return _widened(columns, "magnetisation", self._own.hidden_block_errors)
+        by_block = np.array([chain["blocks"] for chain in self.chains])
+        return self._estimate("magnetisation", by_block, self._own.hidden_block_errors)
 
     def markup(self) -> dict[str, Any]:
         """Return the mean gain in M over the uniform control, from paired differences."""
-        return _widened(mean_and_error("markup", self._gains), "markup", self._hidden_error)
+        return self._estimate("markup", self.gains, self._hidden_error)
 
     def markup_ratio(self) -> dict[str, Any]:
         """Return 1 + markup / |uniform's M|, or nothing if that M cannot be told from 0.
 
         With the absolute value, a larger gain always has a larger ratio.
         """
-        baseline = _widened(mean_and_error("m", self._baseline), "m", self._uniform.hidden_error)
+        baseline = self._estimate("m", self._baseline, self._uniform.hidden_error)
         if abs(baseline["m"]) <= _ERRORS_FROM_ZERO * baseline.get("m_se", 0):
             return {}
         size = self._baseline * np.sign(baseline["m"])
-        columns = ratio_and_error("markup_ratio", size + self._gains, size)
-        return _widened(columns, "markup_ratio", self._hidden_error / abs(baseline["m"]))
+        columns = ratio_and_error("markup_ratio", size + self.gains, size)
+        residuals = self.gains - (columns["markup_ratio"] - 1) * size
+        further = self._further(residuals, self._hidden_error) / abs(baseline["m"])
+        return _widened(columns, "markup_ratio", further)
 
     def problem(self) -> str | None:
         """Return why the cell is not settled. A markup is no better than its baseline."""

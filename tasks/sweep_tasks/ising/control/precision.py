@@ -20,7 +20,7 @@ def rounds(replicates: int, most: int | None) -> list[range]:
     return found
 
 
-@step("ising.unless_precise", version=4)
+@step("ising.unless_precise", version=5)
 def unless_precise(
     *,
     condition: PackedCondition | None,

@@ -5,16 +5,16 @@ planned, and each later one has a gate: a step that turns the round off if the m
 enough already.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypedDict
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypedDict
 
 from sweep.task import Step, once_per_plan
 from sweep_tasks.ising.control import precision, responses
 from sweep_tasks.ising.control.parameters import ControlParameters
 from sweep_tasks.ising.control.settling import ENOUGH_CHAINS, FAR_PROBES, PROBES, probe_temperatures
 from sweep_tasks.ising.strategies.common.controls import mean_control, plan_uniform
-from sweep_tasks.ising.strategies.common.strategy import Problem, Strategy
-from sweep_tasks.ising.system.system import Stream, System
+from sweep_tasks.ising.strategies.common.planning import Controls
+from sweep_tasks.ising.system.system import System
 
 
 class PlannedChains(TypedDict):
@@ -23,17 +23,18 @@ class PlannedChains(TypedDict):
     chains: list[Step]
     probes: list[Step]
     far_probes: list[Step]
+    grouped: bool
 
 
 class Replicates(NamedTuple):
-    rounds: list[Problem[Any]]
+    rounds: list[System]
     control: Step  # The control of all replicates, or the average of their own ones.
     own: PlannedChains
     uniform: PlannedChains
 
 
 def _plan_chains(
-    system: System, controls: Step | list[Step], budget: float, trace_points: int | None
+    system: System, controls: Controls, budget: float, trace_points: int | None
 ) -> list[Step]:
     """Plan a chain for each of the system's replicates, under one control or each under its own."""
     condition = system.condition()
@@ -41,7 +42,7 @@ def _plan_chains(
         controls = [controls] * system.replicates.stop
     return [
         responses.chain(
-            **system.chain_arguments(replicate, Stream.SCORING),
+            **system.grouped_chain_arguments(replicate),
             steps=system.steps,
             trace_points=trace_points,
             condition=condition,
@@ -61,7 +62,7 @@ def _plan_first_round(system: System, plan_chains: Callable[[System], list[Step]
     """Plan the first chains, with probes if they are enough to tell whether a cell has settled."""
     chains = [*plan_chains(system)]  # A copy, because later rounds add to it.
     if len(chains) < ENOUGH_CHAINS:
-        return PlannedChains(chains=chains, probes=[], far_probes=[])
+        return PlannedChains(chains=chains, probes=[], far_probes=[], grouped=system.has_groups)
 
     def probes(temperature: float, count: int) -> list[Step]:
         return plan_chains(system.hotter(temperature)._replace(replicates=range(count)))
@@ -71,46 +72,81 @@ def _plan_first_round(system: System, plan_chains: Callable[[System], list[Step]
         chains=chains,
         probes=probes(warm, PROBES),
         far_probes=probes(hot, FAR_PROBES) + probes(cold, FAR_PROBES),
+        grouped=system.has_groups,
     )
 
 
-def plan_replicates(
-    strategy: Strategy, problem: Problem[Any], given: ControlParameters
-) -> Replicates:
-    """Plan the controls and the chains of every round."""
-    first, *later = precision.rounds(len(problem.system.replicates), given.max_replicates)
-    system = problem.system._replace(replicates=first)
-    rounds = [problem._replace(system=system)]
-    # With nothing to spend, all strategies are the same.
-    controls = strategy.plan(rounds[0]) if problem.budget else plan_uniform(system)
+class Spending(NamedTuple):
+    """A budget, and a function that plans its controls for a round's system."""
 
-    def own_chains(system: System) -> list[Step]:
-        return _plan_chains(system, controls, problem.budget, given.trace_points)
+    budget: float
+    plan_controls: Callable[[System], Controls]
+
+
+class _Rounds:
+    """The controls and the chains of one way of spending, as rounds are added."""
+
+    def __init__(self, first: System, spending: Spending, trace_points: int | None) -> None:
+        self._first, self._spending, self._trace_points = first, spending, trace_points
+        self._controls = spending.plan_controls(first)
+        self.chains = _plan_first_round(first, self._plan_chains)
+
+    def _plan_chains(self, system: System) -> list[Step]:
+        return _plan_chains(system, self._controls, self._spending.budget, self._trace_points)
+
+    def add(self, system: System) -> None:
+        if isinstance(self._controls, list):
+            more = self._spending.plan_controls(system)
+            assert isinstance(more, list)
+            self._controls = self._controls + more
+        self.chains["chains"] += self._plan_chains(system)
+
+    def control(self) -> Step:
+        return plan_average(self._first, self._controls)
+
+
+def plan_average(system: System, controls: Controls) -> Step:
+    """Plan the one control of all replicates, or the average of their own ones."""
+    if isinstance(controls, Step):
+        return controls
+    return mean_control(population=system.structure.population, controls=controls)
+
+
+def first_round(system: System, given: ControlParameters) -> System:
+    first, *_ = precision.rounds(len(system.replicates), given.max_replicates)
+    return system._replace(replicates=first)
+
+
+def plan_replicates(system: System, spending: Spending, given: ControlParameters) -> Replicates:
+    """Plan the controls and the chains of every round."""
+    _, *later = precision.rounds(len(system.replicates), given.max_replicates)
+    rounds = [first_round(system, given)]
 
     def uniform_chains(system: System) -> list[Step]:
         return _plan_uniform_chains(system, given.budget, given.trace_points)
 
-    own = _plan_first_round(system, own_chains)
-    uniform = _plan_first_round(system, uniform_chains)
+    own = _Rounds(rounds[0], spending, given.trace_points)
+    uniform = _plan_first_round(rounds[0], uniform_chains)
     for replicates in later:
         gate = precision.unless_precise(
-            condition=system.condition(),
-            own=own,
+            condition=rounds[-1].condition(),
+            own=own.chains,
             uniform=uniform,
             burn_in=system.burn_in,
             nodes=system.nodes,
             target=given.target_se,
         )
-        system = system._replace(replicates=replicates, gate=gate)
-        rounds.append(problem._replace(system=system))
-        if isinstance(controls, list):
-            more = strategy.plan(rounds[-1])
-            assert isinstance(more, list)
-            controls += more
-        own["chains"] += own_chains(system)
-        uniform["chains"] += uniform_chains(system)
+        rounds.append(system._replace(replicates=replicates, gate=gate))
+        own.add(rounds[-1])
+        uniform["chains"] += uniform_chains(rounds[-1])
+    return Replicates(rounds, own.control(), own.chains, uniform)
 
-    if isinstance(controls, Step):
-        return Replicates(rounds, controls, own, uniform)
-    average = mean_control(population=system.structure.population, controls=controls)
-    return Replicates(rounds, average, own, uniform)
+
+def plan_beside(
+    rounds: Sequence[System], spending: Spending, trace_points: int | None
+) -> PlannedChains:
+    """Plan the chains of another way of spending, in the rounds that a cell runs."""
+    other = _Rounds(rounds[0], spending, trace_points)
+    for system in rounds[1:]:
+        other.add(system)
+    return other.chains

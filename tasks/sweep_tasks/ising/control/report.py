@@ -12,14 +12,19 @@ from sweep.report import (
     choose_axes,
     curves,
     describe,
+    featured_graphs,
     panel_chart,
+    plans_against_scenarios,
+    safest_first,
     spaced,
 )
+from sweep_tasks.ising.control.answer import read_markup
 from sweep_tasks.ising.control.best_cell import (
-    at_same_setting,
     best_cell,
+    featured_campaign,
+    split,
     targeted,
-    varied_parameters,
+    varied_in,
 )
 from sweep_tasks.ising.strategies.registry import BASELINES, STRATEGIES
 from sweep_tasks.ising.system.axis_labels import AXIS_LABELS
@@ -28,10 +33,13 @@ from sweep_tasks.ising.system.graph_figures import control_figures, graph_sectio
 _MOST_CELLS = 5000  # The figures by block read no more cells than this.
 _TRACED_CELLS, _TRACED_CHAINS = 24, 50
 _LARGEST_RATIO_ERROR = 0.25
+_HEAT_MAPS = 4
 
 
 def _gains(markup: Frame, axes: Axes) -> list[Chart]:
     cells = targeted(markup)
+    if len(cells) < 2:  # The answer has that one number.
+        return []
     # A strategy keeps its colour from one figure to the next.
     order = [*dict.fromkeys([*cells.strategy, *markup.strategy])]
     ratios = cells[cells.markup_ratio.notna() & ~(cells.markup_ratio_se > _LARGEST_RATIO_ERROR)]
@@ -47,17 +55,38 @@ def _gains(markup: Frame, axes: Axes) -> list[Chart]:
             axes,
             y,
             f"{y}_se",
-            y_label=AXIS_LABELS[y],
+            words=AXIS_LABELS,
             level=level,
             labels=order,
         )
 
-    relative = "Gain relative to the mean opinion under uniform targeting"
-    return [
-        *figure("Gain over uniform targeting", "", cells, "markup", level=0),
-        *figure(relative, caption, ratios, "markup_ratio", level=1),
-        *figure("Mean opinion", "", markup, "magnetisation", level=None),
-    ]
+    charts = figure("Gain over uniform targeting", "", cells, "markup", level=0)
+    if axes.x == "budget":  # Mean opinion grows with the budget, so the ratio has another shape.
+        relative = "Gain relative to the mean opinion under uniform targeting"
+        charts += figure(relative, caption, ratios, "markup_ratio", level=1)
+    if axes.x:
+        charts += figure("Mean opinion", "", markup, "magnetisation", level=None)
+    return charts
+
+
+def _plans_in_scenarios(tables: Tables, markup: Frame) -> list[Chart]:
+    """Return a figure of the featured campaign's rival plans, for each of the first settings."""
+    if not tables.has_scenarios or (cells := targeted(markup)).empty:
+        return []
+    varied = varied_in(tables, cells)
+    cells = featured_campaign(cells[cells.graph.isin(featured_graphs(cells.graph))], varied)
+    charts = []
+    for rivals in split(cells, ["graph", *varied.world])[:_HEAT_MAPS]:
+        rank = {cell_id: number for number, cell_id in enumerate(safest_first(rivals))}
+        rivals = rivals.iloc[rivals.cell_id.map(rank).argsort(kind="stable")]
+        plans = [describe(row, varied.planning, ["strategy"]) for row in rivals.to_dict("records")]
+        caption = (
+            f"On {describe(rivals.iloc[0], ['graph', *varied.setting])}. At 100, a plan gains as "
+            "much as the best one that knew the scenario. At 0 it does no better than uniform, and "
+            "below that it does worse."
+        )
+        charts += plans_against_scenarios(rivals.assign(plan=plans), tables.unknowns, caption)
+    return charts
 
 
 def _by_block(
@@ -69,10 +98,10 @@ def _by_block(
     blocks = tables.read("controls", cell_id=cells.cell_id[:_MOST_CELLS])
     if blocks.block.nunique() < 2 or not blocks[y].any():
         return []
-    axes = choose_axes(cells, tables.parameters, x="g")
+    axes = choose_axes(blocks.drop_duplicates("cell_id"), tables.varied, x="g")
     axes = axes._replace(series=["block"], panels=[*axes.series, *axes.panels])
     caption = f"Under the strategy {cells.strategy.iloc[0]}."
-    return curves(title, caption, blocks, axes, y, error, y_label=AXIS_LABELS[y])
+    return curves(title, caption, blocks, axes, y, error, words=AXIS_LABELS)
 
 
 def _least_targeted(names: list[str]) -> str:
@@ -81,9 +110,9 @@ def _least_targeted(names: list[str]) -> str:
     return min(baselines, key=lambda name: STRATEGIES[name].spends, default=names[0])
 
 
-def _blocks(tables: Tables, markup: Frame, varied: list[str]) -> list[Chart]:
+def _blocks(tables: Tables, markup: Frame) -> list[Chart]:
     """Return figures of how the blocks behave, and of where the best control goes."""
-    defined = markup[markup.markup.notna()]
+    defined = markup[markup.markup.notna() & markup.graph.isin(featured_graphs(markup.graph))]
     if defined.empty:
         return []
     plain = defined[defined.strategy == _least_targeted([*defined.strategy.unique()])]
@@ -91,32 +120,33 @@ def _blocks(tables: Tables, markup: Frame, varied: list[str]) -> list[Chart]:
     one_per_field = plain.drop_duplicates(["graph", "ambient", "g"])
     if len(one_per_field) == 1:
         charts += _by_block(tables, one_per_field, "Ambient field by block", "ambient_field")
-    if len(cells := targeted(markup)):
-        best = best_cell(cells)
-        same = cells[cells.strategy == best.strategy]
+    if (cells := targeted(defined)).empty:
+        return charts
+    varied = varied_in(tables, cells)
+    campaign = featured_campaign(cells[cells.graph == cells.graph.iloc[0]], varied)
+    settings = split(campaign, varied.world)
+    best = best_cell(settings[len(settings) // 2]).iloc[0]
+    if (same := cells[cells.strategy == best.strategy]).cell_id.nunique() > 1:
         charts += _by_block(tables, same, "Share of the budget by block", "budget_share")
-        # Of the strategies at the best setting, one that targets single nodes has most to show.
-        near = at_same_setting(markup, best, varied)
-        by_node = tables.read("node_controls", ["cell_id"], cell_id=near.cell_id).cell_id
-        shown = near[near.cell_id.isin(by_node)].iloc[0] if len(by_node) else best
-        charts += control_figures(tables, shown, describe(shown, varied, ["strategy"]))
-    return charts
+    name = describe(best, [*varied.planning, *varied.setting], ["strategy"])
+    return charts + control_figures(tables, best, f"{name}, on {best.graph}")
 
 
 def _traces(tables: Tables, markup: Frame) -> list[Chart]:
     if (cells := markup[markup.trace_points.notna()]).empty:
         return []
-    axes = choose_axes(cells, tables.parameters, series="start")
+    axes = choose_axes(cells, tables.varied, series="start")
     panels = [name for name in axes.names if name != "start"]
+    run = ["cell_id", "scenario"] if tables.has_scenarios else ["cell_id"]
     traces = tables.read(
         "traces",
-        ["cell_id", "start", *panels, "burn_in", "replicate", "step", "sweeps", "magnetisation"],
+        [*run, "start", *panels, "burn_in", "replicate", "step", "sweeps", "magnetisation"],
         cell_id=spaced([*cells.cell_id], _TRACED_CELLS),
         replicate=range(_TRACED_CHAINS),
     )
 
     def draw(plot: Plot, rows: Frame, legend: Legend) -> None:
-        for _, cell in rows.groupby("cell_id", sort=False):
+        for _, cell in rows.groupby(run, sort=False):
             colour = legend.style(f"start={cell.start.iloc[0]}", marker="")["color"]
             chains = cell.pivot(index="sweeps", columns="replicate", values="magnetisation")
             plot.plot(chains, color=colour, linewidth=0.6, alpha=0.5, rasterized=True)
@@ -130,13 +160,13 @@ def _traces(tables: Tables, markup: Frame) -> list[Chart]:
 
 def report(tables: Tables) -> list[Section]:
     """Return the sections that follow the answer."""
-    markup = tables.read("markup")
-    axes = choose_axes(markup, tables.parameters, series="strategy")
-    varied = varied_parameters(tables, markup)
+    markup = read_markup(tables)
+    axes = choose_axes(markup, tables.varied, series="strategy")
     sections = [
+        Section("If the assumptions are wrong", _plans_in_scenarios(tables, markup)),
         Section("Traces", _traces(tables, markup)),
         Section("Gains", _gains(markup, axes)),
-        Section("Blocks and controls", _blocks(tables, markup, varied)),
+        Section("Blocks and controls", _blocks(tables, markup)),
     ]
     for name, strategy in STRATEGIES.items():
         if len(cells := markup[markup.strategy == name]):

@@ -10,7 +10,13 @@ from typing import TypedDict
 from sweep.task import Graph, Paused, step
 from sweep_tasks.ising.solvers import mean_field
 from sweep_tasks.ising.solvers.metropolis import Dynamics, Lattice
-from sweep_tasks.ising.solvers.population import PackedCondition, Population, Setup
+from sweep_tasks.ising.solvers.population import (
+    Condition,
+    Field,
+    PackedCondition,
+    Population,
+    Setup,
+)
 from sweep_tasks.ising.solvers.runs import Chain, Resumed, chain_memory, simulate, where_needed
 from sweep_tasks.ising.solvers.units import Units
 from sweep_tasks.ising.strategies.common.controls import Control, share_of
@@ -27,17 +33,24 @@ def _controlled(
     controls: Sequence[Control],
     budgets: Sequence[float],
 ) -> list[Setup | None]:
-    return [
-        population.setup(condition, share.times(budget))
-        if condition and (share := share_of(control))
-        else None
-        for condition, control, budget in zip(conditions, controls, budgets, strict=True)
-    ]
+    """Return each lane's system. Lanes with the same control, budget and g share one field."""
+    fields: dict[tuple[int, float, float], Field] = {}
+    setups: list[Setup | None] = []
+    for condition, control, budget in zip(conditions, controls, budgets, strict=True):
+        share = share_of(control)
+        if condition is None or share is None:
+            setups.append(None)
+            continue
+        beta, g, _ = condition
+        if (key := (id(control), budget, g)) not in fields:
+            fields[key] = population.blocks.add(population.ambient.times(g), share.times(budget))
+        setups.append(Setup(beta, fields[key], population.start(Condition(*condition))))
+    return setups
 
 
 @step(
     "ising.chain",
-    version=2,
+    version=3,
     shared=("lattice", "population", "burn_in", "steps", "seed", "dynamics", "trace_points"),
     lanes=256,
     memory=chain_memory,
@@ -52,11 +65,12 @@ def chain(
     condition: list[PackedCondition | None],
     control: list[Control],
     budget: list[float],
+    member: list[int],
     dynamics: Dynamics = "metropolis",
     trace_points: int | None = None,
     resume: Resumed = None,
 ) -> list[Chain | Paused | None]:
-    """Return a simulated chain for each lane. All of them see the same random numbers."""
+    """Return a simulated chain for each lane. Those of one member have the same random numbers."""
 
     def compute(setups: list[Setup], progress: Resumed) -> list[Chain | Paused]:
         return simulate(
@@ -70,7 +84,9 @@ def chain(
             resume=progress,
         )
 
-    return where_needed(compute, _controlled(population, condition, control, budget), resume)
+    setups = zip(_controlled(population, condition, control, budget), member, strict=True)
+    numbered = [setup and setup._replace(member=number) for setup, number in setups]
+    return where_needed(compute, numbered, resume)
 
 
 @step(
@@ -92,10 +108,11 @@ def predicted(
 
     def compute(setups: list[Setup], _: Resumed) -> list[Prediction]:
         units = Units(graph, population)
-        states = mean_field.solve(units.coupling, [units.setup(setup) for setup in setups])
+        by_unit = [*map(units.setup, setups)]
+        states = mean_field.solve(units.coupling, by_unit)
         return [
-            Prediction(magnetisation=units.coupling.mean(magnetisations), converged=converged)
-            for magnetisations, converged in states
+            Prediction(magnetisation=units.coupling.mean(means * setup.value), converged=converged)
+            for setup, (means, converged) in zip(by_unit, states, strict=True)
         ]
 
     return where_needed(compute, _controlled(population, condition, control, budget))

@@ -53,7 +53,9 @@ def _diagram(tables: Tables, scans: Scans) -> list[Chart]:
             if along_temperature:
                 for _, branch in scan.sort_values(x).groupby("branch"):
                     plot.plot(branch[x], branch.magnetisation, color=style["color"], linewidth=0.6)
-        plot.set(xlabel=x, ylabel=AXIS_LABELS["magnetisation"], ylim=(-1.08, 1.08))
+        plot.set(
+            xlabel=AXIS_LABELS.get(x, x), ylabel=AXIS_LABELS["magnetisation"], ylim=(-1.08, 1.08)
+        )
         set_scale(plot, "x", states[x].to_numpy(float))
 
     caption = "Each point is a metastable state."
@@ -82,7 +84,7 @@ def _branches(tables: Tables, scans: Scans) -> list[Chart]:
     return [
         chart
         for y, title in titles.items()
-        for chart in curves(title, caption, blocks, axes, y, f"{y}_se", y_label=AXIS_LABELS[y])
+        for chart in curves(title, caption, blocks, axes, y, f"{y}_se", words=AXIS_LABELS)
     ]
 
 

@@ -56,6 +56,7 @@ class Beliefs:
         senders = np.broadcast_to(initial_values(setup.start), graph.nodes)[graph.indices]
         up, down = 1 + senders, 1 - senders
         self._messages = (up * bonds + down) / (up + bonds * down)
+        self._values = np.ones(graph.nodes) * setup.value
         self._responses = np.zeros(len(graph.indices))
         self.local_fields = np.zeros(graph.nodes)
         self.amplifications = np.zeros(graph.nodes)
@@ -70,8 +71,12 @@ class Beliefs:
 
     def respond(self, tolerance: float = TOLERANCE, sweeps: int = MAX_SWEEPS) -> bool:
         """Find the amplifications of the present state. Return whether they converged."""
-        inputs = (*self._graph, self.local_fields, self._messages)
+        inputs = (*self._graph, self.local_fields, self._messages, self._values)
         return respond_kernel()(*inputs, self._responses, self.amplifications, tolerance, sweeps)
+
+    def magnetisation(self) -> float:
+        """Return the mean opinion, with each node counted by its value."""
+        return float(np.mean(np.tanh(self.local_fields) * self._values))
 
     def log_gains(self) -> Floats:
         """Return the log of each node's susceptibility, beta (1 - m^2) times its amplification."""

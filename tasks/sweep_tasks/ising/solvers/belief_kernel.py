@@ -89,9 +89,7 @@ def propagate_kernel() -> Callable[..., bool]:
 
 @cache
 def respond_kernel() -> Callable[..., bool]:
-    @kernel(
-        boolean(*_GRAPH, readonly(float64), readonly(float64), float64[::1], float64[::1], *_STOP)
-    )
+    @kernel(boolean(*_GRAPH, *[readonly(float64)] * 3, float64[::1], float64[::1], *_STOP))
     def respond(
         indptr: Integers,
         indices: Nodes,
@@ -99,20 +97,22 @@ def respond_kernel() -> Callable[..., bool]:
         bonds: Floats,
         local_fields: Floats,
         messages: Floats,
+        values: Floats,
         responses: Floats,
         amplifications: Floats,
         tolerance: float,
         max_sweeps: int,
     ) -> bool:
-        """Find the linear response to a uniform field in place, and return whether it converged.
+        """Find the linear response to the field `values` in place. Return whether it converged.
 
-        A node's amplification is 1 plus its incoming responses. It sends each neighbour that sum
-        less the neighbour's own part, times the slope of the message with respect to the cavity
-        field. The Bethe susceptibility is symmetric, so the amplification is also the gain in total
-        magnetisation for each unit that the node's own field adds to its own magnetisation.
+        A node's amplification is its value plus its incoming responses. It sends each neighbour
+        that sum less the neighbour's own part, times the slope of the message with respect to the
+        cavity field. The Bethe susceptibility is symmetric, so the amplification is also the gain
+        in sum(values * m) for each unit that the node's own field adds to its own magnetisation.
 
         Args:
             local_fields, messages: As `propagate` left them.
+            values: Positive, and shaped (nodes,).
             responses: The first-order change of each message, shaped (arcs,).
             amplifications: Shaped (nodes,).
         """
@@ -127,7 +127,7 @@ def respond_kernel() -> Callable[..., bool]:
             moved = False
             for node in range(len(local_fields)):
                 arcs = range(uint64(indptr[node]), uint64(indptr[node + 1]))
-                total = 1.0
+                total = values[node]
                 for arc in arcs:
                     total += responses[arc]
                 total = min(total, _LARGEST_AMPLIFICATION)
@@ -135,7 +135,9 @@ def respond_kernel() -> Callable[..., bool]:
                 moved |= changed or total == _LARGEST_AMPLIFICATION
                 amplifications[node] = total
                 for arc in arcs:
-                    responses[reverse[arc]] = slopes[arc] * max(total - responses[arc], 1.0)
+                    responses[reverse[arc]] = slopes[arc] * max(
+                        total - responses[arc], values[node]
+                    )
             if not moved:
                 return True
         return False

@@ -13,7 +13,7 @@ from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, cg, eigsh
 from sweep.task import BlockSummary, Demand, Graph
 from sweep_tasks.ising.solvers.mean_field_kernel import WIDTHS, iterate_kernel, multiply_kernel
 from sweep_tasks.ising.solvers.population import FIRST_MAGNETISATION, Blocks, EvenStart, UnitSetup
-from sweep_tasks.numerics.arrays import Floats, Nodes
+from sweep_tasks.numerics.arrays import Booleans, Floats, Nodes
 from sweep_tasks.numerics.simd import aligned_zeros
 
 TOLERANCE = 1e-6
@@ -91,9 +91,10 @@ class Susceptibility(NamedTuple):
     log_gains: Floats
     valid: bool  # False if the state is not stable, or the solver did not converge.
 
-    def relative(self) -> Floats:
-        """Return the gains divided by the largest of them."""
-        return np.exp(self.log_gains - self.log_gains.max())
+    def relative(self, eligible: Booleans | bool = True) -> Floats:
+        """Return the gains of the eligible units over the largest of them, and 0 for the others."""
+        log_gains = np.where(eligible, self.log_gains, -np.inf)
+        return np.exp(log_gains - log_gains.max())
 
 
 def memory(demand: Demand) -> float:
@@ -164,8 +165,8 @@ def scaled_local_fields(coupling: Coupling, setup: UnitSetup, state: State) -> F
 def susceptibility(coupling: Coupling, setup: UnitSetup, state: State) -> Susceptibility:
     """Return each unit's susceptibility x in this state.
 
-    It solves (diag(1 / (beta (1 - m^2))) - K) x = 1 (Eqs. 26 and 40, the latter corrected). If the
-    state is unstable, the gains are those of each unit by itself, beta (1 - m^2).
+    It solves (diag(1 / (beta (1 - m^2))) - K) x = value (Eqs. 26 and 40, the latter corrected). If
+    the state is unstable, the gains are those of each unit by itself, beta (1 - m^2) value.
     """
     local = np.abs(scaled_local_fields(coupling, setup, state))
     log_slope = log_slopes(setup.beta, local)
@@ -173,10 +174,16 @@ def susceptibility(coupling: Coupling, setup: UnitSetup, state: State) -> Suscep
     root_slope, root_size = np.exp(log_slope / 2), np.sqrt(coupling.sizes)
     inner, outer = root_slope / root_size, root_slope * root_size
     system = _operator(len(local), lambda y: y - outer * (coupling @ (inner * y)))
-    y, unconverged = cg(system, outer, rtol=1e-8, atol=1e-14, maxiter=10_000)
-    # x = slope * amplification keeps its relative precision where the slope underflows.
-    amplification = 1 + coupling @ (inner * y)
+
+    def amplify(value: Floats | float) -> tuple[Floats, bool]:
+        y, unconverged = cg(system, outer * value, rtol=1e-8, atol=1e-14, maxiter=10_000)
+        # x = slope * amplification keeps its relative precision where the slope underflows.
+        return value + coupling @ (inner * y), not unconverged
+
+    amplification, converged = amplify(1.0)
     # For a non-negative K, a positive solution is proof of stability.
-    stable = bool(np.all(amplification > 0.5))
-    valid = stable and not unconverged
-    return Susceptibility(log_slope + np.log(amplification) if valid else log_slope, valid)
+    valid = converged and bool(np.all(amplification > 0.5))
+    if valid and np.ndim(setup.value):
+        amplification, valid = amplify(setup.value)
+        amplification = np.maximum(amplification, setup.value)  # As it is, but for rounding.
+    return Susceptibility(log_slope + np.log(amplification if valid else setup.value), valid)

@@ -7,11 +7,12 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from sweep.task import SettingError, examples, suggestion
-from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
+from sweep_tasks.numerics.arrays import Booleans, Floats, Integers, Nodes
 
 EvenStart = Literal["positive", "negative", "random"]  # The same for every node.
 NamedStart = EvenStart | Literal["leaning"]
 FIRST_MAGNETISATION = {"positive": 1.0, "negative": -1.0, "random": 0.0}
+_LEAST_VALUE = 1e-9  # Solvers take logarithms of gains, so for them nobody is worth exactly 0.
 
 
 class Condition(NamedTuple):
@@ -46,6 +47,12 @@ class UnitSetup(NamedTuple):
     beta: float
     field: Floats  # Ambient plus control.
     start: EvenStart | Floats
+    value: Floats | float = 1.0  # What a person's opinion counts for. Its mean over people is 1.
+    eligible: Booleans | bool = True  # Whether a control may reach the unit.
+
+    def uniform_share(self, sizes: Floats) -> Floats:
+        """Return the field per unit of budget, when the eligible people share it evenly."""
+        return np.ones(len(sizes)) * self.eligible / np.sum(sizes * self.eligible)
 
 
 class Setup(NamedTuple):
@@ -54,6 +61,7 @@ class Setup(NamedTuple):
     beta: float
     field: Field  # Ambient plus control.
     start: EvenStart | Field
+    member: int = 0  # A chain's number within its group of replicates.
 
     def by_unit(self, values_of: Callable[[Field], Floats]) -> UnitSetup:
         """Return the system for a solver. `values_of` is `Blocks.by_node` or `Blocks.means`."""
@@ -125,8 +133,11 @@ class Population:
     labels: Sequence[str]
     by_name: Integers  # The blocks, in the order in which tables list them.
     ambient: Field  # The field b at g = 1.
+    eligible: Field | None = None  # 1 for those whom a control may reach, unless that is everyone.
+    value: Field | None = None  # What each person's opinion counts for, unless all count alike.
 
-    def _start(self, condition: Condition) -> EvenStart | Field:
+    def start(self, condition: Condition) -> EvenStart | Field:
+        """Return the first magnetisations under a condition."""
         start = condition.start
         if isinstance(start, dict):
             return Field(by_label(start, self.labels), by_node=False)
@@ -137,13 +148,20 @@ class Population:
             return Field(signs, self.ambient.by_node)
         return start
 
-    def setup(self, packed: PackedCondition, control: Field | None = None) -> Setup:
-        """Return the system under a condition, with the control field added to the ambient one."""
+    def setup(self, packed: PackedCondition) -> Setup:
+        """Return the system under a condition, without a control."""
         condition = Condition(*packed)
-        field = self.ambient.times(condition.g)
-        if control is not None:
-            field = self.blocks.add(field, control)
-        return Setup(condition.beta, field, self._start(condition))
+        return Setup(condition.beta, self.ambient.times(condition.g), self.start(condition))
+
+    def for_solver(self, setup: Setup, values_of: Callable[[Field], Floats]) -> UnitSetup:
+        """Return what `Setup.by_unit` does, with who counts and who may be targeted."""
+        by_unit = setup.by_unit(values_of)
+        if self.value:
+            mean = self.blocks.total(self.value) / self.blocks.people.sum()
+            by_unit = by_unit._replace(value=np.maximum(values_of(self.value) / mean, _LEAST_VALUE))
+        if self.eligible:
+            by_unit = by_unit._replace(eligible=values_of(self.eligible) > 0)
+        return by_unit
 
     def listed(self, columns: Mapping[str, Any], repeats: int = 1) -> dict[str, Any]:
         """Return the columns for a table, sorted by the blocks' names, with a column `block`.

@@ -31,14 +31,20 @@ class Schedule(NamedTuple):
     burn_in: int
     steps: int  # Measured after burn-in.
     times: Integers  # When to make a record. They may repeat, and come in any order.
-    # Takes the sums of spins, shaped (lanes, blocks), and returns a record for each lane.
-    record: Callable[[Integers], NDArray[Any]]
+    # Takes the sums, shaped (lanes, blocks + 1), and returns a record for each lane.
+    record: Callable[[Floats], NDArray[Any]]
+
+
+def block_sums(sums: Floats) -> Integers:
+    """Return each lane's sum of the spins in each block, as a record."""
+    return sums[:, :-1].astype(np.int64)
 
 
 class Observed(NamedTuple):
     """What one chain did."""
 
     setup: Setup
+    magnetisation: float  # Averaged over the measured steps.
     mean_sums: Floats  # Each block's sum of spins, averaged over the measured steps.
     records: NDArray[Any]  # One for each of the schedule's times, along the first axis.
 
@@ -48,7 +54,7 @@ class _Progress(TypedDict):
 
     time: int
     spins: Bytes  # A bit per node.
-    total: Floats  # Each block's sum of spins, added up over the measured steps so far.
+    total: Floats  # The sums, added up over the measured steps so far.
     seen: NDArray[Any]  # The records so far.
 
 
@@ -67,7 +73,7 @@ def _run(
     """Run chains from their start, or from the one time at which all were paused."""
     burn_in, end = schedule.burn_in, schedule.burn_in + schedule.steps
     times, positions = np.unique(schedule.times, return_inverse=True)
-    totals = np.zeros(chains.block_sums().T.shape)
+    totals = np.zeros(chains.sums().shape)
     records: list[NDArray[Any]] = []  # For each time so far, the records of all lanes.
     now = -1  # Before time 0, at which a record may be due.
     if begun:
@@ -82,9 +88,9 @@ def _run(
         if now <= burn_in:
             chains.advance_to(now)
         else:
-            totals += chains.total_until(now).T
+            totals += chains.total_until(now)
         if record_due and now == next_record:
-            records.append(schedule.record(np.ascontiguousarray(chains.block_sums().T)))
+            records.append(schedule.record(chains.sums()))
         if now < end and should_pause():
             by_lane = np.stack(records, axis=1) if records else np.empty((len(totals), 0))
             return [
@@ -92,7 +98,8 @@ def _run(
                 for spins, total, seen in zip(chains.spins(), totals, by_lane, strict=True)
             ]
     means, by_lane = totals / max(schedule.steps, 1), np.stack(records, axis=1)[:, positions]
-    return [Observed(*lane) for lane in zip(setups, means, by_lane, strict=True)]
+    lanes = zip(setups, means[:, -1].tolist(), means[:, :-1], by_lane, strict=True)
+    return [Observed(*lane) for lane in lanes]
 
 
 def observe(
@@ -164,7 +171,7 @@ def simulate(
 
     def conclude(observed: Observed) -> Chain:
         chain = Chain(
-            magnetisation=float(blocks.overall(observed.mean_sums)),
+            magnetisation=observed.magnetisation,
             blocks=observed.mean_sums / blocks.sizes,
             trace=observed.records[:TRACE_POINTS],
         )
@@ -174,5 +181,5 @@ def simulate(
 
     times = even_times(burn_in // 2, burn_in, TRACE_POINTS)
     times = np.append(times, history_times(burn_in + steps, trace_points or 0))
-    schedule = Schedule(burn_in, steps, times, blocks.overall)
+    schedule = Schedule(burn_in, steps, times, lambda sums: sums[:, -1])
     return observe(lattice, setups, schedule, conclude, seed=seed, dynamics=dynamics, resume=resume)

@@ -11,11 +11,13 @@ class Units:
 
     def __init__(self, links: Graph | Coupling, population: Population) -> None:
         self._blocks, self._are_nodes = population.blocks, isinstance(links, Graph)
+        self._population = population
         self.coupling = Coupling.of_nodes(links) if isinstance(links, Graph) else links
 
     def setup(self, setup: Setup) -> UnitSetup:
         """Return the system with a field and a start for each unit."""
-        return setup.by_unit(self._blocks.by_node if self._are_nodes else self._blocks.means)
+        values_of = self._blocks.by_node if self._are_nodes else self._blocks.means
+        return self._population.for_solver(setup, values_of)
 
     def field(self, by_unit: Floats) -> Field:
         """Return values that are shaped (units,) as a field on the population."""

@@ -14,4 +14,5 @@ STRATEGY = Strategy(
     description="Spends in proportion to each block's mean-field susceptibility at zero budget.",
     plan=plan,
     needs_blocks=True,
+    uses_couplings=True,
 )

@@ -14,4 +14,5 @@ STRATEGY = Strategy(
     description="Finds a field for each block by gradient ascent on the mean-field magnetisation.",
     plan=plan,
     needs_blocks=True,
+    uses_couplings=True,
 )

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from sweep.task import Graph, Input, Network, Partition, SettingError, Settings, Source, Step, step
+from sweep.task import Graph, Input, Network, Partition, SettingError, Settings, Source, step
 from sweep_tasks.ising.solvers.mean_field import Coupling
 from sweep_tasks.ising.solvers.metropolis import Lattice
-from sweep_tasks.ising.solvers.population import Blocks
+from sweep_tasks.ising.solvers.population import Blocks, Field, Population
 from sweep_tasks.ising.strategies.common.strategy import Problem, Strategy
-from sweep_tasks.ising.strategies.search.racing import plan_race, trial_runs_per_stage
+from sweep_tasks.ising.strategies.search.hedged_racing import plan_hedged_race
+from sweep_tasks.ising.strategies.search.racing import Course, plan_race, trial_runs_per_stage
 from sweep_tasks.ising.system.coarse import degree_histograms, draw_graph, stand_in_blocks
 from sweep_tasks.ising.system.system import Stream, Structure
 from sweep_tasks.numerics.arrays import Integers
@@ -32,10 +33,15 @@ def look_alike(*, coupling: Coupling, histograms: list[Integers] | None, seed: l
     return draw_graph(coupling, histograms, blocks, np.random.default_rng(seed))
 
 
-@step("ising.look_alike_lattice", stored=False)
-def look_alike_lattice(*, graph: Graph, coupling: Coupling) -> Lattice:
-    """Return a look-alike graph, laid out for simulation."""
-    return Lattice.of(graph, stand_in_blocks(coupling.sizes))
+@step("ising.look_alike_lattice", version=2, stored=False)
+def look_alike_lattice(
+    *, graph: Graph, coupling: Coupling, population: Population | None = None
+) -> Lattice:
+    """Return a look-alike graph, laid out for simulation. A node has its block's mean value."""
+    value = None
+    if population and population.value:
+        value = Field(population.blocks.means(population.value), by_node=False)
+    return Lattice.of(graph, stand_in_blocks(coupling.sizes), value)
 
 
 def _plan_histograms(structure: Structure) -> Source | None:
@@ -45,14 +51,17 @@ def _plan_histograms(structure: Structure) -> Source | None:
     return Input(given) if given else None
 
 
-def plan(problem: Problem[Settings]) -> Step:
+def course(problem: Problem[Settings]) -> Course:
     system = problem.system
     coupling, histograms = system.structure.block_coupling, _plan_histograms(system.structure)
     # Twice as many trial runs as on a known graph, because the graphs add noise of their own.
     seeds = [system.seed(n, Stream.LOOK_ALIKE) for n in range(2 * trial_runs_per_stage(system))]
     graphs = [look_alike(coupling=coupling, histograms=histograms, seed=seed) for seed in seeds]
-    lattices = [look_alike_lattice(graph=graph, coupling=coupling) for graph in graphs]
-    return plan_race(system, problem.budget, graphs[0], lattices, by_block=True)
+    valued = system.structure.population if system.structure.value else None
+    lattices = [
+        look_alike_lattice(graph=graph, coupling=coupling, population=valued) for graph in graphs
+    ]
+    return Course(system, problem.budget, graphs[0], lattices, by_block=True)
 
 
 def resolve(given: Settings, network: Network) -> dict[str, Any]:
@@ -69,6 +78,8 @@ STRATEGY = Strategy(
     description="Searches as optimal does, for a field on each block, on random graphs with the "
     "blocks' couplings and degrees. It takes no weights.",
     resolve=resolve,
-    plan=plan,
+    plan=lambda problem: plan_race(course(problem)),
+    hedge=lambda problems, hedge: plan_hedged_race([*map(course, problems)], hedge),
     needs_blocks=True,
+    uses_couplings=True,
 )

@@ -25,6 +25,8 @@ def least_biased_blocks(*, population: Population) -> Control:
     """Return an even control over the blocks with the smallest mean |ambient|."""
     ambient, blocks = population.ambient, population.blocks
     bias = blocks.means(Field(np.abs(ambient.values), ambient.by_node))
+    if population.eligible:
+        bias = np.where(blocks.means(population.eligible) > 0, bias, np.inf)
     least = np.isclose(bias, bias.min(), rtol=1e-9, atol=0)
     return in_proportion(Field(least.astype(np.float64), by_node=False), blocks)
 

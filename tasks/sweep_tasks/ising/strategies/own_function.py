@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import Field
+import pydantic
 
 from sweep.task import (
     Cell,
@@ -16,18 +16,18 @@ from sweep.task import (
     plan_labelled_graph,
     step,
 )
-from sweep_tasks.ising.solvers.population import PackedCondition, Population
+from sweep_tasks.ising.solvers.population import Field, PackedCondition, Population
 from sweep_tasks.ising.strategies.common.controls import NOT_NEEDED, Control, in_proportion
 from sweep_tasks.ising.strategies.common.strategy import Problem, Strategy
 from sweep_tasks.ising.system.system import Stream
 from sweep_tasks.numerics.arrays import Floats
 
 # The keywords that the function may name in its signature.
-OFFERED = ("beta", "ambient", "budget", "start", "blocks")
+OFFERED = ("beta", "ambient", "budget", "start", "blocks", "eligible", "value")
 
 
 class Parameters(Settings):
-    options: FunctionOptions | None = Field(
+    options: FunctionOptions | None = pydantic.Field(
         None,
         description="Further keywords for your own strategy, as { name = value, ... }. "
         "Default: none.",
@@ -73,12 +73,15 @@ def own_strategy(
         return NOT_NEEDED
     blocks = population.blocks
     setup = population.setup(condition).by_unit(blocks.by_node)
+    everyone = Field(np.ones(len(blocks.sizes)), by_node=False)
     offered = {
         "beta": setup.beta,
         "ambient": setup.field,
         "budget": budget,
         "start": setup.start,
         "blocks": np.array(population.labels)[blocks.of_node],
+        "eligible": blocks.by_node(population.eligible or everyone) > 0,
+        "value": blocks.by_node(population.value or everyone),
     }
     keywords = {name: offered[name] for name in wants} | options
     returned = function(graph, np.random.default_rng(seed), **keywords)

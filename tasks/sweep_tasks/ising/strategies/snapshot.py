@@ -10,6 +10,7 @@ import numpy as np
 import pydantic
 
 from sweep.task import Number, Paused, Rows, Settings, Step, Table, step
+from sweep_tasks.ising.solvers import runs
 from sweep_tasks.ising.solvers.metropolis import Dynamics, Lattice
 from sweep_tasks.ising.solvers.population import Blocks, Field, PackedCondition, Population, Setup
 from sweep_tasks.ising.solvers.runs import Resumed, Schedule, chain_memory, observe, where_needed
@@ -69,7 +70,7 @@ def _ask(blocks: Blocks, block_sums: Integers, fraction: float, seed: list[int])
 
 @step(
     "ising.survey",
-    version=2,
+    version=3,
     shared=("lattice", "population", "burn_in", "seed", "dynamics"),
     lanes=256,
     memory=chain_memory,
@@ -85,7 +86,7 @@ def uncontrolled_block_sums(
     resume: Resumed = None,
 ) -> list[Integers | Paused | None]:
     """Return, for each condition, the sum of each block's spins at the end of burn-in."""
-    schedule = Schedule(burn_in, steps=0, times=np.array([burn_in]), record=np.asarray)
+    schedule = Schedule(burn_in, steps=0, times=np.array([burn_in]), record=runs.block_sums)
 
     def compute(setups: list[Setup], progress: Resumed) -> list[Integers | Paused]:
         return observe(
@@ -112,9 +113,9 @@ def snapshot(
     weights = 1 - _ask(population.blocks, block_sums, fraction, seed).magnetisations ** 2
     if weights.any():
         return in_proportion(Field(weights, by_node=False), population.blocks)
-    control = evenly(population.blocks)
-    control["note"] = "a survey found every block unanimous, so its budget was spread evenly"
-    return control
+    return evenly(
+        population, "a survey found every block unanimous, so its budget was spread evenly"
+    )
 
 
 @step("ising.survey_rows", version=2)
@@ -176,14 +177,14 @@ def report(tables: "Tables", cells: "Frame") -> list["Section"]:
         means = rows.groupby("survey_fraction").magnetisation.agg(["mean", "sem"])
         style = legend.style("mean", color="black")
         plot.errorbar(means.index, means["mean"], means["sem"], **style)
-        plot.set(xlabel="survey_fraction", ylabel=AXIS_LABELS["magnetisation"])
+        plot.set(xlabel=AXIS_LABELS["survey_fraction"], ylabel=AXIS_LABELS["magnetisation"])
         set_scale(plot, "x", means.index.to_numpy())
 
     surveys, chains = (tables.read(name, cell_id=cells.cell_id) for name in ("surveys", "chains"))
     by_block = Axes("survey_fraction", ["block"], panels, [])
     caption = "The distance of a survey's estimate from the block's magnetisation."
     charts = [
-        *curves("Survey error by block", caption, surveys, by_block, "error"),
+        *curves("Survey error by block", caption, surveys, by_block, "error", words=AXIS_LABELS),
         *panel_chart("Mean opinion under each survey's control", "", chains, panels, draw),
     ]
     return [Section("Surveys", charts)]

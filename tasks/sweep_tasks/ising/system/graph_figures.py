@@ -15,6 +15,7 @@ from sweep.report import (
     Tables,
     curves,
     describe,
+    featured_graphs,
     heat_map,
     panel_chart,
     set_scale,
@@ -25,6 +26,7 @@ from sweep_tasks.ising.system.graph_tables import Row
 
 _MOST_BLOCKS, _MOST_NAMED, _MOST_LINKS = 40, 14, 200
 _GRAPHS_SHOWN = 2
+_ENOUGH_FOR_DISTRIBUTION = 300  # Nodes.
 _BINS, _MOST_HISTOGRAMS = 30, 6
 
 
@@ -123,10 +125,12 @@ def control_figures(tables: Tables, cell: Row, name: str) -> list[Chart]:
     """Return figures of one cell's control: where it goes, and its histogram."""
     columns = ["block", "degree_rank", "field"]
     by_node = tables.read("node_controls", columns, cell_id=[cell.cell_id])
-    return [
-        *_control_on_graph(tables, cell, name, by_node),
-        *panel_chart("The control's distribution", f"For {name}.", by_node, [], _draw_histogram),
-    ]
+    charts = _control_on_graph(tables, cell, name, by_node)
+    if len(by_node) >= _ENOUGH_FOR_DISTRIBUTION:
+        charts += panel_chart(
+            "The control's distribution", f"For {name}.", by_node, [], _draw_histogram
+        )
+    return charts
 
 
 def _coupling_matrix(couplings: Frame, shown: list[str], caption: str) -> list[Chart]:
@@ -158,7 +162,8 @@ def _degree_distributions(degrees: Frame, caption: str) -> list[Chart]:
         degrees[degrees.degree > 0],
         Axes("degree", ["block"], [], []),
         "share",
-        y_label="share with this degree or more",
+        x_label="number of ties (degree)",
+        y_label="share with this many or more",
         log_x=True,
         log_y=True,
     )
@@ -176,7 +181,9 @@ def _figures(tables: Tables, graph: Row) -> list[Chart]:
     if len(blocks) > 3:
         charts += _block_network(blocks, couplings, graph.graph)
     degrees = _read(tables, "degrees", graph)
-    if len(degrees):  # A shared copy has none, and a summary need not.
+    if (
+        degrees.nodes.sum() >= _ENOUGH_FOR_DISTRIBUTION
+    ):  # A shared copy has none, and a summary need not.
         charts += _degree_distributions(degrees[degrees.block.isin(shown)], caption)
     return charts
 
@@ -185,7 +192,8 @@ def graph_section(tables: Tables) -> Section:
     """Return a section about the first few graphs: their sizes, blocks and degrees."""
     graphs = tables.read("graphs")
     items: list[Item] = []
-    for _, graph in graphs.drop_duplicates("graph").head(_GRAPHS_SHOWN).iterrows():
+    featured = graphs[graphs.graph.isin(featured_graphs(graphs.graph))]
+    for _, graph in featured.drop_duplicates("graph").head(_GRAPHS_SHOWN).iterrows():
         variants = (graphs.graph == graph.graph).sum()
         name = graph.graph
         if variants > 1:

@@ -20,6 +20,7 @@ from sweep.task import (
     validate,
 )
 from sweep_tasks.ising.solvers.population import EvenStart
+from sweep_tasks.numerics.arrays import Floats
 
 # The limit on fields, couplings and beta. It is far from where the kernel's 32-bit floats overflow.
 LARGEST_VALUE = 1e9
@@ -71,7 +72,7 @@ def _as_start(given: Any) -> Any:
     if given is None:
         return None
     if not isinstance(given, dict):
-        if given not in (names := (*get_args(EvenStart), "leaning")):
+        if given not in (names := (*get_args(EvenStart), "leaning", "observed")):
             raise ValueError(f"{given!r} is not known. {suggestion(str(given), names)}")
         return given
     if isinstance(given.get("column"), str):
@@ -82,6 +83,18 @@ def _as_start(given: Any) -> Any:
 GivenStart = Annotated[Any, BeforeValidator(_as_start)]  # A name, NodeValues or BlockValues.
 
 
+def values_of_labels(network: Network, given: NodeValues, labels: list[str], key: str) -> Floats:
+    """Return the number that `values` gives each of a column's labels."""
+    values = given.values or {}
+    if missing := [label for label in labels if label not in values]:
+        raise SettingError(
+            f"{key}.values",
+            f"add a value for {examples(missing)}, which graph {network.name!r} has in "
+            f"column {given.column!r}.",
+        )
+    return np.array([values[label] for label in labels])
+
+
 @once_per_plan
 def node_input(network: Network, given: NodeValues, key: str) -> Input:
     """Return the values, shaped (nodes,). Errors blame the parameter `key`."""
@@ -90,13 +103,7 @@ def node_input(network: Network, given: NodeValues, key: str) -> Input:
             by_node = network.numbers(given.column)
         else:
             groups = network.partition([given.column])
-            if missing := [label for label in groups["labels"] if label not in given.values]:
-                raise SettingError(
-                    f"{key}.values",
-                    f"add a value for {examples(missing)}, which graph {network.name!r} has in "
-                    f"column {given.column!r}.",
-                )
-            by_label = np.array([given.values[label] for label in groups["labels"]])
+            by_label = values_of_labels(network, given, groups["labels"], key)
             by_node = by_label[groups["of_node"]]
     if np.abs(by_node).max() > LARGEST_VALUE:
         raise SettingError(key, f"has values beyond {LARGEST_VALUE:g}. Rescale them.")

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sweep.task import Reader, Sharing, graph_columns
 
@@ -53,15 +54,30 @@ def _tables(
     }
 
 
+def _control_tables(read: Reader, smallest_group: int) -> dict[str, pa.Table]:
+    """Return the tables of `ising.control`, less what `eligible` and `value` can give away.
+
+    The mean opinion of a few valued people is about them. A block's share of the budget can count
+    its few eligible people, and its opinion can be set against that of the valued ones.
+    """
+    whole = ("markup", "scenarios", "chains", "traces")
+    shared = _tables(whole, ("controls", "surveys"), read, smallest_group)
+    few_valued = shared["markup"].filter(pc.field("people") < smallest_group)["cell_id"]
+    for name in whole:
+        shared[name] = shared[name].filter(pc.invert(pc.is_in(shared[name]["cell_id"], few_valued)))
+    about_everyone = pc.field("eligible").is_null() & pc.field("value").is_null()
+    return shared | {"controls": shared["controls"].filter(about_everyone)}
+
+
 def _is_public(parameter: str, text: str) -> bool:
     """Return whether a parameter's value may be shown.
 
-    A start by block lists the blocks and their opinions, and options may hold anything.
+    A start by block lists the blocks and their opinions, a selection may list ids, and options may
+    hold anything.
     """
-    return parameter != "options" and "=" not in text and not text.startswith("blocks#")
+    is_private = parameter in ("options", "eligible", "value")
+    return not is_private and "=" not in text and not text.startswith("blocks#")
 
 
-CONTROL = Sharing(
-    partial(_tables, ("markup", "chains", "traces"), ("controls", "surveys")), _is_public
-)
+CONTROL = Sharing(_control_tables, _is_public)
 PHASE = Sharing(partial(_tables, ("states", "branches", "outcomes"), ("state_blocks",)), _is_public)

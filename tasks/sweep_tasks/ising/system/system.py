@@ -14,13 +14,17 @@ from sweep.task import (
     Partition,
     RandomStream,
     Rows,
+    Selection,
+    SettingError,
     Source,
     Step,
+    node_worth,
     once_per_plan,
     step,
 )
 from sweep_tasks.graphs.partitions import plan_partition
 from sweep_tasks.ising.solvers import mean_field
+from sweep_tasks.ising.solvers.groups import place_of
 from sweep_tasks.ising.solvers.mean_field import Coupling
 from sweep_tasks.ising.solvers.metropolis import Dynamics, Lattice
 from sweep_tasks.ising.solvers.population import (
@@ -40,6 +44,8 @@ from sweep_tasks.ising.system.node_values import (
 )
 from sweep_tasks.numerics.arrays import Floats, Integers
 
+Start = NamedStart | NodeValues | BlockValues | Input
+
 
 class Stream(RandomStream):
     """The random streams of the Ising tasks. No control is scored on one that it has seen."""
@@ -53,6 +59,9 @@ class Stream(RandomStream):
     LOOK_ALIKE = 7
     FIRST_STAGE = 8
     FINAL_STAGE = 9
+    YARDSTICK = 10
+    MISSING_ANSWERS = 11
+    FOLDS = 12
 
 
 @step("ising.lambda_max", memory=lambda size: 250 * size.nodes)
@@ -81,24 +90,48 @@ def temperature_columns(*, beta: float, factor: float | None, largest: float | N
     return {PARAMETERS: {"beta": beta, "beta_factor": factor}}
 
 
-@step("ising.population", stored=False)
+@step("ising.population", version=2, stored=False)
 def population(
-    *, partition: Partition, ambient: Floats | None, people: Integers | None = None
+    *,
+    partition: Partition,
+    ambient: Floats | None,
+    people: Integers | None = None,
+    eligible: Floats | None = None,
+    value: Floats | None = None,
 ) -> Population:
     """Return the blocks with their ambient field, which is shaped (nodes,) or None for 0.
 
     `people` gives the blocks' true sizes, where the nodes only stand in for a summary's people.
     """
     blocks = Blocks.numbered(partition["of_node"], people)
-    no_field = Field(np.zeros(len(blocks.sizes)), by_node=False)
-    field = no_field if ambient is None else blocks.field(ambient)
-    return Population(blocks, partition["labels"], partition["by_name"], field)
+    field, reachable, worth = (
+        None if by_node is None else blocks.field(by_node) for by_node in (ambient, eligible, value)
+    )
+    field = field or Field(np.zeros(len(blocks.sizes)), by_node=False)
+    return Population(blocks, partition["labels"], partition["by_name"], field, reachable, worth)
 
 
-@step("ising.lattice", stored=False, memory=lambda size: 25 * size.arcs)
-def lattice(*, graph: Graph, partition: Partition, people: Integers | None = None) -> Lattice:
+@step("ising.lattice", version=2, stored=False, memory=lambda size: 25 * size.arcs)
+def lattice(
+    *,
+    graph: Graph,
+    partition: Partition,
+    people: Integers | None = None,
+    value: Floats | None = None,
+) -> Lattice:
     """Return the graph and its blocks, laid out for simulation."""
-    return Lattice.of(graph, Blocks.numbered(partition["of_node"], people))
+    blocks = Blocks.numbered(partition["of_node"], people)
+    return Lattice.of(graph, blocks, None if value is None else blocks.field(value))
+
+
+@step("ising.split_blocks", stored=False)
+def split_blocks(*, partition: Partition, eligible: Floats) -> Partition:
+    """Return the blocks cut into those who are eligible and the rest. Both keep the label."""
+    codes, of_node = np.unique(2 * partition["of_node"] + (eligible > 0), return_inverse=True)
+    labels = [partition["labels"][code // 2] for code in codes]
+    return Partition(
+        labels=labels, of_node=of_node.astype(np.uint32), by_name=np.arange(len(codes))
+    )
 
 
 @step("ising.block_coupling", stored=False, memory=lambda size: 25 * size.arcs)
@@ -121,7 +154,7 @@ def drawn_graph(*, summary: BlockSummary, partition: Partition, seed: list[int])
 
 
 class Structure(NamedTuple):
-    """Planned values that depend on the network and the ambient field alone."""
+    """Planned values that depend on the network, the ambient field and the audience alone."""
 
     graph: Source  # Without edges, for a summary.
     summary: Input | None
@@ -130,14 +163,46 @@ class Structure(NamedTuple):
     lambda_max: Step | float | None  # None for a summary that does not give it.
     block_coupling: Step
     population: Step
+    # The next three are by node.
+    ambient: Source | None
+    eligible: Input | None
+    value: Input | None
+
+
+class Audience(NamedTuple):
+    """The parameters `eligible` and `value`."""
+
+    eligible: Selection | None = None
+    value: str | Selection | None = None
+
+
+EVERYONE = Audience()
+
+
+def _plan_worth(network: Network, given: str | Selection | None, key: str) -> Input | None:
+    if network.summary and isinstance(given, Selection) and given.ids:
+        raise SettingError(
+            key,
+            f"lists ids, and summary {network.name!r} has none. Select its blocks by a column, "
+            'as in { block = ["young"] }.',
+        )
+    return node_worth(network, given, key) if given else None
 
 
 @once_per_plan
-def plan_structure(network: Network, ambient: NodeValues | None) -> Structure:
+def plan_structure(
+    network: Network, ambient: NodeValues | Step | None, audience: Audience = EVERYONE
+) -> Structure:
     graph, partition, summary = network.weighted_graph, plan_partition(network), network.summary
-    field = node_input(network, ambient, "ambient") if ambient else None
     given = Input(summary) if summary else None
     people = Input(summary["sizes"]) if summary else None
+    by_node: dict[str, Any] = {
+        "ambient": (
+            node_input(network, ambient, "ambient") if isinstance(ambient, NodeValues) else ambient
+        ),
+        "eligible": _plan_worth(network, audience.eligible, "eligible"),
+        "value": _plan_worth(network, audience.value, "value"),
+    }
     return Structure(
         graph=graph,
         summary=given,
@@ -149,7 +214,26 @@ def plan_structure(network: Network, ambient: NodeValues | None) -> Structure:
             if summary
             else block_coupling(graph=graph, partition=partition)
         ),
-        population=population(partition=partition, ambient=field, people=people),
+        population=population(partition=partition, people=people, **by_node),
+        **by_node,
+    )
+
+
+@once_per_plan
+def plan_split_by_eligibility(structure: Structure) -> Structure:
+    """Return the structure with blocks that are each wholly eligible, or not at all."""
+    if structure.summary or not structure.eligible:  # A summary's blocks are so already.
+        return structure
+    partition = split_blocks(partition=structure.partition, eligible=structure.eligible)
+    return structure._replace(
+        partition=partition,
+        block_coupling=block_coupling(graph=structure.graph, partition=partition),
+        population=population(
+            partition=partition,
+            ambient=structure.ambient,
+            eligible=structure.eligible,
+            value=structure.value,
+        ),
     )
 
 
@@ -163,7 +247,8 @@ def _plan_graph(structure: Structure, seed: tuple[int, ...] | None) -> Simulated
     graph, partition = structure.graph, structure.partition
     if structure.summary:
         graph = drawn_graph(summary=structure.summary, partition=partition, seed=seed)
-    return SimulatedGraph(graph, lattice(graph=graph, partition=partition, people=structure.people))
+    counted = {"people": structure.people, "value": structure.value}
+    return SimulatedGraph(graph, lattice(graph=graph, partition=partition, **counted))
 
 
 class System(NamedTuple):
@@ -208,6 +293,16 @@ class System(NamedTuple):
         seed = self.seed(replicate, Stream.DRAWN_GRAPH)
         return _plan_graph(self.structure, (start, *seed) if start else tuple(seed))
 
+    @property
+    def has_groups(self) -> bool:
+        """Whether scored chains run in groups. A summary's cannot, as their graphs differ."""
+        return not self.structure.summary
+
+    def grouped_chain_arguments(self, replicate: int) -> dict[str, Any]:
+        """Return `chain_arguments` for the group of a scored chain, and its `member` number."""
+        group, member = place_of(replicate) if self.has_groups else (replicate, 0)
+        return self.chain_arguments(group, Stream.SCORING) | {"member": member}
+
     def chain_arguments(self, replicate: int, stream: Stream, start: int = 0) -> dict[str, Any]:
         """Return the arguments that chains must share if they are to run as lanes of one call."""
         return {
@@ -230,7 +325,7 @@ def _plan_hotter(beta: Step | float, factor: float) -> Step:
 
 
 def _plan_start(
-    network: Network, structure: Structure, start: NamedStart | NodeValues | BlockValues
+    network: Network, structure: Structure, start: Start
 ) -> NamedStart | Input | BlockValues:
     if isinstance(start, NodeValues):
         return start_input(network, start)
@@ -240,15 +335,24 @@ def _plan_start(
     return start
 
 
-def plan_system(cell: Cell[Any], start: NamedStart | NodeValues | BlockValues) -> System:
+class Fitted(NamedTuple):
+    """The steps that give a system's temperature and its field by node, from a survey."""
+
+    beta: Step
+    ambient: Step
+
+
+def plan_system(
+    cell: Cell[Any], start: Start, audience: Audience = EVERYONE, fitted: Fitted | None = None
+) -> System:
     """Return the system of a cell whose parameters are resolved `SystemParameters`."""
     given = cell.parameters
-    structure = plan_structure(cell.network, given.ambient)
+    structure = plan_structure(cell.network, fitted.ambient if fitted else given.ambient, audience)
     return System(
         structure=structure,
         nodes=len(cell.network.ids),
-        beta=given.beta or _plan_beta(structure, given.beta_factor),
-        g=given.g or 0.0,
+        beta=fitted.beta if fitted else given.beta or _plan_beta(structure, given.beta_factor),
+        g=1.0 if fitted else given.g or 0.0,
         start=_plan_start(cell.network, structure, start),
         burn_in=given.burn_in,
         steps=given.steps,

@@ -76,15 +76,18 @@ class SystemParameters(ChainParameters, _ModelParameters):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        self.check_temperature()
+        return self
+
+    def check_temperature(self) -> None:
         if self.beta is None and self.beta_factor is None:
             raise SettingError("beta_factor", "missing. Add `beta_factor = ...` or `beta = ...`.")
         if self.beta is not None and self.beta_factor is not None:
             raise SettingError("beta", "sets the temperature, as beta_factor does. Keep one.")
-        return self
 
     def resolved_system(self, network: Network) -> dict[str, Any]:
         """Check the network, and return the values of the parameters that depend on it."""
-        _check_network(network)
+        check_network(network)
         ambient, nodes = self.ambient, len(network.ids)
         if network.summary:
             if self.beta_factor and not lambda_max_of_summary(network):
@@ -107,7 +110,8 @@ class SystemParameters(ChainParameters, _ModelParameters):
 
 
 @once_per_plan
-def _check_network(network: Network) -> None:
+def check_network(network: Network) -> None:
+    """Raise SettingError unless the Ising model can run on the network."""
     key = f"graphs.{network.name}"
     if network.edges.directed:
         raise SettingError(

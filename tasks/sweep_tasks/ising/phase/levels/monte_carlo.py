@@ -14,6 +14,7 @@ from sweep_tasks.ising.solvers.runs import (
     Observed,
     Resumed,
     Schedule,
+    block_sums,
     chain_memory,
     even_times,
     observe,
@@ -53,6 +54,7 @@ def _summarise(blocks: Blocks, observed: Observed) -> Sampled:
 
 @step(
     "ising.sampled_chain",
+    version=2,
     shared=("lattice", "population", "burn_in", "steps", "seed", "dynamics", "start", "start_seed"),
     lanes=256,
     memory=chain_memory,
@@ -76,7 +78,7 @@ def sampled_chain(
     return observe(
         lattice,
         [population.setup(each)._replace(start=first) for each in condition],
-        Schedule(burn_in, steps, times, np.asarray),
+        Schedule(burn_in, steps, times, block_sums),
         partial(_summarise, population.blocks),
         seed=[start, *seed],
         dynamics=dynamics,

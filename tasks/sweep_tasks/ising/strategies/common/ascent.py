@@ -61,7 +61,7 @@ def _log_mean(coupling: Coupling, logarithms: Floats) -> float:
 def _log_odds(coupling: Coupling, setup: UnitSetup, state: State) -> float:
     """Return log((1 + M) / (1 - M)), which still rises where M rounds to 1 or -1."""
     by_unit = 2 * mean_field.scaled_local_fields(coupling, setup, state)
-    log_up = -np.logaddexp(0, -by_unit)
+    log_up = np.log(setup.value) - np.logaddexp(0, -by_unit)
     return _log_mean(coupling, log_up) - _log_mean(coupling, log_up - by_unit)
 
 
@@ -83,14 +83,20 @@ def _solved(
 def ascend(coupling: Coupling, uncontrolled: UnitSetup, budget: float) -> Ascent:
     """Improve on the uniform control until no move helps. The budget must be positive."""
     sizes = coupling.sizes
-    even_field = budget / sizes.sum()
-    (uniform,) = _solved(coupling, uncontrolled, [np.full(len(sizes), even_field)])
+    even = budget * uncontrolled.uniform_share(sizes)
+    eligible = even > 0
+
+    def within_budget(control: Floats) -> Floats:
+        control[eligible] = project(control[eligible], sizes[eligible], budget)
+        return control
+
+    (uniform,) = _solved(coupling, uncontrolled, [even])
     current, length = uniform, 1.0
     for _ in range(MAX_ITERATIONS):
         gradient = mean_field.susceptibility(coupling, current.setup, current.state)
-        direction = even_field * gradient.relative()
+        direction = even * gradient.relative(eligible)
         lengths = length * _MULTIPLES
-        controls = [project(current.control + each * direction, sizes, budget) for each in lengths]
+        controls = [within_budget(current.control + each * direction) for each in lengths]
         candidates = _solved(coupling, uncontrolled, controls)
         best = int(np.argmax([candidate.score for candidate in candidates]))
         gain = candidates[best].score - current.score

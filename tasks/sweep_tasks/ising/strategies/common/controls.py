@@ -34,9 +34,12 @@ def in_proportion(weights: Field, blocks: Blocks, converged: bool = True) -> Con
     return Control(share=share, converged=converged, note=None)
 
 
-def evenly(blocks: Blocks) -> Control:
-    """Return the control that gives everyone the same field."""
-    return in_proportion(Field(np.ones(len(blocks.sizes)), by_node=False), blocks)
+def evenly(population: Population, note: str | None = None) -> Control:
+    """Return the control that gives everyone who is eligible the same field."""
+    everyone = Field(np.ones(len(population.blocks.sizes)), by_node=False)
+    control = in_proportion(population.eligible or everyone, population.blocks)
+    control["note"] = note
+    return control
 
 
 def undefined(reason: str) -> Control:
@@ -47,7 +50,7 @@ def undefined(reason: str) -> Control:
 @step("ising.uniform", version=2)
 def uniform(*, population: Population) -> Control:
     """Return the even control, which every markup is measured against."""
-    return evenly(population.blocks)
+    return evenly(population)
 
 
 def plan_uniform(system: System) -> Step:
@@ -56,8 +59,11 @@ def plan_uniform(system: System) -> Step:
 
 @step("ising.mean_control", version=2)
 def mean_control(*, population: Population, controls: list[Control]) -> Control:
-    """Return the average of the replicates' own controls, leaving out those that are None."""
+    """Return the average of those controls that are defined."""
     shares = [share for control in controls if (share := share_of(control))]
+    if not shares:
+        return controls[0]
+    controls = [control for control in controls if control["share"]]
     total = reduce(population.blocks.add, shares)
     return Control(
         share=Field(total.values / len(shares), total.by_node),

@@ -21,7 +21,7 @@ def gradient(
     controls = []
     for setup, state in zip(setups, mean_field.solve(units.coupling, setups), strict=True):
         gains = mean_field.susceptibility(units.coupling, setup, state)
-        weights = units.field(gains.relative())
+        weights = units.field(gains.relative(setup.eligible))
         controls.append(in_proportion(weights, population.blocks, state.converged and gains.valid))
     return controls
 

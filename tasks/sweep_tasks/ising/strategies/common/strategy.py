@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
-from sweep.task import Cell, Step, Table
+from sweep.task import Cell, Hedge, Step, Table
 from sweep_tasks.choices import Choice
 from sweep_tasks.ising.system.system import System
 
@@ -30,9 +30,13 @@ class Strategy(Choice):
         plan: Takes a `Problem`, and returns a step whose result is a `Control`. A strategy that is
             random returns a list instead, with a step for each of the system's replicates. It is
             then asked again for each round of replicates that `target_se` may add.
+        hedge: Takes the `Problem` of each scenario and the hedge, and returns a step whose result
+            is one `Control` for them all. Without it, that is the average of their own.
         prepare: Takes the cell, and returns `Problem.parameters`. It is called once for every
             cell, whatever the budget.
         needs_blocks: Whether the graph must have blocks.
+        uses_couplings: Whether it plans on the couplings between blocks. The eligible people of a
+            block are then a block of their own in its `Problem`.
         by_node: Whether it tells the nodes of a block apart. It then cannot work on a summary, and
             always has rows in `node_controls`.
         spends: Whether it spends the budget at all.
@@ -44,8 +48,10 @@ class Strategy(Choice):
     """
 
     plan: Callable[[Problem[Any]], Step | list[Step]]
+    hedge: Callable[[Sequence[Problem[Any]], Hedge], Step] | None = None
     prepare: Callable[[Cell[Any]], Any] = lambda cell: cell.parameters
     needs_blocks: bool = False
+    uses_couplings: bool = False
     by_node: bool = False
     spends: bool = True
     is_baseline: bool = False

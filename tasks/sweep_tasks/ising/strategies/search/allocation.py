@@ -1,13 +1,14 @@
 """Candidates for the best control, by ascent on belief propagation."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from sweep_tasks.ising.solvers.belief import Arcs, Beliefs
+from sweep_tasks.ising.solvers.mean_field import Susceptibility
 from sweep_tasks.ising.solvers.population import Blocks, UnitSetup
-from sweep_tasks.numerics.arrays import Floats
+from sweep_tasks.numerics.arrays import Floats, Integers
 
 # An ascent offers the control that it has after each of these iterations.
 KEPT_ITERATIONS = (3, 6, 12, 20, 30)
@@ -54,20 +55,24 @@ def _extra_fields(water_level: float, local: Floats, offsets: Floats) -> Floats:
     return extra * (pays & (depth > 0))
 
 
-def fill(local: Floats, amplifications: Floats, total: float) -> Floats:
-    """Return the x >= 0 with this total that maximises sum(amplifications * tanh(local + x)).
+def water_fill(
+    extra_fields: Callable[[float, Integers], Floats],
+    levels: tuple[float, float],
+    count: int,
+    total: float,
+) -> Floats:
+    """Return the extra fields of `count` nodes at the water level where they have this total.
 
-    All arrays are shaped (nodes,). Unlike a gradient, this sees that a node far below 0 repays a
-    large push and not a small one.
+    `extra_fields` takes a level and some of the nodes. At the first of `levels` they get nothing,
+    and at the second they get the total or more.
     """
-    offsets, nodes = np.log(amplifications) / 2, np.arange(len(local))
+    (low, high), nodes = levels, np.arange(count)
     # Bisect the water level. `under` and `over` are the extra fields at `low` and `high`, for the
     # `nodes` that still get something at `high`.
-    low, high = -offsets.max(), np.abs(local).max() + total / len(local) + 1
-    under, over = np.zeros(len(local)), _extra_fields(high, local, offsets)
+    under, over = np.zeros(count), extra_fields(high, nodes)
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
-        extra = _extra_fields(middle, local[nodes], offsets[nodes])
+        extra = extra_fields(middle, nodes)
         if extra.sum() > total:
             kept = extra > 0
             high, nodes, under, over = middle, nodes[kept], under[kept], extra[kept]
@@ -76,48 +81,67 @@ def fill(local: Floats, amplifications: Floats, total: float) -> Floats:
     # Nodes that are alike jump together, and what is left may be enough for only the first few.
     jumps = np.maximum(over - under, 0)
     left_for_node = total - under.sum() - (np.cumsum(jumps) - jumps)
-    filled = np.zeros(len(local))
+    filled = np.zeros(count)
     filled[nodes] = under + np.clip(left_for_node, 0, jumps)
     return filled
 
 
-def _ascend(
-    arcs: Arcs,
-    setup: UnitSetup,
-    surrogate: Surrogate,
-    share: Floats,
-    field_by_node: Callable[[Floats], Floats],
-    best_reply: Callable[[Beliefs, Floats], Floats],
-) -> Iterator[Floats]:
-    """Yield the shares of the budget at `KEPT_ITERATIONS` of Frank and Wolfe's method.
+def fill(local: Floats, amplifications: Floats, total: float) -> Floats:
+    """Return the x >= 0 with this total that maximises sum(amplifications * tanh(local + x)).
 
-    Each iteration finds the beliefs under the current share, and moves part of the way to the
-    `best_reply` to them. Messages start afresh each time, as a chain would. Carried over, they
-    would credit a control with what earlier ones had done.
+    All arrays are shaped (nodes,). Unlike a gradient, this sees that a node far below 0 repays a
+    large push and not a small one.
     """
+    offsets = np.log(amplifications) / 2
+    highest = np.abs(local).max() + total / len(local) + 1 - min(offsets.min(), 0)
+    return water_fill(
+        lambda level, nodes: _extra_fields(level, local[nodes], offsets[nodes]),
+        (-offsets.max(), highest),
+        len(local),
+        total,
+    )
+
+
+def beliefs_under(arcs: Arcs, setup: UnitSetup, surrogate: Surrogate, control: Floats) -> Beliefs:
+    """Return a surrogate's beliefs under a control field, with their amplifications.
+
+    Messages start afresh, as a chain would. Carried over, they would credit a control with what
+    earlier ones had done.
+    """
+    beliefs = Beliefs(arcs, setup)
+    field = setup.field + control - surrogate.handicap / setup.beta
+    beliefs.propagate(field, _TOLERANCE, surrogate.sweeps)
+    beliefs.respond(_TOLERANCE, _RESPONSE_SWEEPS)
+    return beliefs
+
+
+def ascend(share: Floats, best_reply: Callable[[Floats], Floats]) -> list[Floats]:
+    """Return the shares of the budget at `KEPT_ITERATIONS` of Frank and Wolfe's method.
+
+    Each iteration moves part of the way to the `best_reply` to the current share.
+    """
+    kept = []
     for iteration in range(1, KEPT_ITERATIONS[-1] + 1):
-        beliefs = Beliefs(arcs, setup)
-        field = setup.field + field_by_node(share) - surrogate.handicap / setup.beta
-        beliefs.propagate(field, _TOLERANCE, surrogate.sweeps)
-        beliefs.respond(_TOLERANCE, _RESPONSE_SWEEPS)
-        share = share + 2 / (iteration + 2) * (best_reply(beliefs, share) - share)
+        share = share + 2 / (iteration + 2) * (best_reply(share) - share)
         if iteration in KEPT_ITERATIONS:
-            yield share
+            kept.append(share)
+    return kept
 
 
 def node_controls(
     arcs: Arcs, setup: UnitSetup, budget: float, surrogate: Surrogate
 ) -> list[Floats]:
     """Return candidates for each node's share of the budget. The setup's units are nodes."""
-    nodes, total = arcs.graph.nodes, setup.beta * budget
+    uniform, total = setup.uniform_share(np.ones(arcs.graph.nodes)), setup.beta * budget
+    eligible = uniform > 0
 
-    def best_reply(beliefs: Beliefs, share: Floats) -> Floats:
+    def best_reply(share: Floats) -> Floats:
+        beliefs, reply = beliefs_under(arcs, setup, surrogate, budget * share), np.zeros(len(share))
         without_control = beliefs.local_fields - total * share
-        return fill(without_control, beliefs.amplifications, total) / total
+        reply[eligible] = fill(without_control[eligible], beliefs.amplifications[eligible], total)
+        return reply / total
 
-    uniform = np.full(nodes, 1 / nodes)
-    shares = _ascend(arcs, setup, surrogate, uniform, lambda share: budget * share, best_reply)
-    return [share / share.sum() for share in shares]
+    return [share / share.sum() for share in ascend(uniform, best_reply)]
 
 
 def all_on_block(blocks: Blocks, block: int) -> Floats:
@@ -127,18 +151,25 @@ def all_on_block(blocks: Blocks, block: int) -> Floats:
     return share
 
 
+def uniform_by_block(blocks: Blocks, setup: UnitSetup) -> Floats:
+    """Return the even share per person, shaped (blocks,), from a setup whose units are nodes."""
+    is_eligible = np.bincount(blocks.of_node, np.ones(len(blocks.of_node)) * setup.eligible) > 0
+    return is_eligible / np.sum(blocks.people[is_eligible])
+
+
+def all_on_best_block(blocks: Blocks, setup: UnitSetup, log_gains: Floats) -> Floats:
+    """Return `all_on_block` for the eligible block whose nodes have the highest mean gain."""
+    gains = Susceptibility(log_gains, valid=True).relative(setup.eligible)
+    return all_on_block(blocks, int(np.argmax(np.bincount(blocks.of_node, gains) / blocks.sizes)))
+
+
 def block_controls(
     arcs: Arcs, blocks: Blocks, setup: UnitSetup, budget: float, surrogate: Surrogate
 ) -> list[Floats]:
     """Return candidates for the share per person, shaped (blocks,). The setup's units are nodes."""
 
-    def field_by_node(share: Floats) -> Floats:
-        return budget * share[blocks.of_node]
+    def best_reply(share: Floats) -> Floats:
+        beliefs = beliefs_under(arcs, setup, surrogate, budget * share[blocks.of_node])
+        return all_on_best_block(blocks, setup, beliefs.log_gains())
 
-    def best_reply(beliefs: Beliefs, _: Floats) -> Floats:
-        log_gains = beliefs.log_gains()
-        gains = np.bincount(blocks.of_node, np.exp(log_gains - log_gains.max())) / blocks.sizes
-        return all_on_block(blocks, int(gains.argmax()))
-
-    uniform = np.full(len(blocks.sizes), 1 / blocks.people.sum())
-    return [*_ascend(arcs, setup, surrogate, uniform, field_by_node, best_reply)]
+    return ascend(uniform_by_block(blocks, setup), best_reply)

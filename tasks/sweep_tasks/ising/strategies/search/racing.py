@@ -8,13 +8,20 @@ The stages have random streams of their own, so the winner is scored on chains i
 
 import itertools
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sweep.task import Paused, Source, Step, step
 from sweep_tasks.ising.solvers.belief import Arcs, arcs_of
 from sweep_tasks.ising.solvers.metropolis import Dynamics, Lattice
-from sweep_tasks.ising.solvers.population import Field, PackedCondition, Population, Setup
+from sweep_tasks.ising.solvers.population import (
+    Field,
+    PackedCondition,
+    Population,
+    Setup,
+    UnitSetup,
+)
 from sweep_tasks.ising.solvers.runs import Resumed, chain_memory, simulate
 from sweep_tasks.ising.strategies.common.ascent import plan_ascent
 from sweep_tasks.ising.strategies.common.controls import Control, plan_uniform, share_of
@@ -35,6 +42,21 @@ _MOST_ENTRANTS = 64  # For the estimate of a trial run's memory.
 Shares = list[Floats]
 
 
+def setup_by_node(population: Population, condition: PackedCondition, by_block: bool) -> UnitSetup:
+    """Return the system on the nodes of the graph that candidates are found on."""
+    setup, blocks = population.setup(condition), population.blocks
+    if not by_block:
+        return population.for_solver(setup, blocks.by_node)
+    # The graph is a look-alike, whose nodes each have their block's mean field.
+    block_of_node = stand_in_blocks(blocks.people).of_node
+    return population.for_solver(setup, lambda field: blocks.means(field)[block_of_node])
+
+
+def as_shares(population: Population, controls: Sequence[Control], by_block: bool) -> Shares:
+    by_unit = population.blocks.means if by_block else population.blocks.by_node
+    return [by_unit(share) for control in controls if (share := share_of(control))]
+
+
 @step("ising.candidates", stored=False, memory=lambda size: 60 * size.arcs)
 def candidates(
     *,
@@ -46,14 +68,12 @@ def candidates(
     by_block: bool,
 ) -> Shares:
     """Return the controls that an ascent on one surrogate passes through."""
-    setup, surrogate = population.setup(condition), allocation.Surrogate(*surrogate)
+    setup = setup_by_node(population, condition, by_block)
+    surrogate = allocation.Surrogate(*surrogate)
     if not by_block:
-        by_node = setup.by_unit(population.blocks.by_node)
-        return allocation.node_controls(arcs, by_node, budget, surrogate)
-    # The graph is a look-alike, whose nodes each have their block's mean field.
+        return allocation.node_controls(arcs, setup, budget, surrogate)
     blocks = stand_in_blocks(population.blocks.people)
-    by_node = setup.by_unit(lambda field: population.blocks.means(field)[blocks.of_node])
-    return allocation.block_controls(arcs, blocks, by_node, budget, surrogate)
+    return allocation.block_controls(arcs, blocks, setup, budget, surrogate)
 
 
 @step("ising.entrants", stored=False)
@@ -65,16 +85,21 @@ def entrants(
     By block, the whole budget on one block is often the best. That is tried too, for the blocks
     that the first rival targets most.
     """
-    by_unit = population.blocks.means if by_block else population.blocks.by_node
-    shares = [by_unit(share) for rival in rivals if (share := share_of(rival))]
-    shares += itertools.chain(*found)
+    shares = [*as_shares(population, rivals, by_block), *itertools.chain(*found)]
     if by_block:
-        likeliest = np.argsort(-shares[0], kind="stable")[:_SINGLE_BLOCKS]
-        shares += [allocation.all_on_block(population.blocks, block) for block in likeliest]
+        likeliest = np.argsort(-shares[0], kind="stable")
+        if population.eligible:
+            likeliest = likeliest[population.blocks.means(population.eligible)[likeliest] > 0]
+        shares += [
+            allocation.all_on_block(population.blocks, block)
+            for block in likeliest[:_SINGLE_BLOCKS]
+        ]
     return shares
 
 
-@step("ising.heat", memory=lambda size: chain_memory(size._replace(lanes=_MOST_ENTRANTS)))
+@step(
+    "ising.heat", version=2, memory=lambda size: chain_memory(size._replace(lanes=_MOST_ENTRANTS))
+)
 def trial_run(
     *,
     lattice: Lattice,
@@ -87,14 +112,16 @@ def trial_run(
     steps: int,
     seed: list[int],
     dynamics: Dynamics,
+    members: int = 1,
     resume: Resumed = None,
 ) -> Floats | Paused:
-    """Return the magnetisation of one chain under each control, shaped (len(shares),)."""
+    """Return each control's mean magnetisation over a group of chains, shaped (len(shares),)."""
     blocks, by_node = population.blocks, not by_block
     by_unit = blocks.by_node if by_node else blocks.means
-    beta, ambient, first = population.setup(condition).by_unit(by_unit)
+    beta, ambient, first, *_ = population.setup(condition).by_unit(by_unit)
     start = first if isinstance(first, str) else Field(first, by_node)
-    setups = [Setup(beta, Field(ambient + budget * share, by_node), start) for share in shares]
+    fields = [Field(ambient + budget * share, by_node) for share in shares]
+    setups = [Setup(beta, field, start, member) for field in fields for member in range(members)]
     # A look-alike may have fewer nodes. Its chains attempt as many flips per node as the real ones.
     scale = len(lattice.blocks.of_node) / len(blocks.of_node)
     chains = simulate(
@@ -108,7 +135,8 @@ def trial_run(
     )
     if paused := [chain.state for chain in chains if isinstance(chain, Paused)]:
         return Paused(paused)  # They run side by side, so all have paused.
-    return np.array([chain["magnetisation"] for chain in chains if not isinstance(chain, Paused)])
+    found = [chain["magnetisation"] for chain in chains if not isinstance(chain, Paused)]
+    return np.reshape(found, (len(shares), members)).mean(axis=1)
 
 
 @step("ising.finalists", stored=False)
@@ -133,25 +161,25 @@ def trial_runs_per_stage(system: System) -> int:
     return min(max(affordable, _FEWEST_TRIAL_RUNS), _MOST_TRIAL_RUNS)
 
 
-def plan_race(
-    system: System, budget: float, graph: Source, lattices: Sequence[Step], by_block: bool
-) -> Step:
-    """Plan the winner. Candidates are found on `graph`, and a stage runs once on each lattice."""
-    population = system.structure.population
-    links = system.structure.block_coupling if by_block else system.structure.graph
-    rivals = [
-        plan_gradient(system, links),
-        plan_ascent(system, links, budget),
-        plan_uniform(system),
-    ]
-    common = {
-        "population": population,
-        "condition": system.condition(),
-        "budget": budget,
-        "by_block": by_block,
-    }
+class Course(NamedTuple):
+    """Where a race is run. Candidates are found on `graph`, and a stage runs on each lattice."""
 
-    def stage(shares: Step, stream: Stream) -> list[Step]:
+    system: System
+    budget: float
+    graph: Source
+    lattices: Sequence[Step]
+    by_block: bool
+
+    def arguments(self) -> dict[str, Any]:
+        return {
+            "population": self.system.structure.population,
+            "condition": self.system.condition(),
+            "budget": self.budget,
+            "by_block": self.by_block,
+        }
+
+    def stage(self, shares: Step, stream: Stream, members: int = 1) -> list[Step]:
+        system = self.system
         return [
             trial_run(
                 lattice=lattice,
@@ -160,13 +188,28 @@ def plan_race(
                 burn_in=system.burn_in,
                 steps=system.steps,
                 dynamics=system.dynamics,
-                **common,
+                members=members,
+                **self.arguments(),
             )
-            for number, lattice in enumerate(lattices)
+            for number, lattice in enumerate(self.lattices)
         ]
 
-    arcs = arcs_of(graph=graph)
-    found = [candidates(arcs=arcs, surrogate=each, **common) for each in allocation.SURROGATES]
+
+def plan_race(course: Course) -> Step:
+    """Plan the winner."""
+    system, budget, graph, _, by_block = course
+    population = system.structure.population
+    links = system.structure.block_coupling if by_block else system.structure.graph
+    rivals = [
+        plan_gradient(system, links),
+        plan_ascent(system, links, budget),
+        plan_uniform(system),
+    ]
+    common = {"arcs": arcs_of(graph=graph), **course.arguments()}
+    found = [candidates(surrogate=each, **common) for each in allocation.SURROGATES]
     first = entrants(population=population, rivals=rivals, found=found, by_block=by_block)
-    final = finalists(shares=first, trial_runs=stage(first, Stream.FIRST_STAGE), rivals=len(rivals))
-    return winner(shares=final, trial_runs=stage(final, Stream.FINAL_STAGE), by_block=by_block)
+    first_runs = course.stage(first, Stream.FIRST_STAGE)
+    final = finalists(shares=first, trial_runs=first_runs, rivals=len(rivals))
+    return winner(
+        shares=final, trial_runs=course.stage(final, Stream.FINAL_STAGE), by_block=by_block
+    )

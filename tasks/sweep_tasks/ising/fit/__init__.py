@@ -1,0 +1,1 @@
+"""The task `ising.fit`, which estimates the model from a survey."""
