@@ -21,7 +21,9 @@ def test_one_two_then_four_states(figure_2, level):
     counts = figure_2.states.query("level == @level").groupby("beta_factor").size()
     assert counts.is_monotonic_increasing
     assert (counts.iloc[0], counts.iloc[-1]) == (1, 4)
-    assert counts.index[counts >= 2][0] == pytest.approx(2.0, abs=0.25)
+    # Chains hold a majority only at a somewhat lower temperature than mean field does.
+    expected, allowance = (2.2, 0.15) if level == "monte-carlo" else (2.0, 0.25)
+    assert counts.index[counts >= 2][0] == pytest.approx(expected, abs=allowance)
     # Within their 100 sweeps, chains leave a state that mean field has only just found.
     expected, allowance = (3.7, 0.4) if level == "monte-carlo" else (3.0, 0.25)
     assert counts.index[counts == 4][0] == pytest.approx(expected, abs=allowance)

@@ -28,7 +28,7 @@ def test_a_block_for_each_node_is_not_taken_for_the_nodes():
     assert np.sign(found.magnetisation).tolist() == [-1, -1, 1, 1]
 
     frozen = {"beta": 1, "budget": 0, "burn_in": 0, "steps": 1, "start": {"column": "survey"}}
-    blocks = sweep.ising.control(graph, **frozen).blocks
+    blocks = sweep.ising.control(graph, replicates=512, **frozen).blocks
     assert np.sign(blocks.magnetisation).tolist() == [-1, -1, 1, 1]
 
     given = {"beta": 0.5, "budget": 2, "ambient": "lean", "strategy": "optimal", "replicates": 4}

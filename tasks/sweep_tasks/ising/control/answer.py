@@ -75,6 +75,8 @@ def _ranked_people(tables: Tables, best: Row) -> list[Item]:
     columns = tables.columns("node_controls")
     shown = columns[columns.index("degree_rank") + 1 :]
     nodes = tables.read("node_controls", ["node", "field", *shown], cell_id=[best.cell_id])
+    if nodes.field.nunique() < 2 and not shown:  # Nobody stands out.
+        return []
     nodes = nodes[nodes.field > 0].head(_NODES_SHOWN).dropna(axis=1, how="all").convert_dtypes()
     if nodes.empty:
         return []

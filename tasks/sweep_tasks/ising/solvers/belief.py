@@ -42,6 +42,8 @@ class Beliefs:
     """The messages of one system. Each call goes on from where the last one left them.
 
     Attributes:
+        message_range: The share by which a typical message can differ from 1, up to 1. It is small
+            at a high temperature, where a tolerance must be smaller still.
         local_fields: atanh of each node's magnetisation, as `propagate` left it.
         amplifications: By how much the network multiplies a small change in each node's own
             magnetisation, as `respond` left it.
@@ -51,6 +53,7 @@ class Beliefs:
         graph, self.beta = arcs.graph, setup.beta
         couplings = np.ones(1) if graph.weights is None else graph.weights
         bonds = np.exp(2 * np.minimum(setup.beta * couplings, _COLDEST))
+        self.message_range = min(float(np.log(bonds).mean()), 1.0) if len(bonds) else 1.0
         self._graph = (graph.indptr, graph.indices, arcs.reverse, bonds)
         # The first messages are those of neighbours that have their first magnetisations.
         senders = np.broadcast_to(initial_values(setup.start), graph.nodes)[graph.indices]

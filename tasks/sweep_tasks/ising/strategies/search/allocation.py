@@ -102,7 +102,13 @@ def fill(local: Floats, amplifications: Floats, total: float) -> Floats:
     )
 
 
-def beliefs_under(arcs: Arcs, setup: UnitSetup, surrogate: Surrogate, control: Floats) -> Beliefs:
+def beliefs_under(
+    arcs: Arcs,
+    setup: UnitSetup,
+    surrogate: Surrogate,
+    control: Floats,
+    tolerance: float = _TOLERANCE,
+) -> Beliefs:
     """Return a surrogate's beliefs under a control field, with their amplifications.
 
     Messages start afresh, as a chain would. Carried over, they would credit a control with what
@@ -110,7 +116,7 @@ def beliefs_under(arcs: Arcs, setup: UnitSetup, surrogate: Surrogate, control: F
     """
     beliefs = Beliefs(arcs, setup)
     field = setup.field + control - surrogate.handicap / setup.beta
-    beliefs.propagate(field, _TOLERANCE, surrogate.sweeps)
+    beliefs.propagate(field, tolerance * beliefs.message_range, surrogate.sweeps)
     beliefs.respond(_TOLERANCE, _RESPONSE_SWEEPS)
     return beliefs
 

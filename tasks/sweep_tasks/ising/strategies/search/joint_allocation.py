@@ -19,7 +19,8 @@ from sweep_tasks.ising.strategies.search.allocation import Surrogate
 from sweep_tasks.numerics.arrays import Floats, Integers
 
 _FIELDS_TRIED = 16  # For each node. Averaging over the iterations fills in between them.
-_PACE = 0.5
+_PACE = 0.25
+_TOLERANCE = 2e-3  # Finer than for one scenario, as the weights follow small differences in M.
 # A surrogate's gain for a scenario's own control is trusted up to this factor of the simulated one.
 _TRUSTED_FACTOR = 3.0
 _LEVELS = 40.0  # The range of water levels, as the log of a ratio of marginal gains.
@@ -74,7 +75,7 @@ def hedged_controls(
 
     def beliefs_of(case: Case, share: Floats) -> Beliefs:
         control = budget * (share[blocks.of_node] if blocks else share)
-        return allocation.beliefs_under(case.arcs, case.setup, surrogate, control)
+        return allocation.beliefs_under(case.arcs, case.setup, surrogate, control, _TOLERANCE)
 
     baselines = np.array([beliefs_of(case, uniform).magnetisation() for case in cases])
     foreseen = [beliefs_of(case, case.own_share).magnetisation() for case in cases] - baselines

@@ -57,7 +57,7 @@ def as_shares(population: Population, controls: Sequence[Control], by_block: boo
     return [by_unit(share) for control in controls if (share := share_of(control))]
 
 
-@step("ising.candidates", stored=False, memory=lambda size: 60 * size.arcs)
+@step("ising.candidates", version=2, stored=False, memory=lambda size: 60 * size.arcs)
 def candidates(
     *,
     arcs: Arcs,
