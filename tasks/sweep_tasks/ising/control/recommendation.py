@@ -155,8 +155,8 @@ def recommendation(tables: Tables, rivals: Frame, varied: Varied) -> str:
     if tables.has_scenarios and not rows.markup.any():
         remedy = 'Narrow the scenarios, or set hedge = "mean" to accept a loss in some.'
         return (
-            f"On {first.graph}, spread the budget evenly: no plan that was tried does better in all "
-            f"the scenarios. {_assumptions(tables, rows)} {remedy}"
+            f"On {first.graph}, spread the budget evenly: no plan that was tried does better in "
+            f"all the scenarios. {_assumptions(tables, rows)} {remedy}"
         )
     if tables.has_scenarios:
         gain, doubt = _over_scenarios(tables, rows, name), _weightiest(tables, rows)
