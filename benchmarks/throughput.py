@@ -1,18 +1,23 @@
 """How many cores one driver keeps busy, for each task with its defaults on Brightkite.
 
 A finished sweep is replayed with a pretend cluster that answers at once, with the recorded results
-and times, in batches as long as for 1,000 workers. The driver's seconds are those of the replay,
-plus Ray's for as many tasks, less those of a replay of two cells.
+and times, in batches as long as for 1,000 workers. It really encodes the rows that it is sent. The
+driver's seconds are those of the replay with all that it pickles and unpickles, plus Ray's for as
+many tasks, less those of a replay of two cells.
 """
 
 import contextlib
+import pickle
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from time import perf_counter as clock
 from typing import Any
 from unittest import mock
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 
@@ -21,9 +26,11 @@ from cascade_cases import graph_table
 from sweep.config.config import config_from
 from sweep.core import codec
 from sweep.driver import runner
+from sweep.driver.encoding import encode_rows
 from sweep.driver.progress import console
 from sweep.driver.run_state import RunState
-from sweep.execution.batch import Batch, Outcome, Report
+from sweep.execution.backend import Backend
+from sweep.execution.batch import Batch, Outcome, Report, run_batch
 from sweep.execution.queue import batch_seconds
 from sweep.execution.ray.session import open_backend
 from sweep.planning.plan import Plan
@@ -32,44 +39,64 @@ from sweep.storage.store import Store
 
 BETAS, CHANCES = {"beta_factor": {"from": 1, "to": 50}}, {"p": {"from": 0.02, "to": 0.1}}
 CASES = {
-    "ising.control, block": ({"budget": 100, "strategy": "block"}, BETAS, 128, 8),
-    "ising.control, full": ({"budget": 100}, BETAS, 128, 8),
-    "ising.control, optimal": ({"budget": 100, "strategy": "optimal"}, BETAS, 5, 1),
-    "ising.phase": ({"level": "full"}, BETAS, 128, 1),
-    "cascade.spread": ({"seed_nodes": [1, 2, 3]}, CHANCES, 32, 1),
-    "cascade.front": ({}, CHANCES, 16, 1),
+    "ising.control, block": ({"budget": 100, "strategy": "block"}, BETAS, 128),
+    "ising.control, full": ({"budget": 100}, BETAS, 128),
+    "ising.control, optimal": ({"budget": 100, "strategy": "optimal"}, BETAS, 32),
+    "ising.phase": ({"level": "full"}, BETAS, 256),
+    "cascade.spread": ({"seed_nodes": [1, 2, 3]}, CHANCES, 32),
+    "cascade.front": ({}, CHANCES, 64),
 }
 
 
-class Replay:
-    workers = 1  # So that a small sweep fills its batches, as a large one would on many.
+def pickled(value: Any) -> tuple[bytes, list[bytes]]:
+    """Copy a value as Ray does into its object store."""
+    buffers = []
+    data = cloudpickle.dumps(value, 5, buffers.append)
+    return data, [bytes(each) for each in buffers]
+
+
+def unpickled(data: bytes, buffers: list[bytes]) -> Any:
+    return pickle.loads(data, buffers=buffers)
+
+
+class Replay(Backend):
+    workers = 2  # So that a small sweep fills its batches, as a large one would on many.
 
     def __init__(self, store: Store) -> None:
-        self._store, self._reports = store, {}
+        self._store, self._outcomes = store, {}
         self.batches, self.work, self.own_seconds = 0, 0.0, 0.0
 
-    def hold(self, value: Any) -> None: ...
+    def hold(self, value: Any) -> Any:
+        return pickled(value)
 
-    hold_graph = hold
+    def hold_graph(self, edges: Any) -> None:
+        return None
 
     def has_room(self, in_flight: int) -> bool:
         return in_flight < 2 * self.workers
 
-    def submit(self, batch: Batch, handles: Sequence[Any], memory: float) -> tuple[int, None]:
-        began, reports = time.perf_counter(), []
+    def _recorded(self, batch: Batch) -> Iterator[Report]:
         for call in batch.calls:
             keys = [codec.digest(batch.kind.identity + call.shared + own) for own in call.arguments]
             results = self._store.read(keys)
             seconds = sum(map(self._store.seconds_of, keys))
-            reports.append(Report(seconds, [results.get(key, b"") for key in keys]))
-            self.work += seconds
+            yield Report(seconds, [results.get(key, b"") for key in keys])
+
+    def submit(self, batch: Batch, handles: Sequence[Any], memory: float) -> tuple[int, None]:
+        pickled(batch)
+        began = clock()
+        if batch.kind is encode_rows:
+            outcome, _ = run_batch(batch, [unpickled(*each) for each in handles], expendable=False)
+        else:
+            outcome = Outcome([*self._recorded(batch)])
+        self.work += sum(report.seconds for report in outcome.reports)
         self.batches += 1
-        self._reports[self.batches] = Outcome(reports)
-        self.own_seconds += time.perf_counter() - began
+        self._outcomes[self.batches] = pickled(outcome)
+        self.own_seconds += clock() - began
         return self.batches, None
 
     def collect(self, tickets: Sequence[int]) -> dict:
-        return {ticket: self._reports.pop(ticket) for ticket in tickets}
+        return {ticket: unpickled(*self._outcomes.pop(ticket)) for ticket in tickets}
 
 
 def ray_seconds_per_task(count: int = 5000) -> float:
@@ -87,15 +114,15 @@ def ray_seconds_per_task(count: int = 5000) -> float:
 
 def timing(method: Any, owner: type, into: dict[str, float]) -> Any:
     def timed(*arguments: Any) -> None:
-        began = time.perf_counter()
+        began = clock()
         method(*arguments)
-        into[method.__name__] = time.perf_counter() - began
+        into[method.__name__] = clock() - began
 
     return mock.patch.object(owner, method.__name__, timed)
 
 
 def replayed(config: dict, store: Store, per_task: float) -> np.ndarray:
-    """Seconds: the workers', the driver's while they compute, and the driver's for the tables."""
+    """Return the workers' seconds, the driver's, and the bytes of the results folder."""
     replay, seconds = Replay(store), {}
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -106,41 +133,45 @@ def replayed(config: dict, store: Store, per_task: float) -> np.ndarray:
         timing(RunState.finish, RunState, seconds),
     ):
         runner.run(config_from(config), folder, None, None)
-    busy = seconds["__init__"] + seconds["compute"] - replay.own_seconds + per_task * replay.batches
-    return np.array([replay.work, busy, seconds["finish"]])
+        size = sum(path.stat().st_size for path in Path(folder).rglob("*"))
+    busy = sum(seconds.values()) - replay.own_seconds + per_task * replay.batches
+    return np.array([replay.work, busy, size])
+
+
+def configs_of(name: str, graph: Any) -> list[dict]:
+    """Return the case with two cells, and with all."""
+    params, axis, cells = CASES[name]
+    base = {"task": name.partition(",")[0], "graphs": {"g": graph}, "params": params}
+    return [base | {"grid": {key: axis[key] | {"count": n} for key in axis}} for n in (2, cells)]
+
+
+def banded_brightkite() -> Any:
+    graph = sweep.read_graph(**graph_table("brightkite"))
+    bands = pd.DataFrame({"id": graph.ids, "band": np.arange(len(graph.ids)) % 10})
+    return sweep.read_graph(graph, nodes=bands, blocks="band")
+
+
+def measure(name: str, graph: Any, folder: str, per_task: float) -> None:
+    configs, cells = configs_of(name, graph), CASES[name][2] - 2
+    runner.run(config_from(configs[1]), folder, None, None)
+    store = ResultsFolder(folder).open_store()
+    few, many = (
+        np.min([replayed(each, store, per_task) for _ in range(3)], axis=0) for each in configs
+    )
+    work, busy, size = (many - few) / cells
+    print(
+        f"{name}: a cell takes {work:.2f} s, {1e3 * busy:.2f} ms of the driver's and "
+        f"{size / 1e3:,.0f} kB. {work / busy:,.0f} cores",
+        flush=True,
+    )
 
 
 def main() -> None:
-    console.quiet, per_task = True, ray_seconds_per_task()
-    graph = sweep.read_graph(**graph_table("brightkite"))
-    bands = pd.DataFrame({"id": graph.ids, "band": np.arange(len(graph.ids)) % 10})
-    graph = sweep.read_graph(graph, nodes=bands, blocks="band")
-    print(f"A Ray task: {1e3 * per_task:.2f} ms. Cores kept busy while computing; with the tables")
-    for name, (params, axis, cells, replicates) in CASES.items():
-        if sys.argv[1:] and name not in sys.argv[1:]:
-            continue
-        base = {"task": name.partition(",")[0], "graphs": {"g": graph}, "params": params}
-        configs = [
-            base
-            | {
-                "replicates": replicates,
-                "grid": {key: axis[key] | {"count": count} for key in axis},
-            }
-            for count in (2, cells)
-        ]
+    console.quiet, per_task, graph = True, ray_seconds_per_task(), banded_brightkite()
+    print(f"A Ray task: {1e3 * per_task:.2f} ms")
+    for name in sys.argv[1:] or CASES:
         with tempfile.TemporaryDirectory() as folder:
-            runner.run(config_from(configs[1]), folder, None, None)
-            store = ResultsFolder(folder).open_store()
-            few, many = (
-                np.min([replayed(each, store, per_task) for _ in range(5)], axis=0)
-                for each in configs
-            )
-        work, busy, tables = many - few
-        print(
-            f"{name}: {work / (cells - 2):.2f} s a cell; {work / busy:,.0f}; "
-            f"{work / (busy + tables):,.0f}",
-            flush=True,
-        )
+            measure(name, graph, folder, per_task)
 
 
 if __name__ == "__main__":

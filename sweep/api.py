@@ -12,7 +12,7 @@ from sweep.config.config import GraphSpec, config_from
 from sweep.core.errors import UserError, suggestion
 from sweep.core.settings import validate
 from sweep.driver import runner
-from sweep.driver.tables import window_rows
+from sweep.driver.tables import WindowRows
 from sweep.execution.now import compute_now
 from sweep.inputs.load import load_network
 from sweep.networks.network import Network
@@ -123,7 +123,8 @@ def tables_of_one_cell(
     plan = Plan(config_from({"task": task, "graphs": graphs, "params": own, **top}))
     (window,) = plan.windows()
     groups = defaultdict(list)
-    for name, rows in window_rows(plan, window, compute_now(window.ends(), plan.ledger), {}):
+    store = compute_now(window.ends(), plan.ledger)
+    for name, rows in WindowRows(plan, window, store, {}).groups(window.goals):
         groups[name].append(rows)
     # The cell's own parameters lead every row, and the caller knows them.
     columns = {name: [*table.columns] for name, table in plan.task.tables.items()}

@@ -89,4 +89,4 @@ def load(tmp_path):
 def small_windows(monkeypatch):
     monkeypatch.setattr("sweep.planning.plan.WINDOW_STEPS", 3)
     monkeypatch.setattr("sweep.planning.plan.WINDOW_CELLS", 2)
-    monkeypatch.setattr("sweep.driver.tables._DECODED_BYTES", 1)
+    monkeypatch.setattr("sweep.driver.tables.PORTION_BYTES", 1)

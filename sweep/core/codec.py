@@ -7,6 +7,9 @@ import msgpack
 import numpy as np
 
 _ARRAY = 1
+# MessagePack never uses this byte. It is followed by the full size, and by a Zstandard frame.
+_COMPRESSED, _HEADER = b"\xc1", 9
+_WORTH_COMPRESSING = 512
 
 
 def _encode_numpy(value: object) -> object:
@@ -30,8 +33,28 @@ def encode(value: object) -> bytes:
     return msgpack.packb(value, default=_encode_numpy)
 
 
+def compressed(value: object) -> bytes:
+    """Return the encoded value, compressed if that saves a tenth. Hash `encode`'s bytes instead."""
+    if len(data := encode(value)) < _WORTH_COMPRESSING:
+        return data
+    import pyarrow as pa  # The process that serves graphs should not wait for it.
+
+    header = _COMPRESSED + len(data).to_bytes(_HEADER - 1, "little")
+    packed: bytes = header + pa.compress(data, "zstd", asbytes=True)
+    return packed if len(packed) < 0.9 * len(data) else data
+
+
+def full_size(data: bytes) -> int:
+    """Return the number of bytes of an encoded value, as it is before any compression."""
+    return int.from_bytes(data[1:_HEADER], "little") if data[:1] == _COMPRESSED else len(data)
+
+
 def decode(data: bytes) -> Any:
     """Return the value that was encoded. Tuples come back as lists, and arrays are read-only."""
+    if data[:1] == _COMPRESSED:
+        import pyarrow as pa
+
+        data = pa.decompress(memoryview(data)[_HEADER:], full_size(data), "zstd", asbytes=True)
     return msgpack.unpackb(data, ext_hook=_decode_array, strict_map_key=False)
 
 

@@ -229,3 +229,8 @@ def step(
     return lambda function: _register(
         StepKind(function, name, version, stored, tuple(shared), lanes, memory)
     )
+
+
+def errand(function: Callable[..., Any]) -> StepKind:
+    """Make a function a kind of step that works for the driver. Its results are never reused."""
+    return StepKind(function, function.__name__, 1, True, (), None, None)

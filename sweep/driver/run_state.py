@@ -2,14 +2,13 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
-import pyarrow as pa
-
 from sweep.core import codec
+from sweep.core.allocation import memory_bytes
 from sweep.core.libraries import numerical_versions
 from sweep.core.steps import Step
 from sweep.driver import tables
@@ -17,6 +16,7 @@ from sweep.driver.earlier_tables import EarlierTables
 from sweep.driver.progress import RunProgress
 from sweep.driver.provenance import provenance
 from sweep.driver.study import study_of
+from sweep.driver.window_writer import Send, WindowWriter
 from sweep.execution.backend import Backend
 from sweep.execution.batch import Failure
 from sweep.execution.scheduler import Scheduler
@@ -37,6 +37,8 @@ from sweep.storage.store import Store
 # rows so far. Within those bounds, each chore takes this share of the driver's time.
 _FLUSH_SECONDS, _SHOWING_SECONDS, _CHORE_SHARE = (0.2, 5.0), (2.0, 600.0), 0.04
 _FLUSH_BYTES = 16_000_000
+# Rows on their way to a worker and back then take a tenth of the driver's memory at most.
+_BYTES_PER_ERRAND = 30 * tables.PORTION_BYTES
 # The store's small files are merged when there are more than this, during a run and after it.
 _SMALL_PARTS_DURING, _SMALL_PARTS_AFTER = 500, 4
 
@@ -94,6 +96,8 @@ class RunState:
         self._progress, self._check_lock = progress, check
         self._windows = plan.windows()
         self._open: list[_OpenWindow] = []
+        self._closing: dict[_OpenWindow, WindowWriter] = {}  # Workers are encoding their rows.
+        self._most_errands = max(2, int(memory_bytes() / _BYTES_PER_ERRAND))
         self._planned: list[_PlannedWindow] = []
         self._recorded = self._shown_at = -1
         self._statuses: dict[int, Counter[str]] = {}  # Of the cells, by window.
@@ -154,24 +158,39 @@ class RunState:
             if step.key in each.goals_of:
                 each.failures[step.key] = failure
 
-    def _write(self, each: _OpenWindow) -> None:
-        """Write a window's rows as they are now, as a piece of each table."""
+    def _writer(self, each: _OpenWindow) -> WindowWriter:
         self._check_lock()
-        window, failures = each.window, each.failures
         self._store.flush()  # No row is shown that a crash could take back.
-        statuses, known_failures = Counter[str](), set(failures)
+        rows = tables.WindowRows(self._plan, each.window, self._store, each.failures)
+        return WindowWriter(self._folder, each.window.number, rows)
 
-        def counted() -> Iterator[tuple[str, pa.Table]]:
-            for name, rows in tables.window_rows(self._plan, window, self._store, failures):
-                if name == "cells":
-                    statuses.update(rows["status"].to_pylist())
-                yield name, rows
-
-        table_files.write_pieces(self._folder, window.number, counted())
-        self._statuses[window.number] = statuses
-        for key in failures.keys() - known_failures:  # Their rows did not fit the tables.
+    def _write(
+        self, each: _OpenWindow, writer: WindowWriter, send: Send | None = None, room: int = 0
+    ) -> bool:
+        """Go on writing a window's rows as a piece of each table. Return whether that is done."""
+        known_failures = set(each.failures)
+        if is_written := writer.advance(send, room):
+            self._statuses[each.window.number] = writer.statuses
+        for key in each.failures.keys() - known_failures:  # Their rows did not fit the tables.
             for goal in each.goals_of[key]:
-                self._report_failure(goal, failures[key])
+                self._report_failure(goal, each.failures[key])
+        return is_written
+
+    def _close(self, each: _OpenWindow, scheduler: Scheduler) -> None:
+        """Write a window that is complete, or begin to if workers are to encode its rows."""
+        writer = self._writer(each)
+        if writer.has_many_rows and scheduler.has_workers():
+            self._closing[each] = writer
+        else:
+            self._write(each, writer)
+        self._open.remove(each)
+
+    def _go_on_closing(self, scheduler: Scheduler) -> None:
+        for each, writer in [*self._closing.items()]:
+            most = min(2 * scheduler.backend.workers, self._most_errands)
+            room = most - sum(len(other.errands) for other in self._closing.values())
+            if self._write(each, writer, scheduler.send, room):
+                del self._closing[each]
 
     def _flush(self) -> None:
         self._check_lock()
@@ -183,7 +202,7 @@ class RunState:
         if finished_steps != self._shown_at:
             self._shown_at = finished_steps
             for each in self._open:
-                self._write(each)
+                self._write(each, self._writer(each))
             self._record_plan()
             self._folder.update_manifest(failed_cells=self.count("failed"))
 
@@ -191,9 +210,13 @@ class RunState:
         """Return whether to plan more cells now, because the workers will soon run out."""
         if self._planned_share() == 1:
             return False
+        if not self._open and not self._closing:
+            return True
+        if max(len(self._open), len(self._closing)) >= 4 + scheduler.backend.workers // 100:
+            return False
         if not self._open:
             return True
-        if not scheduler.unmet_needs or len(self._open) >= 4 + scheduler.backend.workers // 100:
+        if not scheduler.unmet_needs:
             return False
         return scheduler.is_starved() or 2 * len(scheduler.unmet_needs) < len(
             self._open[-1].window.steps
@@ -221,14 +244,12 @@ class RunState:
                 while each.awaited and each.awaited[-1] not in unfinished:
                     each.awaited.pop()
                 if not each.awaited:
-                    if not unfinished and self._planned_share() == 1:
-                        return  # `finish` writes it, while Ray stops.
-                    self._write(each)
-                    self._open.remove(each)
+                    self._close(each, scheduler)
+            self._go_on_closing(scheduler)
             if self._wants_a_window(scheduler) and (window := self.open_window()):
                 scheduler.admit(window.ends())
                 continue
-            if not self._open:
+            if not self._open and not self._closing:
                 return
             scheduler.advance()
             if store.unwritten_bytes > _FLUSH_BYTES:
@@ -257,8 +278,12 @@ class RunState:
         # An interruption may have ended the old iterator.
         next_window, start = len(self._planned), self._planned[-1].end
         self._windows = plan.windows(next_window, start, _LAST_PLANNING_SECONDS)
+        for each, writer in self._closing.items():
+            writer.abandon()
+            if each not in self._open:
+                self._open.append(each)
         while self._open or self.open_window():
-            self._write(self._open.pop())
+            self._write(each := self._open.pop(), self._writer(each))
         self._record_plan()
         folder.update_manifest(failed_cells=self.count("failed"))
         has_ended = not self.count("pending")

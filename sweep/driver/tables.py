@@ -1,172 +1,49 @@
-"""Turning stored rows into tables. Each run writes them afresh, for the cells of its config."""
+"""Gathering stored rows for the tables. Each run writes them afresh, for its config's cells."""
 
-import itertools
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from sweep.config.graph_axes import graph_parameters
-from sweep.core import codec
 from sweep.core.errors import describe_error
 from sweep.core.steps import Step
 from sweep.execution.batch import Failure
 from sweep.planning.plan import Goal, Plan, Window
-from sweep.results import scenario_cells, schemas
-from sweep.results.table_spec import (
-    PARAMETERS,
-    SCENARIO,
-    NodeId,
-    Seconds,
-    Table,
-    arrow_type,
-    parameter_type,
-)
+from sweep.results import scenario_cells
+from sweep.results.rows import CellRow, Owner, Portion, row_groups, table_groups, timed_columns
+from sweep.results.table_spec import SCENARIO, NodeId, parameter_type
 from sweep.storage.store import MemoryStore
 from sweep.task import Reader
 
-_ROW_GROUP = 1_000_000
-_DECODED_BYTES = 32_000_000  # Of stored rows, at a time.
-_IDS_PER_ROW = 4  # In memory, about as large as a row.
+PORTION_BYTES = 16_000_000  # Of rows as they are stored, which may be compressed.
+_GROWTH_OF_LISTS = 16  # Nested seed sets are stored as one list, and each is written out.
 
 _MALFORMED_ROWS = (pa.ArrowException, ValueError, TypeError, LookupError, OverflowError)
 
-Columns = dict[str, Any]
 
-
-def _as_sequences(columns: Columns) -> tuple[int, Columns]:
-    """Return the number of rows, and the columns as sequences even where there is one row."""
-    for values in columns.values():
-        if isinstance(values, list | np.ndarray):
-            return len(values), columns
-    return 1, {name: [value] for name, value in columns.items()}
-
-
-def _concatenate(chunks: Sequence[Any], kind: pa.DataType) -> pa.Array:
-    if all(isinstance(chunk, list) for chunk in chunks):
-        return pa.array(list(itertools.chain.from_iterable(chunks)), kind)
-    if all(isinstance(chunk, np.ndarray) for chunk in chunks):
-        return pa.array(np.concatenate(chunks), kind)
-    return pa.concat_arrays([pa.array(chunk, kind) for chunk in chunks])
-
-
-def _id_lists(ids: pa.Array, lists: Columns) -> pa.Array:
-    """Return a column of lists of ids, from the `members`, `starts` and `sizes` of node numbers."""
-    sizes = lists["sizes"]
-    offsets = np.concatenate([[0], np.cumsum(sizes)])
-    positions = np.repeat(lists["starts"] - offsets[:-1], sizes) + np.arange(offsets[-1])
-    return pa.ListArray.from_arrays(offsets, ids.take(lists["members"][positions]))
-
-
-def _row_groups(
-    spec: Table, pieces: Sequence[tuple[int, Columns]], goals: Sequence[Goal], heads: pa.Table
-) -> Iterator[pa.Table]:
-    """Yield one table's rows, in groups of about a million.
-
-    Args:
-        pieces: The rows that steps returned, each with the position of its goal.
-        heads: A row for each goal, whose columns are put in front of each of that goal's rows.
-    """
-    owners: list[int] = []
-    counts: list[int] = []
-    chunks: dict[str, list[Any]] = {name: [] for name in spec.columns}
-
-    first, last = (pieces[0][0], pieces[-1][0]) if pieces else (0, -1)
-    heads = heads.slice(first, last + 1 - first)
-    # A text is then not copied for each of its cell's rows. Files hold plain texts all the same.
-    heads = pa.table(
-        [each.dictionary_encode() if each.type == pa.string() else each for each in heads.columns],
-        heads.column_names,
-    )
-
-    def flush() -> pa.Table:
-        table = heads.take(np.repeat(np.array(owners, np.int64) - first, counts))
-        for name, annotation in spec.columns.items():
-            table = table.append_column(name, _concatenate(chunks[name], arrow_type(annotation)))
-        for gathered in (owners, counts, *chunks.values()):
-            gathered.clear()
-        return table
-
-    rows, listed = 0, list[NodeId]
-    kinds = [(name, kind is NodeId, kind == listed) for name, kind in spec.columns.items()]
-    for owner, piece in pieces:
-        if rows >= _ROW_GROUP:
-            yield flush()
-            rows = 0
-        count, columns = _as_sequences(piece)
-        owners.append(owner)
-        counts.append(count)
-        rows += count
-        for name, is_id, is_id_list in kinds:
-            values: Any = columns[name] if name in columns else [None] * count
-            if is_id:
-                values = goals[owner].network.ids.take(pa.array(values, pa.int64()))
-            elif is_id_list:
-                values = _id_lists(goals[owner].network.ids, values)
-                rows += len(values.values) // _IDS_PER_ROW
-            elif isinstance(values, dict):
-                values = pa.array(values["labels"]).take(values["positions"])
-            chunks[name].append(values)
-    yield flush()
-
-
-def _as_array(values: list[Any] | NDArray[Any]) -> pa.Array:
-    """Return values as one array. Those with no common type that Parquet has become text."""
-    try:
-        array = pa.array(values, from_pandas=isinstance(values, np.ndarray))
-    except (pa.ArrowException, OverflowError):
-        return schemas.as_text(values)
-    return schemas.as_text(values) if "struct<>" in str(array.type) else array
-
-
-def _further_column(name: str, pieces: Sequence[tuple[int, Columns]]) -> pa.ChunkedArray:
-    parts = [
-        piece[name] if name in piece else [None] * _as_sequences(piece)[0] for _, piece in pieces
-    ]
-    arrays: list[pa.Array] = []
-    for are_lists, run in itertools.groupby(parts, lambda part: isinstance(part, list)):
-        alike = [*run]
-        arrays += [_as_array([*itertools.chain(*alike)])] if are_lists else map(_as_array, alike)
-    kind = schemas.common_type(array.type for array in arrays)
-    return pa.chunked_array([schemas.as_type(array, kind) for array in arrays], kind)
-
-
-def _with_further_columns(
-    spec: Table, groups: Iterable[pa.Table], pieces: Sequence[tuple[int, Columns]]
-) -> pa.Table:
-    """Add the columns that the rows bring and the table does not declare."""
-    table = pa.concat_tables(groups)
-    names = [*dict.fromkeys(n for _, piece in pieces for n in piece if n not in spec.columns)]
-    for name, distinct in zip(
-        names, schemas.distinct_names(names, table.column_names), strict=True
-    ):
-        table = table.append_column(distinct, _further_column(name, pieces))
-    return table
-
-
-def _heads(plan: Plan, goals: Sequence[Goal], parameters: Sequence[Columns]) -> pa.Table:
-    """Return a row for each goal, with the cell's id, its graph and its parameters."""
-    model, networks = plan.task.parameters, [goal.network for goal in goals]
-    columns = {
-        "cell_id": pa.array([goal.cell_id for goal in goals], pa.string()),
-        "graph": pa.array([network.name for network in networks], pa.string()),
+def _heads(plan: Plan, goals: Sequence[Goal]) -> tuple[dict[str, list[Any]], pa.Schema]:
+    """Return the cell's id, the graph and the parameters of each goal, and their types."""
+    model, given = plan.task.parameters, plan.grid.values()
+    columns: dict[str, list[Any]] = {
+        "cell_id": [goal.cell_id for goal in goals],
+        "graph": [goal.network.name for goal in goals],
     }
-    of_graph = graph_parameters(plan.grid.graph_parameters(model)), [n.variant for n in networks]
-    given = plan.grid.values()
-    for settings, rows in (of_graph, (model, parameters)):
+    types = dict.fromkeys(columns, pa.string())
+    for settings, rows in (
+        (graph_parameters(plan.grid.graph_parameters(model)), [g.network.variant for g in goals]),
+        (model, [goal.parameters for goal in goals]),
+    ):
         for name, field in settings.model_fields.items():
-            kind = parameter_type(field.annotation, given.get(name, [field.default]))
-            values = [row.get(name) for row in rows]
+            kind = types[name] = parameter_type(field.annotation, given.get(name, [field.default]))
+            columns[name] = [row.get(name) for row in rows]
             if kind == pa.string():  # A structured value appears as its label.
-                values = [None if value is None else str(value) for value in values]
-            columns[name] = pa.array(values, kind)
+                columns[name] = [None if value is None else str(value) for value in columns[name]]
     if plan.grid.scenarios:
-        columns[SCENARIO] = pa.array([goal.scenario for goal in goals], pa.int64())
-    return pa.table(columns)
+        columns[SCENARIO], types[SCENARIO] = [goal.scenario for goal in goals], pa.int64()
+    return columns, pa.schema(types)
 
 
 def _cost(steps: Iterable[Step], seconds: Mapping[bytes, float]) -> float:
@@ -184,121 +61,83 @@ def failure_of(goal: Goal, failures: Mapping[bytes, Failure]) -> Failure | None:
     return next((failures[step.key] for step in goal.steps if step.key in failures), goal.failure)
 
 
-def _groups(
-    plan: Plan,
-    goals: Sequence[Goal],
-    stored: Mapping[bytes, bytes],
-    seconds: Mapping[bytes, float],
-    failures: Mapping[bytes, Failure],
-) -> Iterator[tuple[str, pa.Table]]:
-    """Yield the row groups of every table for these goals. An unfinished goal has no results."""
-    specs = plan.task.all_tables
-    timed = {
-        t: c for t, spec in specs.items() for c, kind in spec.columns.items() if kind is Seconds
-    }
-    pieces: dict[str, list[tuple[int, Columns]]] = {name: [] for name in specs}
-    parts, parameters = list[Goal](), list[Columns]()  # Each has a row of `heads`.
-    first_parts, statuses, costs = [], [], []
-    for goal in goals:
-        done = goal.is_planned
-        for step in goal.steps:
-            done &= step.key in stored
-        failure = None if done else failure_of(goal, failures)
-        first_parts.append(len(parts))
-        for position, part in enumerate(goal.parts or [goal], len(parts)):
-            parts.append(part)
-            parameters.append(part.parameters)
-            for step in part.steps:
-                rows = codec.decode(stored[step.key]) if step.key in stored else {}
-                if PARAMETERS in rows:
-                    parameters[-1] = parameters[-1] | rows.pop(PARAMETERS)
-                for name, columns in rows.items() if done else ():
-                    if name in timed:
-                        count, columns = _as_sequences(columns)
-                        columns[timed[name]] = [_cost([step], seconds)] * count
-                    pieces[name].append((position, columns))
-            if failure and (own_failure := failure_of(part, failures)):
-                pieces["failures"].append((position, own_failure._asdict()))
-        statuses.append("done" if done else "failed" if failure else "pending")
-        costs.append(_cost(goal.steps, seconds) if done else None)
+class WindowRows:
+    """The rows of a window's cells, as they are now. An unfinished cell has no results."""
 
-    heads = _heads(plan, parts, parameters)
-    of_graphs = heads.select(["graph", *plan.grid.graph_parameters(plan.task.parameters)])
-    for name, spec in specs.items():
-        if name == "cells":
-            continue
-        own = pieces.pop(name)
-        groups = _row_groups(spec, own, parts, of_graphs if spec.per_graph else heads)
-        if spec.takes_more_columns:
-            yield name, _with_further_columns(spec, groups, own)
-        else:
-            yield from ((name, group) for group in groups)
-    if plan.grid.scenarios:
-        heads = heads.take(pa.array(first_parts, pa.int64())).drop_columns([SCENARIO])
-    cells = heads.append_column("status", pa.array(statuses, pa.string()))
-    cells = cells.append_column("seconds", pa.array(costs, pa.float64()))
-    yield "cells", cells.take(np.flatnonzero([bool(goal.cell_id) for goal in goals]))
+    def __init__(
+        self, plan: Plan, window: Window, store: MemoryStore, failures: dict[bytes, Failure]
+    ) -> None:
+        """A goal whose rows do not fit the tables fails alone, and is added to `failures`."""
+        self._plan, self._store, self._failures = plan, store, failures
+        self._seconds = {step.key: store.seconds_of(step.key) for step in window.steps}
+        self.shares = self._split(window.goals)
 
+    def _split(self, goals: Sequence[Goal]) -> list[list[Goal]]:
+        """Split the goals into shares whose rows take little memory, and a second or so to make."""
+        kinds = [kind for spec in self._plan.task.tables.values() for kind in spec.columns.values()]
+        room = PORTION_BYTES / (_GROWTH_OF_LISTS if list[NodeId] in kinds else 1)
+        shares, size = [list[Goal]()], 0
+        for goal in goals:
+            if size >= room:
+                shares.append([])
+                size = 0
+            shares[-1].append(goal)
+            for step in goal.steps:
+                size += self._store.size_of(step.key)
+        return shares
 
-def _portions(window: Window, store: MemoryStore) -> list[list[Goal]]:
-    """Split the goals into portions whose stored rows fit in memory."""
-    portions, size = [list[Goal]()], 0
-    for goal in window.goals:
-        if size >= _DECODED_BYTES:
-            portions.append([])
-            size = 0
-        portions[-1].append(goal)
-        size += sum(store.size_of(step.key) for step in goal.steps)
-    return portions
+    def portion(self, goals: Sequence[Goal]) -> Portion:
+        plan, failures, seconds = self._plan, self._failures, self._seconds
+        stored = self._store.read({s.key for goal in goals for s in goal.steps} - failures.keys())
+        is_timed = bool(timed_columns(plan.task.tables))
+        parts, owners, cells = list[Goal](), list[Owner](), list[CellRow]()
+        for goal in goals:
+            done = goal.is_planned
+            for step in goal.steps:
+                done &= step.key in stored
+            has_failed = not done and failure_of(goal, failures)
+            if goal.cell_id:
+                status = "done" if done else "failed" if has_failed else "pending"
+                cost = _cost(goal.steps, seconds) if done else None
+                cells.append(CellRow(len(parts), status, cost))
+            for part in goal.parts or [goal]:
+                results = [stored[step.key] for step in part.steps if step.key in stored]
+                costs = [_cost([step], seconds) for step in part.steps] if is_timed and done else ()
+                failure = failure_of(part, failures) if has_failed else None
+                parts.append(part)
+                owners.append(
+                    Owner(part.network.ids, results, costs, done, failure and failure._asdict())
+                )
+        of_graph = ["graph", *plan.grid.graph_parameters(plan.task.parameters)]
+        heads, has_scenarios = _heads(plan, parts), bool(plan.grid.scenarios)
+        return Portion(plan.task.all_tables, owners, *heads, of_graph, has_scenarios, cells)
 
+    def _groups_or_error(self, goals: Sequence[Goal]) -> list[tuple[str, pa.Table]]:
+        return [*row_groups(self.portion(goals))]
 
-def window_rows(
-    plan: Plan, window: Window, store: MemoryStore, failures: dict[bytes, Failure]
-) -> Iterator[tuple[str, pa.Table]]:
-    """Yield row groups, each with its table's name. Every table has one at least.
-
-    A goal whose rows do not fit the tables fails alone, and is added to `failures`.
-    """
-    seconds = {step.key: store.seconds_of(step.key) for step in window.steps}
-
-    def groups_of(goals: Sequence[Goal]) -> list[tuple[str, pa.Table]]:
-        stored = store.read({step.key for goal in goals for step in goal.steps} - failures.keys())
-        return [*_groups(plan, goals, stored, seconds, failures)]
-
-    def groups_without_faulty(goals: Sequence[Goal]) -> list[tuple[str, pa.Table]]:
+    def groups(
+        self, goals: Sequence[Goal], portion: Portion | None = None
+    ) -> list[tuple[str, pa.Table]]:
+        """Return these goals' row groups, each with its table's name, made in this process."""
         try:
-            return groups_of(goals)
+            return [*row_groups(portion or self.portion(goals))]
         except _MALFORMED_ROWS as error:
             if len(goals) > 1:
-                groups_without_faulty(goals[: len(goals) // 2])
-                groups_without_faulty(goals[len(goals) // 2 :])
+                self.groups(goals[: len(goals) // 2])
+                self.groups(goals[len(goals) // 2 :])
             elif goals[0].steps:
                 failure = Failure("writing its rows", describe_error(error), traceback.format_exc())
-                failures[_faulty_step(goals[0], groups_of).key] = failure
-        return groups_of(goals)
+                self._failures[self._faulty_step(goals[0]).key] = failure
+        return self._groups_or_error(goals)
 
-    portions, schema_of = _portions(window, store), dict[str, pa.Schema]()
-    open_ended = [name for name, spec in plan.task.tables.items() if spec.takes_more_columns]
-    if open_ended and len(portions) > 1:
-        # Such a table's types follow from all its values, so they need a pass of their own.
-        for goals in portions:
-            for name, rows in groups_without_faulty(goals):
-                if name in open_ended:
-                    earlier = schema_of.get(name, rows.schema)
-                    schema_of[name] = schemas.common_schema([earlier, rows.schema])
-    for goals in portions:
-        for name, rows in groups_without_faulty(goals):
-            yield name, schemas.conformed(rows, schema_of[name]) if name in schema_of else rows
-
-
-def _faulty_step(goal: Goal, groups_of: Callable[[Sequence[Goal]], object]) -> Step:
-    """Return the step whose rows do not fit. Other cells may share the goal's other steps."""
-    for step in goal.steps:
-        try:
-            groups_of([goal._replace(steps=[step], parts=())])
-        except _MALFORMED_ROWS:
-            return step
-    return goal.steps[-1]
+    def _faulty_step(self, goal: Goal) -> Step:
+        """Return the step whose rows do not fit. Other cells may share the goal's other steps."""
+        for step in goal.steps:
+            try:
+                self._groups_or_error([goal._replace(steps=[step], parts=())])
+            except _MALFORMED_ROWS:
+                return step
+        return goal.steps[-1]
 
 
 def compared_rows(plan: Plan, read: Reader) -> Iterator[tuple[str, Iterator[pa.Table]]]:
@@ -311,4 +150,4 @@ def compared_rows(plan: Plan, read: Reader) -> Iterator[tuple[str, Iterator[pa.T
         heads = scenario_cells.as_scenarios(heads) if by_scenario else heads
         for name, spec in specs.items():
             pieces = [(position, own[name]) for position, own in enumerate(rows) if name in own]
-            yield name, _row_groups(spec, pieces, (), heads)
+            yield name, table_groups(spec, pieces, (), heads)

@@ -36,6 +36,12 @@ class Batch(NamedTuple):
     pause_seconds: float
 
 
+class StillEncoded(NamedTuple):
+    """A result that travels beside batches, and that each of them decodes."""
+
+    data: bytes
+
+
 class Failure(NamedTuple):
     """Why a step gave no result."""
 
@@ -54,7 +60,13 @@ class Checkpoint(NamedTuple):
     state: bytes
 
 
-Result = bytes | Failure | Checkpoint
+class Delivery(NamedTuple):
+    """What an errand returns. It goes to the driver as it is, and not to the store."""
+
+    content: Any
+
+
+Result = bytes | Failure | Checkpoint | Delivery
 
 
 class Report(NamedTuple):
@@ -85,8 +97,9 @@ def _evaluate(kind: StepKind, call: Call, values: Mapping[bytes, Any]) -> list[A
 
 
 def _encoded(result: Any) -> Result:
-    paused = isinstance(result, pausing.Paused)
-    return Checkpoint(codec.encode(result.state)) if paused else codec.encode(result)
+    if isinstance(result, pausing.Paused):
+        return Checkpoint(codec.compressed(result.state))
+    return result if isinstance(result, Delivery) else codec.compressed(result)
 
 
 def _attempt(kind: StepKind, call: Call, values: Mapping[bytes, Any]) -> tuple[list[Result], Any]:
@@ -130,7 +143,8 @@ def run_batch(batch: Batch, held: Sequence[Any], expendable: bool) -> tuple[Outc
     An `expendable` process is ended if a call cannot be stopped at its time limit.
     """
     values = {key: codec.decode(data) for key, data in batch.encoded.items()}
-    values.update(zip(batch.held_keys, held, strict=True))
+    for key, value in zip(batch.held_keys, held, strict=True):
+        values[key] = codec.decode(value.data) if isinstance(value, StillEncoded) else value
     reports: list[Report] = []
     value = None
     # Sums in BLAS depend on its number of threads, and results must not.

@@ -11,7 +11,7 @@ from sweep.config.config import CellLimits
 from sweep.core.errors import UserError
 from sweep.core.steps import Step, StepKind, upstream
 from sweep.execution.backend import Backend, Cause, Mishap, Outlook
-from sweep.execution.batch import Batch, Call, Checkpoint, Failure, Report
+from sweep.execution.batch import Batch, Call, Checkpoint, Delivery, Failure, Report
 from sweep.execution.queue import Lanes, ReadyQueue, batch_seconds
 from sweep.execution.time_limit import GRACE_SECONDS
 from sweep.execution.values import Values
@@ -60,6 +60,7 @@ class Scheduler:
         self._crashes, self._losses = Counter[bytes](), Counter[bytes]()
         self._server_deaths = Counter[bytes]()  # By graph.
         self._paused_seconds: dict[bytes, float] = {}  # Of the time limit, when it paused.
+        self._errands: dict[bytes, Callable[[Any], None]] = {}
         self.admitted = 0
         self.compiling_seconds = 0.0  # The most that any batch has spent on that.
 
@@ -67,6 +68,15 @@ class Scheduler:
     def backend(self) -> Backend:
         """Opened when first needed, so that a finished sweep starts no Ray."""
         return self._open_backend()
+
+    def has_workers(self) -> bool:
+        """Return whether several are running already."""
+        return "backend" in vars(self) and self.backend.workers > 1
+
+    def send(self, errand: Step, receive: Callable[[Any], None]) -> None:
+        """Run an errand, and call `receive` with what it delivers, or with None if it fails."""
+        self._errands[errand.key] = receive
+        self.admit([errand])
 
     def admit(self, ends: Iterable[Step]) -> None:
         """Take on these steps, and whatever they need that is not there."""
@@ -171,6 +181,9 @@ class Scheduler:
                     self._succeed(step)
                 elif isinstance(result, Checkpoint):
                     paused[step] = Record(step.key, cost, result.state)
+                elif isinstance(result, Delivery):
+                    self._retire(step)
+                    self._errands.pop(step.key)(result.content)
                 else:
                     self._fail(step, result)
             if paused:
@@ -260,7 +273,10 @@ class Scheduler:
                     # A later window may admit it again, and it must not be counted twice then.
                     for need in step.needs:
                         self._dependents.get(need.key, {}).pop(step, None)
-                self._on_failure(step, failure)
+                if step.key in self._errands:
+                    self._errands.pop(step.key)(None)
+                else:
+                    self._on_failure(step, failure)
                 doomed += self._dependents.pop(step.key, ())
 
     def _retire(self, step: Step) -> None:

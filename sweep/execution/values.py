@@ -7,10 +7,19 @@ from sweep.core import codec
 from sweep.core.graph import Edges
 from sweep.core.steps import Input, Source, Step
 from sweep.execution.backend import Backend
+from sweep.execution.batch import StillEncoded
 from sweep.storage.store import MemoryStore
 
 # Larger results go to the object store once, instead of travelling with each batch.
 _INLINE_BYTES = 32_000
+# The driver decodes those that are larger still, so that a node's workers share one copy.
+_SHARED_BYTES = 4_000_000
+
+
+def _to_hold(data: bytes, backend: Backend) -> Any:
+    if backend.workers > 1 and codec.full_size(data) < _SHARED_BYTES:
+        return StillEncoded(data)
+    return codec.decode(data)
 
 
 class Values:
@@ -75,8 +84,8 @@ class Values:
                 if isinstance(need, Input):
                     hold = backend.hold_graph if isinstance(need.value, Edges) else backend.hold
                     self._handles[key] = hold(need.value)
-                elif len(self._encoded[key]) > _INLINE_BYTES:
-                    self._handles[key] = backend.hold(codec.decode(self._encoded.pop(key)))
+                elif codec.full_size(self._encoded[key]) > _INLINE_BYTES:
+                    self._handles[key] = backend.hold(_to_hold(self._encoded.pop(key), backend))
                 else:
                     encoded[key] = self._encoded[key]
                     continue

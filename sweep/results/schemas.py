@@ -54,6 +54,8 @@ def as_type(values: Any, kind: pa.DataType) -> Any:
 
 def conformed(rows: pa.Table, schema: pa.Schema) -> pa.Table:
     """Return the rows with the columns of this schema. Those that they lack are null."""
+    if rows.schema == schema:
+        return rows
     columns = [
         as_type(rows[field.name], field.type)
         if field.name in rows.column_names

@@ -1,9 +1,10 @@
 """Tables as Parquet files. Until a run ends they are *pieces*, one for each window of its plan."""
 
+import itertools
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -13,6 +14,8 @@ import pyarrow.parquet as pq
 from sweep.core.errors import UserError
 from sweep.results import schemas
 from sweep.results.folder import PROVENANCE, PROVENANCE_OF_PIECES, ResultsFolder, read_json
+from sweep.results.fragments import TableFile, fragment_of
+from sweep.results.splicing import Splicer
 from sweep.storage.directory import Directory
 
 
@@ -20,25 +23,8 @@ def _file_name(table: str) -> str:
     return f"{table}.parquet"
 
 
-def _write(directory: Directory, groups: Iterable[tuple[str, pa.Table]]) -> None:
-    """Write each row group to the file that it names. None is replaced unless all are written."""
-    with ExitStack() as files, ExitStack() as open_writers:
-        writers = {}
-        for name, group in groups:
-            if name not in writers:
-                file = files.enter_context(directory.replacing(name))
-                writers[name] = open_writers.enter_context(
-                    pq.ParquetWriter(file, group.schema, store_schema=False)
-                )
-            writers[name].write_table(group)
-
-
-def write_pieces(
-    folder: ResultsFolder, window: int, groups: Iterable[tuple[str, pa.Table]]
-) -> None:
-    """Write one window's rows. The first window's pieces are written even if they are empty."""
-    wanted = ((f"{name}.{window:06}", rows) for name, rows in groups if len(rows) or not window)
-    _write(folder.pieces, wanted)
+def piece_name(table: str, window: int) -> str:
+    return f"{table}.{window:06}"
 
 
 def remove_pieces(folder: ResultsFolder) -> None:
@@ -51,7 +37,13 @@ def remove_table(folder: ResultsFolder, name: str) -> None:
 
 
 def write_table(folder: ResultsFolder, name: str, groups: Iterable[pa.Table]) -> None:
-    _write(folder.root, ((_file_name(name), group) for group in groups))
+    """Write a table from row groups of one schema. There must be one at least."""
+    fragments = (fragment_of(name, rows) for rows in groups)
+    with folder.root.replacing(_file_name(name)) as draft:
+        file = TableFile(draft, (first := next(fragments)).schema)
+        for fragment in itertools.chain([first], fragments):
+            file.append(fragment)
+        file.close()
 
 
 def _pieces(folder: ResultsFolder) -> dict[str, list[str]]:
@@ -63,26 +55,36 @@ def _pieces(folder: ResultsFolder) -> dict[str, list[str]]:
     return by_table
 
 
-def _joined(directory: Directory, names: Sequence[str]) -> Iterator[pa.Table]:
-    """Yield the row groups of these pieces, all with one schema."""
-    own = [pq.read_schema(directory.open(name)) for name in names]
-    schema, alike = schemas.common_schema(own), all(each == own[0] for each in own)
-    texts = [field.name for field in schema if alike and field.type == pa.string()]
+def _with_one_schema(
+    directory: Directory, names: Sequence[str], schema: pa.Schema
+) -> Iterator[pa.Table]:
     distinct = schemas.distinct_names(schema.names)
     for name in names:
-        file = pq.ParquetFile(directory.open(name), read_dictionary=texts)
-        for rows in map(file.read_row_group, range(file.num_row_groups)):
-            yield rows if alike else schemas.conformed(rows, schema).rename_columns(distinct)
+        file = pq.ParquetFile(directory.open(name))
+        yield from (
+            schemas.conformed(rows, schema).rename_columns(distinct)
+            for rows in map(file.read_row_group, range(file.num_row_groups))
+        )
+
+
+def _join(folder: ResultsFolder, table: str, pieces: Sequence[str]) -> None:
+    own = [pq.read_schema(folder.pieces.open(name)) for name in pieces]
+    schema = schemas.common_schema(own)
+    if any(each != schema for each in own) or schemas.distinct_names(schema.names) != schema.names:
+        return write_table(folder, table, _with_one_schema(folder.pieces, pieces, schema))
+    with folder.root.replacing(_file_name(table)) as draft:  # A query may be reading the pieces.
+        splicer = Splicer(draft)
+        for name in pieces:
+            with folder.pieces.open(name) as piece:
+                splicer.append(piece)
+        splicer.close()
 
 
 def join_pieces(folder: ResultsFolder, tables: Sequence[str]) -> None:
     """Write each of these tables from its pieces."""
     pieces = _pieces(folder)
     for name in tables:
-        if len(pieces[name]) > 1:
-            write_table(folder, name, _joined(folder.pieces, pieces[name]))
-        else:  # Copied, because a query may be reading the piece.
-            folder.pieces.copy(pieces[name][0], folder.root, _file_name(name))
+        _join(folder, name, pieces[name])
 
 
 def finished_cells(folder: ResultsFolder) -> int:

@@ -98,7 +98,7 @@ def test_a_function_in_this_process_has_its_garbage_collected(study):
 
 
 def test_large_frames_take_little_more_memory_than_their_numbers(study, monkeypatch):
-    monkeypatch.setattr("sweep.driver.tables._DECODED_BYTES", 10**6)
+    monkeypatch.setattr("sweep.driver.tables.PORTION_BYTES", 10**6)
     own(study, "return pd.DataFrame(rng.random((10_000, 4)))", f"grid.x = {[*range(50)]}")
     tracemalloc.start()
     try:
