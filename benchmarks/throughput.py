@@ -113,9 +113,9 @@ def ray_seconds_per_task(count: int = 5000) -> float:
 
 
 def timing(method: Any, owner: type, into: dict[str, float]) -> Any:
-    def timed(*arguments: Any) -> None:
+    def timed(*arguments: Any, **keywords: Any) -> None:
         began = clock()
-        method(*arguments)
+        method(*arguments, **keywords)
         into[method.__name__] = clock() - began
 
     return mock.patch.object(owner, method.__name__, timed)
@@ -129,6 +129,7 @@ def replayed(config: dict, store: Store, per_task: float) -> np.ndarray:
         mock.patch("sweep.driver.runner.open_backend", return_value=contextlib.nullcontext(replay)),
         mock.patch("sweep.execution.queue.batch_seconds", return_value=batch_seconds(1000)),
         timing(Plan.__init__, Plan, seconds),
+        timing(Plan.list_cells, Plan, seconds),
         timing(RunState.compute, RunState, seconds),
         timing(RunState.finish, RunState, seconds),
     ):

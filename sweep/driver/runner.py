@@ -12,6 +12,7 @@ from sweep.config.config import ConfigSource
 from sweep.core.errors import UserError
 from sweep.core.steps import Step, upstream
 from sweep.driver.earlier_tables import EarlierTables
+from sweep.driver.finished import is_finished, record_finished, sources_digest
 from sweep.driver.progress import RunProgress, console
 from sweep.driver.run_state import RunState
 from sweep.driver.study import check_same_study
@@ -74,7 +75,7 @@ def _prepare(config: ConfigSource | Path, out: Location) -> tuple[Plan, ResultsF
             "path, or s3://bucket/prefix."
         )
     folder.check_usable()
-    return Plan(config, folder), folder
+    return Plan(config, folder, with_cells=False), folder
 
 
 def _tables_to_keep(
@@ -93,6 +94,7 @@ def _tables_to_keep(
 def dry_run(config: ConfigSource | Path, out: Location, replace: bool = False) -> list[str]:
     """Return lines that say what a run would do. Nothing is written."""
     plan, folder = _prepare(config, out)
+    plan.list_cells()
     store, lines, stored_cells = folder.open_store(), list[str](), 0
     _tables_to_keep(plan, folder, store, replace)
     stored, to_run, counted = Counter[str](), Counter[str](), set[int]()
@@ -153,6 +155,32 @@ def _finish(state: RunState, earlier: EarlierTables | None) -> bool:
     return is_written
 
 
+def _conclude(
+    plan: Plan, folder: ResultsFolder, answer: list[str] | None, failed_cells: int | None
+) -> None:
+    """Print a run's last lines.
+
+    Args:
+        answer: None if the run wrote no tables.
+        failed_cells: None if no step failed.
+    """
+    shown = shlex.quote(str(folder))
+    console.print(*answer or (), "", sep="\n")
+    if answer is not None:
+        console.print(f"Tables in {folder}: {', '.join(plan.task.all_tables)}")
+    if failed_cells is not None:
+        console.print(
+            f"{failed_cells:,} of {plan.cell_count:,} cells failed, and the next run "
+            f'tries them again. See: sweep query {shown} "select * from failures"',
+            style="red",
+        )
+    else:
+        console.print(f"Report: sweep report {shown}")
+        console.print(
+            f'Try: sweep query {shown} "select * from {next(iter(plan.task.all_tables))} limit 5"'
+        )
+
+
 @_collecting_rarely()
 def run(
     config: ConfigSource | Path,
@@ -167,7 +195,14 @@ def run(
     if address and workers == 0:
         raise UserError("0 workers means no Ray, so it cannot be used with an address.")
     plan, folder = _prepare(config, out)
-    progress = RunProgress()
+    if not replace and is_finished(plan, folder):
+        console.print(
+            f"Nothing has changed, and all {folder.manifest()['cells']:,} cells are done."
+        )
+        _conclude(plan, folder, _answer(folder), failed_cells=None)
+        return True
+    plan.list_cells()
+    progress, sources = RunProgress(), None if plan.is_one_window else sources_digest(plan, folder)
     with folder.writing() as check_lock:
         store = folder.open_store()
         earlier = _tables_to_keep(plan, folder, store, replace)
@@ -186,21 +221,13 @@ def run(
                 # In a thread, because Ray takes half a second to stop.
                 finished = writer.submit(_finish, state, earlier)
         is_written = finished.result()
-        summary = _answer(folder) if is_written else []
-
-    shown = shlex.quote(str(folder))
-    console.print(*summary, "", sep="\n")
-    if is_written:
-        console.print(f"Tables in {folder}: {', '.join(plan.task.all_tables)}")
-    if progress.failures:
-        console.print(
-            f"{state.count('failed'):,} of {plan.cell_count:,} cells failed, and the next run "
-            f'tries them again. See: sweep query {shown} "select * from failures"',
-            style="red",
-        )
-    else:
-        console.print(f"Report: sweep report {shown}")
-        console.print(
-            f'Try: sweep query {shown} "select * from {next(iter(plan.task.all_tables))} limit 5"'
-        )
+        if (
+            sources
+            and is_written
+            and state.count("done") == plan.cell_count
+            and not progress.failures
+        ):
+            record_finished(plan, folder, sources)
+        summary = _answer(folder) if is_written else None
+    _conclude(plan, folder, summary, state.count("failed") if progress.failures else None)
     return not progress.failures

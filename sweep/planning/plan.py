@@ -116,8 +116,16 @@ class Window:
 class Plan:
     """The cells of a config. Making it raises UserError for a mistake, naming the file and key."""
 
-    def __init__(self, source: ConfigSource | Path, folder: ResultsFolder | None = None) -> None:
-        """`folder` knows the graph files that were parsed before, and what functions have read."""
+    def __init__(
+        self,
+        source: ConfigSource | Path,
+        folder: ResultsFolder | None = None,
+        with_cells: bool = True,
+    ) -> None:
+        """`folder` knows the graph files that were parsed before, and what functions have read.
+
+        Unless it is made `with_cells`, a plan has only its task and networks until `list_cells`.
+        """
         self.source = source = config_from(source) if isinstance(source, Path) else source
         self.name = Path(source.name).name
         self.parsed = ParsedFiles(folder.open_parsed_files() if folder else None)
@@ -137,7 +145,13 @@ class Plan:
                 of_cells = dict.fromkeys(network for network, _ in self._networks_with_fixed)
                 self.networks = [each for own in of_cells for each in self._with_scenarios(own)]
                 self.grid.check_size(len({network.name for network in self.networks}))
-                self._ids = self._identify_cells()  # By grid point; 0 for a repeat.
+        if with_cells:
+            self.list_cells()
+
+    def list_cells(self) -> None:
+        """Check every cell, and plan the first window."""
+        with self._naming_the_file(), naming_the_table(self.config):
+            self._ids = self._identify_cells()  # By grid point; 0 for a repeat.
         self.cell_count = len(self._ids) - self._ids.count(0)
         self._first: Window | None = next(self._windows_from(0, 0, math.inf))
         self.is_one_window = len(self._first.cells) == self.cell_count
@@ -150,7 +164,8 @@ class Plan:
         except SettingError as error:
             raise UserError(f"{self.source.name}: {error}") from None
 
-    def _load(self, reference: str) -> LoadedFunction:
+    def load(self, reference: str) -> LoadedFunction:
+        """Return the user's function that the config names so."""
         if reference not in self.functions:
             given = self._function_objects.get(reference)
             self.functions[reference] = load_function(
@@ -173,7 +188,7 @@ class Plan:
             return task, Grid(self.config)
         grid = Grid(self.config)
         with blaming("task"):
-            return user_task(name, self._load(name), grid.values()), grid
+            return user_task(name, self.load(name), grid.values()), grid
 
     def _networks_and_fixed_values(self) -> Iterator[tuple[Network, dict[str, Any]]]:
         """Yield each network, with the parameters that stay fixed while the inner axes vary."""
@@ -234,7 +249,7 @@ class Plan:
 
     def _as_cell(self, network: Network, parameters: Settings) -> Cell[Any]:
         seed = seed_of_draw(self.config.random_seed, network.variant.get(DRAW, 0))
-        return Cell(network, parameters, seed, self.config.replicates, self._load)
+        return Cell(network, parameters, seed, self.config.replicates, self.load)
 
     def _steps(self, setting: _Setting) -> Sequence[Step]:
         return self._cache.call(self.task.plan, self._as_cell(*setting))

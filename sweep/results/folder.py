@@ -1,5 +1,6 @@
 """The layout of a results folder, and who may write to it."""
 
+import hashlib
 import io
 import json
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,7 @@ from sweep.core.errors import UserError
 from sweep.storage import locks
 from sweep.storage.checkpoints import Checkpoints
 from sweep.storage.directory import UNFINISHED, Directory, Location
+from sweep.storage.parts import part_sizes
 from sweep.storage.store import Store
 from sweep.user.dependencies import Ledger
 
@@ -21,10 +23,12 @@ FORMAT_VERSION = 1
 _MANIFEST = "sweep.json"
 REPORT, FIGURE_LIST = "report.html", ".written.json"
 PROVENANCE, PROVENANCE_OF_PIECES = "provenance.json", ".provenance.json"
+_HASHED_BYTES = 2**24
 _DEPENDENCIES = "dependencies.json"
 # The keys of the last run and, until that has written its tables, of the run before it.
 _PLAN, _PLAN_OF_TABLES = "plan", "plan-of-tables"
-_IN_STORE = {"graphs", "checkpoints", "pieces", _DEPENDENCIES, _PLAN, _PLAN_OF_TABLES}
+_FINISHED = "finished.json"
+_IN_STORE = {_FINISHED, "graphs", "checkpoints", "pieces", _DEPENDENCIES, _PLAN, _PLAN_OF_TABLES}
 
 
 class Study(TypedDict):
@@ -163,6 +167,24 @@ class ResultsFolder:
         it.
         """
         return Checkpoints(self._checkpoints)
+
+    def digest(self) -> str:
+        """Return a hash of the tables and their records, and of the names of the stored parts."""
+        digest = hashlib.sha256(json.dumps(part_sizes(self._store)).encode())
+        tables = [f"{name}.parquet" for name in self.manifest()["tables"]]
+        for path in [_MANIFEST, PROVENANCE, f"store/{_PLAN}", *tables]:
+            start = 0
+            while data := self.root.read(path, start, _HASHED_BYTES):
+                digest.update(data)
+                start += len(data)
+            digest.update(b"%d" % start)
+        return digest.hexdigest()
+
+    def read_finished(self) -> Any:
+        return read_json(self._store, _FINISHED)
+
+    def write_finished(self, record: Any) -> None:
+        write_json(self._store, _FINISHED, record)
 
     def write_planned_keys(self, encoded: Iterable[bytes]) -> None:
         with self._store.replacing(_PLAN) as file:
