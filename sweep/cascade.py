@@ -1,5 +1,6 @@
 """Cascades as plain functions, without Ray. `graph` is anything that `sweep.read_graph` takes."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -26,16 +27,16 @@ class Spread(NamedTuple):
 
 
 def spread(graph: Any, seed_nodes: Any, *, random_seed: int = 0, **parameters: Any) -> Spread:
-    """Return the mean number of nodes that one id, or several, activate.
+    """Return the mean number of nodes that the seeds activate: one id, several, or a filter.
 
     The keywords are those of `cascade.spread`, such as `model`, `p` and `simulations`.
     """
-    given = validate(
-        spread_task.SpreadParameters, parameters | {"seed_nodes": [*map(str, as_many(seed_nodes))]}
-    )
+    if not isinstance(seed_nodes, Mapping):
+        seed_nodes = [*map(str, as_many(seed_nodes))]
+    given = validate(spread_task.SpreadParameters, parameters | {"seed_nodes": seed_nodes})
     network = read_graph(graph)
-    step = spread_task.plan_replicate(network, spread_task.resolve(given, network), 0, random_seed)
-    row = value_now(step, _reusable.setdefault(network, {}))["spread"]
+    step = spread_task.plan_mean_size(network, spread_task.resolve(given, network), random_seed)
+    row = value_now(step, _reusable.setdefault(network, {}))
     return Spread(row["spread"], row.get("spread_se"))
 
 
@@ -45,6 +46,20 @@ def front(graph: Any, **parameters: Any) -> "pd.DataFrame":
     Its main columns are k, seed_nodes and spread. The keywords are those of `cascade.front`.
     """
     return tables_of_one_cell("cascade.front", graph, parameters)["fronts"]
+
+
+def roster(graph: Any, **parameters: Any) -> "pd.DataFrame":
+    """Return whom to seed, with stand-ins, as a DataFrame like the table `roster`.
+
+    The keywords are those of `cascade.front`, such as `max_seeds`, `eligible` and `show`.
+    """
+    return tables_of_one_cell("cascade.front", graph, parameters)["roster"]
+
+
+def node_reach(graph: Any, seed_nodes: Any, **parameters: Any) -> "pd.DataFrame":
+    """Return each node's chance to be reached, as a DataFrame like the table `node_reach`."""
+    given = parameters | {"seed_nodes": seed_nodes}
+    return tables_of_one_cell("cascade.spread", graph, given)["node_reach"]
 
 
 def downscale(graph: Any, scale: float, *, random_seed: int = 0) -> "networkx.Graph":

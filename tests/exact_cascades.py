@@ -7,6 +7,7 @@ import numpy as np
 
 from sweep.core.graph import Edges
 from sweep_tasks.cascade.models.registry import cascade_of
+from sweep_tasks.cascade.models.sampling.samplers import ReverseSampler
 
 UNDIRECTED = [(0, 1), (1, 2), (0, 2), (2, 3), (3, 4), (2, 5)]  # Node 6 is isolated.
 DIRECTED = [(0, 1), (1, 0), (1, 2), (0, 2), (2, 3), (3, 4), (4, 2), (5, 3), (5, 6), (6, 0)]
@@ -25,6 +26,17 @@ CASES = {
     for directed in (False, True)
     for model, p in [("ic", 0.3), ("ic", "by edge"), ("wc", None), ("lt", None), ("lt", "by edge")]
 }
+
+
+def reverse_sample(cascade, per_node, rng):
+    return ReverseSampler(cascade).draw(per_node * cascade.graph.nodes, rng)
+
+
+def draw_sample(cascade, per_node, rng):
+    """Return components where the cascade has them, and otherwise reverse sets."""
+    if cascade.has_components:
+        return cascade.model.components(cascade)(per_node, rng)
+    return reverse_sample(cascade, per_node, rng)
 
 
 class Exact:

@@ -31,7 +31,7 @@ class Graph:
     @property
     def in_degrees(self) -> NDArray[np.int64]:
         """The number of arcs that enter each node, shaped (nodes,)."""
-        return np.bincount(self.indices, minlength=self.nodes)
+        return np.bincount(self.indices, minlength=self.nodes) if self.directed else self.degrees
 
     @property
     def sources(self) -> NDArray[np.uint32]:
@@ -95,9 +95,14 @@ class Edges:
         return self.codes >> 32, self.codes & 0xFFFFFFFF
 
     def _arc_codes(self) -> NDArray[np.int64]:
+        """Return a new array with the codes of the edges and, if undirected, of their reverses."""
         if self.directed:
-            return self.codes
-        return np.concatenate([self.codes, self.codes_of(*self.ends()[::-1], directed=True)])
+            return self.codes.copy()
+        codes = np.tile(self.codes, 2)
+        # Swapping the halves of each code in place spares a large graph three more copies.
+        reverses = codes[len(self.codes) :].view(np.uint32).reshape(-1, 2)
+        reverses[:, 0], reverses[:, 1] = self.codes.view(np.uint32).reshape(-1, 2).T[::-1]
+        return codes
 
     def by_arc(self, by_edge: NDArray[np.float64]) -> NDArray[np.float64]:
         """Return values that are given by edge, in the order of the graph's arcs."""
@@ -105,7 +110,8 @@ class Edges:
 
     def graph(self) -> Graph:
         """Return the same graph as compressed sparse rows, with read-only arrays."""
-        codes = np.sort(self._arc_codes())
+        codes = self._arc_codes()
+        codes.sort()
         indptr = np.searchsorted(codes, np.arange(self.nodes + 1, dtype=np.int64) << 32)
         weights = None if self.weights is None else self.by_arc(self.weights)
         indices = codes.astype(np.uint32)

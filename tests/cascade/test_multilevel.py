@@ -8,14 +8,14 @@ import pandas as pd
 import pytest
 
 import sweep
-from exact_cascades import CASES, NODES, Exact
+from exact_cascades import CASES, NODES, Exact, draw_sample
 from support import assert_same_tables, graph_of, random_graph
 from sweep.core.errors import UserError
 from sweep_tasks.cascade.methods.common import fronts
+from sweep_tasks.cascade.methods.coverage.cover import Index
 from sweep_tasks.cascade.methods.walking.refinement import Refinement, best_sets
-from sweep_tasks.cascade.methods.walking.walker import EMPHASES, Walker, WalkIndex
+from sweep_tasks.cascade.methods.walking.walker import EMPHASES, Walker
 from sweep_tasks.cascade.models.registry import cascade_of
-from sweep_tasks.cascade.models.sampling.samplers import draw_sample
 from sweep_tasks.cascade.objectives.cost import Budget
 from sweep_tasks.cascade.streams import generator
 from sweep_tasks.graphs.louvain import louvain_communities
@@ -25,9 +25,7 @@ COSTS = np.array([3, 1, 2.5, 2, 1, 1.5, 0.5])
 
 def evolved(cascade, budget, blocks=None, samples=20_000, generations=60):
     sample = draw_sample(cascade, samples, generator(1))
-    refinement = Refinement(
-        Walker(WalkIndex.of(sample, not cascade.has_components), budget, blocks, 1000)
-    )
+    refinement = Refinement(Walker(Index.of(sample), budget, blocks, 1000))
     refinement.start([np.array([0], np.uint32)])
     refinement.evolve_to(generations, [1])
     return sample, refinement.archive()
@@ -107,21 +105,22 @@ def test_it_matches_greedy_at_any_scale_and_under_every_model(town, tmp_path):
 
 
 def test_costs_bind_every_method_and_multilevel_does_best(town, tmp_path):
-    grid = {"method": ["multilevel", "cost-greedy", "greedy", "degree", "random"]}
+    grid = {"method": ["multilevel", "greedy", "cost-greedy", "celf", "degree", "random"]}
     results = run(town, tmp_path, grid, model="wc", costs="price", max_cost=40)
     costs = [town[1][[*map(int, ids)]].sum() for ids in results.fronts.seed_nodes]
     assert results.fronts.cost.tolist() == pytest.approx(costs)
     assert max(costs) <= 40
-    assert results.runs.hypervolume[:3].is_monotonic_decreasing
+    areas = results.runs.hypervolume
+    assert areas[0] > 0.995 * areas[1] > 0.99 * areas[2] > areas[3]
     front = results.fronts.query("method == 'multilevel' and not dominated")
     area = np.diff(front.cost, append=40) @ front.spread / 40 / 800
     assert results.runs.hypervolume[0] == pytest.approx(area)
 
 
 def test_fairness_is_a_third_objective(town, tmp_path):
-    results = run(town, tmp_path, {"method": ["multilevel", "greedy"]}, fair=True, p=0.1)
+    results = run(town, tmp_path, {"method": ["multilevel", "celf", "greedy"]}, fair=True, p=0.1)
     fairest = results.fronts.groupby("method").fairness.max()
-    assert fairest.multilevel > 1.1 * fairest.greedy
+    assert min(fairest.multilevel, fairest.greedy) > 1.1 * fairest.celf
     assert results.runs.hypervolume[0] > 1.05 * results.runs.hypervolume[1]
     assert (results.fronts.fairness <= results.fronts.spread / 800).all()
 

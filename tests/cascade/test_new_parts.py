@@ -66,7 +66,7 @@ METHOD = Method(
     description="The cheapest nodes.",
     parameters=Parameters,
     plan=plan,
-    heeds_costs=True,
+    heeds_budget=True,
 )
 '''
 NODES = 24

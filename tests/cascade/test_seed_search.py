@@ -1,4 +1,4 @@
-"""Greedy choice, its bound, the baselines and NSGA-II."""
+"""Greedy choice, the baselines and NSGA-II."""
 
 import itertools
 
@@ -6,18 +6,17 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from exact_cascades import CASES, NODES, Exact
+from exact_cascades import CASES, NODES, Exact, draw_sample
 from support import graph_of, random_graph
 from sweep_tasks.cascade.methods.celf import lazy_order
 from sweep_tasks.cascade.methods.common import fronts
-from sweep_tasks.cascade.methods.coverage.cover import greedy_order
+from sweep_tasks.cascade.methods.coverage.cover import Index, greedy_order
 from sweep_tasks.cascade.methods.coverage.fitness import SampledFitness, ScoringIndex
 from sweep_tasks.cascade.methods.degree_discount import discounted_order
-from sweep_tasks.cascade.methods.greedy import order_and_bounds
 from sweep_tasks.cascade.methods.islands.breed_kernel import breed_kernel
 from sweep_tasks.cascade.methods.islands.island import Evolution, Island, best_first
+from sweep_tasks.cascade.methods.sizing.steps import sized_index
 from sweep_tasks.cascade.models.registry import cascade_of
-from sweep_tasks.cascade.models.sampling.samplers import draw_sample
 from sweep_tasks.cascade.objectives.cost import Budget
 from sweep_tasks.cascade.streams import generator
 
@@ -45,24 +44,15 @@ def test_greedy_takes_the_largest_gain_each_time(model, p):
         chosen.append(
             others[fitness.spreads(sets, np.full(len(sets), sets.shape[1]), None).argmax()]
         )
-    assert greedy_order(sample, 12).tolist() == chosen
-
-
-@cases
-def test_the_bound_holds_for_all_sizes_at_its_confidence_and_tightens(cascade):
-    best = np.array([Exact(cascade).best(size) for size in (1, 2, 3)])
-    bounds = np.array([order_and_bounds(cascade, 3, 40, 0.8, generator(s))[1] for s in range(200)])
-    assert (bounds < best - 1e-9).any(axis=1).mean() < 0.2
-    _, tight = order_and_bounds(cascade, 3, 20_000, 0.99, generator(1))
-    assert (best <= tight + 1e-9).all()
-    assert tight[0] < 1.05 * best[0]
-    assert (tight < best / (1 - 1 / np.e)).all()
+    assert greedy_order(Index.of(sample), 12).tolist() == chosen
 
 
 @cases
 def test_celf_on_fresh_simulations_makes_exact_greedy_choices(cascade):
     exact, fitness = Exact(cascade), cascade.fresh_fitness(100_000)
-    order = lazy_order(fitness, Budget(None, 3), generator(1))[:3].tolist()
+    order = lazy_order(
+        fitness, fitness.single_spreads(generator(2)), Budget(None, 3), generator(1)
+    ).tolist()
     for size in (1, 2, 3):
         best = max(exact.spread({*order[: size - 1], node}) for node in range(NODES))
         # Four errors of a difference of two estimates, whose spreads deviate by at most 3.
@@ -111,7 +101,18 @@ def test_children_are_sets_made_of_their_parents(seed):
     first, second = (set(row[:size]) for row, size in zip(sets, sizes, strict=True))
     children, child_sizes = np.zeros((201, 6), np.uint32), np.zeros(201, np.int64)
     for crossover, mutation in itertools.product([0.0, 1.0], repeat=2):
-        breed_kernel()(rng, sets, sizes, 1, crossover, mutation, marks, children, child_sizes)
+        breed_kernel()(
+            rng,
+            sets,
+            sizes,
+            1,
+            crossover,
+            mutation,
+            np.arange(12, dtype="u4"),
+            marks,
+            children,
+            child_sizes,
+        )
         for row, size in zip(children, child_sizes, strict=True):
             child = set(row[:size])
             assert 1 <= len(child) == size <= 6
@@ -169,7 +170,11 @@ def test_thinning_keeps_both_ends(count, limit):
 
 def test_every_node_can_be_a_seed():
     cascade = cascade_of(graph_of(3, [(0, 1)]), "ic", 0.5)
-    assert sorted(order_and_bounds(cascade, 3, 50, 0.9, generator(1))[0]) == [0, 1, 2]
+    assert sorted(sized_index(cascade, Budget(None, 3), generator(1), confidence=0.9).order) == [
+        0,
+        1,
+        2,
+    ]
     search = island(cascade, sampled(cascade, 50), fraction=1.0)
     search.evolve_to(10)
     assert search.state()["archive"]["spreads"][-1] == pytest.approx(3)

@@ -7,14 +7,13 @@ import numpy as np
 import pytest
 from cynetdiff.models import IndependentCascadeModel
 
-from exact_cascades import CASES, NODES, Exact
+from exact_cascades import CASES, NODES, Exact, draw_sample, reverse_sample
 from support import assert_within_errors, graph_of, random_graph
 from sweep.core.graph import Edges
 from sweep_tasks.cascade.methods.coverage.coverage_kernel import WINDOW
 from sweep_tasks.cascade.methods.coverage.fitness import SampledFitness, ScoringIndex
 from sweep_tasks.cascade.models.registry import cascade_of
 from sweep_tasks.cascade.models.sampling import samplers
-from sweep_tasks.cascade.models.sampling.samplers import draw_sample, reverse_sample
 from sweep_tasks.cascade.streams import generator
 
 SETS = [np.array(seeds, np.uint32) for seeds in ([0], [4], [6], [5, 1], [3, 0, 6])]
@@ -57,13 +56,14 @@ def test_sampled_fitness_matches_exact_enumeration(cascade, sampler):
     assert_within_errors([estimates(seed) for seed in range(100)], expected)
 
 
-@pytest.mark.parametrize("name", ["undirected ic 0.3", "directed wc None"])
-def test_a_sample_that_meets_its_limits_stays_unbiased(name, monkeypatch):
-    monkeypatch.setattr(samplers, "_BUFFER", 3)
-    monkeypatch.setattr(samplers, "MAX_MEMBERS", 40)
-    samples = [draw_sample(CASES[name], 1000, generator(seed)) for seed in range(600)]
+@pytest.mark.parametrize("name", ["undirected ic 0.3", "directed wc None", "directed lt None"])
+@pytest.mark.parametrize("heaviest", [3, 20])
+def test_thinned_sets_in_small_buffers_stay_unbiased(name, heaviest, monkeypatch):
+    monkeypatch.setattr(samplers, "_BUFFER", 30)
+    sampler, thinning = samplers.ReverseSampler(CASES[name]), samplers.Thinning(1, heaviest)
+    samples = [sampler.draw(401, generator(seed), thinning) for seed in range(200)]
     draws = [SampledFitness(ScoringIndex.of(s)).spreads(*as_rows(SETS), None) for s in samples]
-    assert np.mean([len(sample.members) for sample in samples]) < 45
+    assert all(len(s.weights) < s.unlisted_sets / 2 and s.weights.min() > 1 for s in samples)
     assert_within_errors(draws, [*map(Exact(CASES[name]).spread, SETS)])
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Flags = NDArray[np.bool_]
 Counts = NDArray[np.int32]
+Sizes = NDArray[Any]  # Of cascades: counts, or floats if the nodes have values.
 Words = NDArray[np.uint64]  # Each word holds 64 bits: one per simulation, or one per seed set.
 Chances = NDArray[np.uint32]  # Probabilities, in units of 2^-32.
 

@@ -15,6 +15,8 @@ class Stream(RandomStream):
     SAMPLING = 3
     EVOLVING = 4
     REFINING = 5
+    ADVISING = 6
+    HEDGING = 7
 
     def seed(self, random_seed: int, replicate: int, *numbers: int) -> list[int]:
         """Return this stream's seed. The first of `numbers` is the island, 0 by default."""

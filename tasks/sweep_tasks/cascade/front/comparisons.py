@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -56,10 +57,20 @@ def _against(runs: list[Row], reference: list[Row], prefix: str) -> Row:
     return row
 
 
+def _over_scenarios(runs: list[Row]) -> list[Row]:
+    """Return a row per cell and replicate: its first scenario's, with the mean of them all."""
+    return [
+        same[0] | {"hypervolume": fmean(run["hypervolume"] for run in same)}
+        for same in _grouped(runs, ["cell_id", "replicate"])
+    ]
+
+
 def compare(read: Reader) -> dict[str, Rows]:
     """Return each cell's row, by its id."""
     rows, table = {}, read("runs")
-    for same_problem in _grouped(table.to_pylist(), problem_columns(table.column_names)):
+    for same_problem in _grouped(
+        _over_scenarios(table.to_pylist()), problem_columns(table.column_names)
+    ):
         cells = _grouped(same_problem, ["cell_id"])
         for runs in cells:
             row = mean_and_error("hypervolume", np.array([run["hypervolume"] for run in runs]))

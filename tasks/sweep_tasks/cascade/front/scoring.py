@@ -1,16 +1,23 @@
 """The steps that score a front on fresh cascades, and make its rows."""
 
+from functools import partial
 from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sweep.task import Partition, Rows, step
+from sweep_tasks.cascade.arrays import Sizes
 from sweep_tasks.cascade.methods.common import fronts
+from sweep_tasks.cascade.methods.coverage.cover import Proof
 from sweep_tasks.cascade.methods.method import Found
+from sweep_tasks.cascade.models.campaign import NOBODY
 from sweep_tasks.cascade.models.model import Cascade
 from sweep_tasks.cascade.models.simulation.bit_parallel import simulator_memory
-from sweep_tasks.cascade.objectives.cost import COST
+from sweep_tasks.cascade.models.simulation.precision import first_simulations, simulations_for
+from sweep_tasks.cascade.models.simulation.simulator import Simulator
+from sweep_tasks.cascade.objectives.cost import COST, Budget, PlannedBudget
+from sweep_tasks.cascade.objectives.fairness import valued_blocks
 from sweep_tasks.cascade.objectives.objective import Simulated
 from sweep_tasks.cascade.objectives.registry import FURTHER_GAINS, OBJECTIVES
 from sweep_tasks.cascade.objectives.spread import SPREAD
@@ -28,25 +35,40 @@ class Scored(TypedDict):
     points: Columns  # Their columns in the table.
     hypervolume: float
     hypervolume_se: float | None
-    nodes: int
+    hypervolume_bound: float | None
+    simulations: int
+    # If the sets are all the prefixes of an order: what each seed adds, as `added_columns` says.
+    added: Columns | None
+
+
+def without_seeds(
+    cascade: Cascade, simulator: Simulator, simulations: int, seed: list[int]
+) -> Sizes:
+    """Return the sizes of the cascades from the active nodes alone, with shape (1, simulations)."""
+    if not len(cascade.campaign.active):
+        return np.zeros((1, simulations), np.int32)
+    return simulator.sizes([NOBODY], simulations, generator(seed))
+
+
+def added_columns(sizes: Sizes, without_seeds: Sizes) -> Columns:
+    """Return each seed's `added` and `added_se`, from the sizes of every prefix of their order."""
+    return mean_and_error("added", np.diff(sizes, axis=0, prepend=without_seeds).T)
 
 
 def _simulate(
     cascade: Cascade,
+    simulator: Simulator,
     sets: list[Nodes],
     simulations: int,
-    rng: np.random.Generator,
+    seed: list[int],
     costs: Floats | None,
     blocks: Partition | None,
 ) -> Simulated:
-    simulator = cascade.simulator()
     if not blocks:
-        return Simulated(sets, simulator.sizes(sets, simulations, rng), costs)
-    reach = simulator.sizes_by_block(sets, simulations, rng, blocks["of_node"])
-    block_sizes = np.bincount(blocks["of_node"])
-    return Simulated(
-        sets, reach.sizes, costs, reach.means / block_sizes, reach.errors / block_sizes
-    )
+        return Simulated(sets, simulator.sizes(sets, simulations, generator(seed)), costs)
+    block_of, totals = valued_blocks(blocks["of_node"], cascade.campaign.value)
+    reach = simulator.sizes_by_block(sets, simulations, generator(seed), block_of)
+    return Simulated(sets, reach.sizes, costs, reach.means / totals, reach.errors / totals)
 
 
 def _further_gains(columns: Columns) -> list[Floats]:
@@ -54,48 +76,81 @@ def _further_gains(columns: Columns) -> list[Floats]:
     return [columns[gain.name] for gain in FURTHER_GAINS if gain.name in columns]
 
 
-@step("cascade.score", version=2, memory=simulator_memory)
+def _bounds_at(proof: Proof, spent: Floats) -> Floats:
+    """Return the bound of the least budget that covers each of these sizes or costs."""
+    return proof["bounds"][
+        np.searchsorted(proof["levels"], spent).clip(max=len(proof["levels"]) - 1)
+    ]
+
+
+def _area_under_bounds(proof: Proof, budget: Budget) -> float:
+    """Return the mean of the bound over all budgets up to the limit."""
+    levels = proof["levels"]
+    # Without costs, a budget from k up to k + 1 buys k seeds. Under the least level, none buys any.
+    starts = np.arange(1.0, levels[-1] + 1) if budget.costs is None else levels[:-1]
+    bounds = _bounds_at(proof, starts) if budget.costs is None else proof["bounds"][1:]
+    return float(bounds @ np.diff(starts, append=budget.limit) / budget.limit)
+
+
+@step("cascade.score", version=3, memory=simulator_memory)
 def score(
     *,
     cascade: Cascade,
     found: Found,
-    simulations: int,
-    fraction: float,
+    budget: list[Any],
+    simulations: int | None,
     points: int,
     seed: list[int],
-    costs: Floats | None = None,
-    limit: float | None = None,
     blocks: Partition | None = None,
 ) -> Scored:
     """Measure every objective for at most `points` of the sets found, and their hypervolume.
 
-    The hypervolume runs up to `fraction` of the nodes or, with `costs`, up to the budget `limit`.
+    Without a number of `simulations`, the spread of the last set decides it.
     """
+    limits, fraction = Budget.of(budget), PlannedBudget(*budget).fraction
     nodes, all_sets = cascade.graph.nodes, fronts.unpack(found["sets"])
     positions = fronts.thin(len(all_sets), points)
-    sets = [all_sets[position] for position in positions]
-    simulated = _simulate(cascade, sets, simulations, generator(seed), costs, blocks)
+    sets, simulator = [all_sets[position] for position in positions], cascade.simulator()
+    simulate = partial(
+        _simulate, cascade, simulator, sets, seed=seed, costs=limits.costs, blocks=blocks
+    )
+    count = simulations or first_simulations(len(cascade.graph.indices))
+    simulated = simulate(count)
+    if not simulations:
+        needed = simulations_for(simulator, sets[-1], simulated.sizes[-1], len(sets), seed)
+        if needed > count:
+            count, simulated = needed, simulate(needed)
     columns: Columns = {"k": found["sets"]["sizes"][positions]}
     for objective in OBJECTIVES:
         columns |= objective.measure(simulated)
 
-    spent, spreads, further = columns["k"], columns[SPREAD.name], _further_gains(columns)
-    if COST.name in columns and limit:  # Put costs on the scale of k.
-        spent = np.minimum(columns[COST.name] / limit, 1) * fraction * nodes
+    # The hypervolume has spreads on the scale of nodes, and costs on that of k.
+    to_nodes, further = nodes / cascade.total_value, _further_gains(columns)
+    spent, spreads = columns["k"], columns[SPREAD.name] * to_nodes
+    if COST.name in columns:
+        spent = np.minimum(columns[COST.name] / limits.limit, 1) * fraction * nodes
     best = fronts.non_dominated(spent, spreads, *further)
     columns["dominated"] = ~np.isin(np.arange(len(sets)), best)
-    error = None
+    error = bound = added = None
     if not further:
         # The staircase is linear in the spreads, so each simulation has an area of its own.
         widths = np.diff(spent[best], append=fraction * nodes) / (fraction * nodes * nodes)
-        error = mean_and_error("area", widths @ simulated.sizes[best]).get("area_se")
+        error = mean_and_error("area", to_nodes * widths @ simulated.sizes[best]).get("area_se")
+    if proof := found.get("proof"):
+        columns["upper_bound"] = _bounds_at(proof, columns.get(COST.name, columns["k"]))
+        if not further:  # The bound is on spread alone.
+            bound = _area_under_bounds(proof, limits) / cascade.total_value
+    if fronts.are_prefixes(found["sets"]) and len(sets) == len(all_sets):
+        added = added_columns(simulated.sizes, without_seeds(cascade, simulator, count, seed))
     order = np.argsort(spent, kind="stable")
     return Scored(
         positions=positions[order].astype(np.uint32),
         points={name: values[order] for name, values in columns.items()},
         hypervolume=fronts.hypervolume(spent, spreads, nodes, fraction, *further),
         hypervolume_se=error,
-        nodes=nodes,
+        hypervolume_bound=bound,
+        simulations=count,
+        added=added,
     )
 
 
@@ -117,7 +172,7 @@ def _generations(search: Found, replicate: int) -> Columns:
     return columns
 
 
-@step("cascade.front_rows", version=2)
+@step("cascade.front_rows", version=3)
 def front_rows(
     *,
     search: Found,
@@ -125,7 +180,6 @@ def front_rows(
     scored: Scored,
     downscaled: Scored | None,
     replicate: int,
-    fraction: float,
     note: str | None,
 ) -> Rows:
     """Return one replicate's rows.
@@ -143,7 +197,10 @@ def front_rows(
         "hypervolume": scored["hypervolume"],
         "hypervolume_se": scored["hypervolume_se"],
         "attempts": search.get("attempts") or None,
-        "note": note,
+        "hypervolume_bound": scored["hypervolume_bound"],
+        "certified": proof["certified"] if (proof := found.get("proof")) else None,
+        "cascades": scored["simulations"],
+        "note": "; ".join(filter(None, [search.get("note"), note])) or None,
     }
     rows: Rows = {
         "runs": run,
@@ -152,11 +209,6 @@ def front_rows(
             "seed_nodes": {**seed_nodes, "members": sets["members"]},
         },
     }
-    if (bounds := search.get("bounds")) is not None:
-        rows["fronts"]["upper_bound"] = bounds[scored["points"]["k"] - 1]
-        if not _further_gains(scored["points"]):  # The bound is on spread alone.
-            every_size, nodes = np.arange(1, len(bounds) + 1), scored["nodes"]
-            run["hypervolume_bound"] = fronts.hypervolume(every_size, bounds, nodes, fraction)
     if "islands" in search:
         rows["generations"] = _generations(search, replicate)
     if downscaled:

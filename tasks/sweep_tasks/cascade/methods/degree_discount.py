@@ -1,6 +1,7 @@
 """`degree-discount`: the heuristic of Chen, Wang and Yang."""
 
 import heapq
+from typing import Any
 
 import numpy as np
 
@@ -22,39 +23,34 @@ def discounted_order(cascade: Cascade, budget: Budget) -> Integers:
     scores: Floats = degrees.astype(np.float64)
     queue = sorted(zip((-scores).tolist(), range(graph.nodes), strict=True))
     order: list[int] = []
-    is_seed = np.zeros(graph.nodes, bool)
-    left, cheapest = budget.spendable, budget.cheapest()
-    while queue and left >= cheapest:
+    is_open = np.ones(graph.nodes, bool) if budget.candidates is None else budget.candidates.copy()
+    left, cheapest, most_seeds = budget.spendable, budget.cheapest(), budget.most_seeds()
+    while queue and left >= cheapest and len(order) < most_seeds:
         negated_score, node = heapq.heappop(queue)
         is_outdated = -negated_score != scores[node]
-        if is_seed[node] or is_outdated or budget.cost_of(node) > left:
+        if not is_open[node] or is_outdated or budget.cost_of(node) > left:
             continue
         order.append(node)
         left -= budget.cost_of(node)
-        is_seed[node] = True
+        is_open[node] = False
         neighbours = graph.indices[graph.indptr[node] : graph.indptr[node + 1]]
         seeded_neighbours[neighbours] += 1
         d, t = degrees[neighbours], seeded_neighbours[neighbours]
         scores[neighbours] = d - 2 * t - np.maximum(d - t, 0) * t * p
         for entry in zip((-scores[neighbours]).tolist(), neighbours.tolist(), strict=True):
             heapq.heappush(queue, entry)
-    return np.array(order)
+    return np.array(order, np.int64)
 
 
-@step("cascade.degree_discount", version=3)
-def degree_discount(*, cascade: Cascade, costs: Floats | None, limit: float) -> Found:
+@step("cascade.degree_discount", version=4)
+def degree_discount(*, cascade: Cascade, budget: list[Any]) -> Found:
     """Return the front of the discounted order. Nodes that it left out follow by their degree."""
-    budget = Budget(costs, limit)
-    order = discounted_order(cascade, budget)
-    by_degree = np.argsort(-cascade.graph.degrees.astype(np.int64), kind="stable")
-    return Found(
-        sets=spend_on_ranking(np.append(order, by_degree[~np.isin(by_degree, order)]), budget)
-    )
+    limits, by_degree = Budget.of(budget), np.argsort(-cascade.graph.degrees, kind="stable")
+    return Found(sets=spend_on_ranking(discounted_order(cascade, limits), limits, by_degree))
 
 
 def plan(search: Search[Settings]) -> Planned:
-    cascade, budget = search.problem.cascade, search.budget
-    return Planned(degree_discount(cascade=cascade, costs=budget.costs, limit=budget.limit))
+    return Planned(degree_discount(cascade=search.problem.cascade, budget=search.budget))
 
 
 METHOD = Method(
@@ -62,5 +58,5 @@ METHOD = Method(
     description="By degree, discounted for neighbours that are seeds already. It assumes one "
     "probability on all edges: their mean under ic, and otherwise 0.01.",
     plan=plan,
-    heeds_costs=True,
+    heeds_budget=True,
 )

@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, NotRequired, TypedDict, TypeVar
 
-from sweep.task import Cell, Settings, Source, Step
+from sweep.task import Cell, Hedge, Settings, Source, Step
 from sweep_tasks.cascade.methods.common.fronts import SeedSets
+from sweep_tasks.cascade.methods.coverage.cover import Proof
 from sweep_tasks.cascade.models.problem import Problem
 from sweep_tasks.cascade.objectives.cost import PlannedBudget
 from sweep_tasks.cascade.streams import Stream
@@ -23,11 +24,15 @@ class History(TypedDict):
 
 
 class Found(TypedDict):
-    """The result of a method's last step: seed sets from small to large, not yet scored."""
+    """The result of a method's last step: seed sets from small to large, not yet scored.
+
+    The last set is the *plan*: what the method recommends for the whole budget.
+    """
 
     sets: SeedSets
     attempts: NotRequired[int]  # The activation attempts of the whole search.
-    bounds: NotRequired[Floats]  # Upper bounds on the best spread of 1, 2, ... seeds.
+    proof: NotRequired[Proof | None]
+    note: NotRequired[str | None]  # For the column `note` of the table `runs`.
     islands: NotRequired[list[History]]
 
 
@@ -38,7 +43,9 @@ class Search(Generic[OwnParameters]):
     Attributes:
         given: The cell's resolved parameters, among them the method's own.
         blocks: The graph's `Partition`, if fairness is an objective.
-        max_seed_fraction, front_points: The parameters of those names.
+        front_points, hedge: The parameters of those names.
+        scenarios: If one plan must serve several, the search in each of them alone. The rest is
+            then that of the first.
     """
 
     cell: Cell[Any]
@@ -47,8 +54,13 @@ class Search(Generic[OwnParameters]):
     problem: Problem
     budget: PlannedBudget
     blocks: Source | None
-    max_seed_fraction: float
     front_points: int
+    scenarios: Sequence["Search[Any]"] = ()
+    hedge: Hedge | None = None
+
+    @property
+    def max_seed_fraction(self) -> float:
+        return self.budget.fraction
 
     def seed(self, stream: Stream, island: int = 0) -> list[int]:
         """Return the seed of one of this replicate's random streams, as an argument for a step."""
@@ -70,12 +82,14 @@ class Planned(NamedTuple):
         before_upscaling: The front that those seed sets were upscaled from, if they were.
         rows: Further steps that return rows for the tables.
         note: A remark for the column `note` of the table `runs`.
+        sample: The step that returns the `Index` that it searched on, if it has one.
     """
 
     found: Step
     before_upscaling: SmallFront | None = None
     rows: Sequence[Step] = ()
     note: str | None = None
+    sample: Step | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,8 +98,10 @@ class Method(Choice):
 
     Attributes:
         plan: Returns the steps of one replicate.
-        heeds_costs: Whether it keeps within the budget when seeds have costs. If not, the seeds
-            that are too expensive are passed over afterwards.
+        heeds_budget: Whether it keeps to the candidates, and within the budget when seeds have
+            costs. If not, the seeds that cannot be had are passed over afterwards.
+        hedges: Whether it plans for all of a search's `scenarios`. If not, it plans for each of a
+            few, and the plan that holds up best is taken.
         needs_reverse_sets: Whether it works only under models that have reverse-reachable sets.
         is_reference: Takes the parameters of one of its cells, and says whether the hyperarea of
             other cells may be measured against that one.
@@ -94,7 +110,8 @@ class Method(Choice):
     """
 
     plan: Callable[[Search[Any]], Planned]
-    heeds_costs: bool = False
+    heeds_budget: bool = False
+    hedges: bool = False
     needs_reverse_sets: bool = False
     is_reference: Callable[[Mapping[str, Any]], bool] = lambda parameters: False
     reference_matched_by: Sequence[Sequence[str]] = ()

@@ -1,14 +1,14 @@
 """`multilevel`: a rough front from a downscaled graph, refined by evolution on the original."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from sweep.task import Demand, Integer, Network, Partition, Paused, Step, step
 from sweep_tasks.cascade.methods.common import fronts
-from sweep_tasks.cascade.methods.common.parameters import check_fits_in_memory, resolve_samples
+from sweep_tasks.cascade.methods.coverage.cover import Index
 from sweep_tasks.cascade.methods.downscaling.plan import (
     Downscaling,
     DownscalingParameters,
@@ -22,13 +22,17 @@ from sweep_tasks.cascade.methods.islands.plan import (
     resolve_islands,
 )
 from sweep_tasks.cascade.methods.method import Found, History, Method, Planned, Search
-from sweep_tasks.cascade.methods.walking.refinement import Archive, Refinement, best_sets
-from sweep_tasks.cascade.methods.walking.steps import plan_walk_index
-from sweep_tasks.cascade.methods.walking.walker import Walker, WalkIndex
+from sweep_tasks.cascade.methods.sizing.steps import plan_index
+from sweep_tasks.cascade.methods.walking.refinement import (
+    Archive,
+    Refinement,
+    best_sets,
+    check_archive_fits,
+)
+from sweep_tasks.cascade.methods.walking.walker import Walker
 from sweep_tasks.cascade.models.model import CellParameters
-from sweep_tasks.cascade.objectives.cost import Budget, plan_budget
+from sweep_tasks.cascade.objectives.cost import Budget, PlannedBudget
 from sweep_tasks.cascade.streams import Stream, generator
-from sweep_tasks.numerics.arrays import Floats
 
 # The sets that each island carries to the original graph. One costs as much as several children.
 _PARENTS = 8
@@ -48,11 +52,10 @@ def resolve(given: CellParameters, network: Network) -> dict[str, object]:
         changes |= resolve_islands(given, network, default_generations=10)
     else:  # NSGA-II does not run, and only the number of islands matters.
         changes |= {name: None for name in IslandParameters.model_fields if name != "islands"}
-    seeds = plan_budget(network, given).most_seeds
-    check_fits_in_memory("front_points", 8 * min(seeds, given.front_points) * seeds, network)
+    check_archive_fits(given, network)
     if given.refinements is None:
         changes["refinements"] = 30 if given.costs and not given.fair else 5
-    return changes | resolve_samples(given, network)
+    return changes
 
 
 @step("cascade.parents")
@@ -63,37 +66,35 @@ def parents_of(*, state: IslandState) -> Found:
     return Found(sets=fronts.pack([sets[position] for position in chosen]))
 
 
-@step("cascade.random_parent")
-def random_parent(*, nodes: int, count: int, seed: list[int]) -> Found:
-    """Return one set of `count` random nodes."""
-    seeds = generator(seed).choice(nodes, count, replace=False).astype(np.uint32)
+@step("cascade.random_parent", version=2)
+def random_parent(*, nodes: int, budget: list[Any], seed: list[int]) -> Found:
+    """Return one set of random candidates, as large as any that the budget allows."""
+    limits = Budget.of(budget)
+    candidates = limits.candidates_among(np.arange(nodes, dtype=np.uint32))
+    seeds = generator(seed).choice(candidates, limits.most_seeds(), replace=False)
     return Found(sets=fronts.pack([seeds]))
 
 
 def _refinement_memory(demand: Demand) -> float:
-    return 300 * demand.nodes + 8 * demand.arguments["points"] * demand.arguments["most_seeds"]
+    most_seeds = PlannedBudget(*demand.arguments["budget"]).most_seeds
+    return 300 * demand.nodes + 8 * demand.arguments["points"] * most_seeds
 
 
-@step("cascade.refine", memory=_refinement_memory)
+@step("cascade.refine", version=2, memory=_refinement_memory)
 def refine(
     *,
-    index: WalkIndex,
+    index: Index,
     parents: Found,
-    costs: Floats | None,
-    limit: float,
-    most_seeds: int,
+    budget: list[Any],
     blocks: Partition | None,
     points: int,
     generations: int,
     seed: list[int],
     resume: Archive | None = None,
 ) -> Archive | Paused:
-    """Evolve one island's archive of at most `points` sets from the `parents`, and return it.
-
-    `most_seeds` serves only to estimate the step's memory.
-    """
+    """Evolve one island's archive of at most `points` sets from the `parents`, and return it."""
     block_of = blocks["of_node"] if blocks else None
-    refinement = Refinement(Walker(index, Budget(costs, limit), block_of, points))
+    refinement = Refinement(Walker(index, Budget.of(budget), block_of, points))
     if resume:
         refinement.resume(resume)
     else:
@@ -102,22 +103,21 @@ def refine(
     return refinement.archive() if finished else Paused(refinement.archive())
 
 
-@step("cascade.merge_archives")
+@step("cascade.merge_archives", version=2)
 def merge_archives(*, archives: Sequence[Archive]) -> Found:
     """Return the best sets of all the islands' archives, and each island's history."""
     curves = [np.array(archive["hypervolumes"]) for archive in archives]
     islands = [History(hypervolumes=each, attempts=np.zeros(len(each), int)) for each in curves]
-    return Found(sets=best_sets(archives), islands=islands)
+    return Found(sets=best_sets(archives), islands=islands, note=archives[0]["note"])
 
 
-def _plan_refinement(search: Search[Parameters], parents_by_island: Sequence[Step]) -> Step:
+def _plan_refinement(search: Search[Parameters], parents_by_island: Sequence[Step]) -> Planned:
+    index = plan_index(search, search.given.samples)
     archives = [
         refine(
-            index=plan_walk_index(search),
+            index=index,
             parents=parents,
-            costs=search.budget.costs,
-            limit=search.budget.limit,
-            most_seeds=search.budget.most_seeds,
+            budget=search.budget,
             blocks=search.blocks,
             points=search.front_points,
             generations=search.given.refinements,
@@ -125,22 +125,22 @@ def _plan_refinement(search: Search[Parameters], parents_by_island: Sequence[Ste
         )
         for island, parents in enumerate(parents_by_island)
     ]
-    return merge_archives(archives=archives)
+    return Planned(merge_archives(archives=archives), sample=index)
 
 
 def plan(search: Search[Parameters]) -> Planned:
     if not is_downscaled(search.given):
-        nodes, count = search.problem.nodes, search.budget.most_seeds
+        nodes, budget = search.problem.nodes, search.budget
         parents = [
-            random_parent(nodes=nodes, count=count, seed=search.seed(Stream.REFINING, island))
+            random_parent(nodes=nodes, budget=budget, seed=search.seed(Stream.REFINING, island))
             for island in range(search.given.islands or 1)
         ]
-        return Planned(_plan_refinement(search, parents))
+        return _plan_refinement(search, parents)
     downscaling = Downscaling(search, quick=True)
     states = plan_islands(downscaling.small_search, fresh=False)
     parents = [downscaling.upscale(parents_of(state=state)) for state in states]
-    found = _plan_refinement(search, parents)
-    return Planned(found, rows=[downscaling.rows()], note=downscaling.note())
+    planned = _plan_refinement(search, parents)
+    return planned._replace(rows=[downscaling.rows()], note=downscaling.note())
 
 
 METHOD = Method(
@@ -150,6 +150,7 @@ METHOD = Method(
     parameters=Parameters,
     resolve=resolve,
     plan=plan,
-    heeds_costs=True,
+    heeds_budget=True,
+    hedges=True,
     needs_reverse_sets=True,
 )

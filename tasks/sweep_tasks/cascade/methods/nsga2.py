@@ -15,6 +15,7 @@ from sweep_tasks.cascade.methods.islands.plan import (
     resolve_islands,
 )
 from sweep_tasks.cascade.methods.method import Found, History, Method, Planned, Search, SmallFront
+from sweep_tasks.cascade.methods.sizing.steps import plan_index
 from sweep_tasks.cascade.models.model import CellParameters
 from sweep_tasks.graphs.partitions import default_communities
 
@@ -32,7 +33,7 @@ def resolve(given: CellParameters, network: Network) -> dict[str, object]:
     return {
         **resolve_downscaling(given, network, "pagerank", default_communities(network)),
         **resolve_islands(given, network, default_generations=1000),
-        **resolve_fitness(given, network, given.scale or 1),
+        **resolve_fitness(given, network),
     }
 
 
@@ -52,7 +53,9 @@ def _evolve(search: Search[Parameters]) -> Step:
 
 def plan(search: Search[Parameters]) -> Planned:
     if not is_downscaled(search.given):
-        return Planned(_evolve(search))
+        is_sampled = search.given.fitness != "fresh"
+        index = plan_index(search, search.given.samples) if is_sampled else None
+        return Planned(_evolve(search), sample=index)
     downscaling = Downscaling(search)
     small_front = _evolve(downscaling.small_search)
     return Planned(
@@ -70,6 +73,7 @@ METHOD = Method(
     parameters=Parameters,
     resolve=resolve,
     plan=plan,
+    heeds_budget=True,
     is_reference=lambda parameters: parameters["scale"] == 1,
     reference_matched_by=(
         ["fitness", *(name for name in IslandParameters.model_fields if name != "samples")],

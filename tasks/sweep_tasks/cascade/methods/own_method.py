@@ -23,7 +23,8 @@ from sweep_tasks.cascade.streams import Stream, generator
 from sweep_tasks.numerics.arrays import Floats
 
 # The keywords that the function may name in its signature.
-OFFERED = ("k", "model", "probabilities", "spread", "seed_costs", "max_cost")
+OFFERED: tuple[str, ...] = ("k", "model", "probabilities", "spread", "seed_costs", "max_cost")
+OFFERED += ("eligible", "active", "value", "rounds", "attendance")
 
 
 class Parameters(Settings):
@@ -32,7 +33,7 @@ class Parameters(Settings):
     )
 
 
-@step("cascade.own_method", version=2)
+@step("cascade.own_method", version=3)
 def own_method(
     *,
     function: UserFunction,
@@ -40,26 +41,34 @@ def own_method(
     options: dict[str, Any],
     graph: LabelledGraph,
     cascade: Cascade,
-    costs: Floats | None,
-    limit: float,
+    budget: list[Any],
     seed: list[int],
 ) -> Found:
     """Call the function with the offered keywords that it `wants`, and return its seed sets."""
-    rng, budget, simulator = generator(seed), Budget(costs, limit), cache(cascade.simulator)
+    rng, limits, simulator = generator(seed), Budget.of(budget), cache(cascade.simulator)
+    campaign, everyone = cascade.campaign, np.arange(graph.nodes)
 
     def spread(seeds: Iterable[Any], simulations: int = 1024) -> float:
         return float(simulator().sizes([graph.node_numbers(seeds)], simulations, rng).mean())
 
+    def or_ones(by_node: Floats | None) -> Floats:
+        return np.ones(graph.nodes) if by_node is None else by_node.copy()
+
     offered = {
-        "k": budget.most_seeds(),
+        "k": limits.most_seeds(),
         "model": cascade.model_name,
-        "probabilities": cascade.probabilities,
+        "probabilities": cascade.probabilities if "probabilities" in wants else None,
         "spread": spread,
-        "seed_costs": np.ones(graph.nodes) if costs is None else costs.copy(),
-        "max_cost": limit,
+        "seed_costs": or_ones(limits.costs),
+        "max_cost": limits.limit,
+        "eligible": limits.candidates_among(everyone),
+        "active": everyone[campaign.active],
+        "value": or_ones(campaign.value),
+        "rounds": campaign.rounds,
+        "attendance": or_ones(campaign.attendance),
     }
     returned = function(graph, rng, **{name: offered[name] for name in wants}, **options)
-    return Found(sets=_as_seed_sets(returned, function.name, graph, budget))
+    return Found(sets=_as_seed_sets(returned, function.name, graph, limits))
 
 
 def _as_seed_sets(
@@ -73,8 +82,9 @@ def _as_seed_sets(
         raise TypeError(f"{name} should return a list of nodes or of sets: {returned!r}")
     count = budget.most_seeds()
     if isinstance(items[0], str) or not isinstance(items[0], Iterable):
-        # With costs, the nodes further down take the place of those that are too expensive.
-        order = graph.node_numbers(items[:count] if budget.costs is None else items)
+        # The nodes further down take the place of those that are too expensive or not eligible.
+        takes_any = budget.costs is None and budget.candidates is None
+        order = graph.node_numbers(items[:count] if takes_any else items)
         if len(np.unique(order)) < len(order):
             raise ValueError(f"{name} returned a node twice")
         return fronts.prefixes(order)
@@ -89,8 +99,7 @@ def plan(search: Search[Parameters]) -> Planned:
         **search.cell.plug_in("method", OFFERED)._asdict(),
         graph=plan_labelled_graph(search.cell.network),
         cascade=search.problem.cascade,
-        costs=search.budget.costs,
-        limit=search.budget.limit,
+        budget=search.budget,
         seed=search.seed(Stream.SAMPLING),
     )
     return Planned(found)

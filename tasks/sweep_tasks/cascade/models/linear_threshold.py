@@ -17,7 +17,7 @@ from sweep_tasks.cascade.models.model import (
 )
 from sweep_tasks.cascade.models.sampling import samplers
 from sweep_tasks.cascade.models.simulation import bit_parallel
-from sweep_tasks.cascade.models.simulation.simulator import Outcome
+from sweep_tasks.cascade.models.simulation.simulator import Outcome, rounds_up_to
 from sweep_tasks.numerics.arrays import Floats, Nodes
 
 
@@ -47,14 +47,17 @@ def simulate(cascade: Cascade, seeds: Nodes, rng: np.random.Generator) -> Outcom
     influence = np.zeros(graph.nodes)
     active = np.zeros(graph.nodes, bool)
     active[seeds] = True
-    newly_active, attempts = active.copy(), 0
-    while newly_active.any():
+    newly_active, attempts, round_of = active.copy(), 0, np.zeros(graph.nodes, np.int64)
+    for number in rounds_up_to(cascade.campaign.rounds):
         tried = newly_active[sources] & ~active[targets]
         attempts += int(tried.sum())
         influence += np.bincount(targets[tried], cascade.probabilities[tried], graph.nodes)
         newly_active = (influence >= thresholds) & ~active
+        if not newly_active.any():
+            break
         active |= newly_active
-    return Outcome(active, attempts)
+        round_of[newly_active] = number
+    return Outcome(active, attempts, round_of)
 
 
 MODEL = Model(

@@ -2,23 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sweep.task import Graph, Network, SettingError
 from sweep_tasks.cascade.arrays import Chances
-from sweep_tasks.cascade.models.sampling.sample import Sample, WriteReverseSets
+from sweep_tasks.cascade.models.campaign import PLAIN, Campaign
+from sweep_tasks.cascade.models.sampling.sample import DrawSample, WriteReverseSets, transposed
 from sweep_tasks.cascade.models.simulation import plain
 from sweep_tasks.cascade.models.simulation.simulator import (
     FreshFitness,
     Outcome,
     SimulateAfresh,
     Simulator,
+    totals_on,
 )
 from sweep_tasks.choices import Choice
-from sweep_tasks.numerics.arrays import Floats, Nodes
+from sweep_tasks.numerics.arrays import Floats, Floats32, Integers, Nodes
 
 # All of a cell's parameters. Their class is put together from the registries when it is imported.
 CellParameters = Any
@@ -30,22 +32,15 @@ class BitParallel(NamedTuple):
     """A way to run many simulations at once.
 
     Attributes:
-        chances: Takes a graph and its arcs' probabilities, and encodes them for the kernels.
+        chances: Encodes the arcs' probabilities for the kernels.
         simulator: Returns what scores seed sets on cascades that they all share.
         simulate_afresh: Takes a cascade and a number of simulations. It returns a function that
-            runs so many new ones from a seed set.
+            runs so many new ones from a seed set, for a plain campaign, and counts the attempts.
     """
 
-    chances: Callable[[Graph, Floats], Chances]
+    chances: Callable[["Cascade"], Chances]
     simulator: Callable[["Cascade"], Simulator]
     simulate_afresh: Callable[["Cascade", int], SimulateAfresh]
-
-
-class SampleSize(NamedTuple):
-    """How many cascades keep greedy choice within 1% of what endless ones would give."""
-
-    per_node: int  # The least, on any graph.
-    in_all: int  # A small graph gets this many over all its nodes, since they cost little.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,67 +53,103 @@ class Model(Choice):
     Attributes:
         probabilities: Takes a graph and what is given for it. It returns a new array with each
             arc's probability or weight, in the order of `graph.indices`.
-        simulate: Runs one cascade from the seeds. If what it draws from the generator does not
+        simulate: Runs one cascade from the seeds, for at most `cascade.campaign.rounds`. Its
+            caller sees to the rest of the campaign. If what it draws from the generator does not
             depend on the seeds, all seed sets meet the same cascades, and compare more exactly.
+        into_each_node: Takes what `probabilities` does, where no weights are read. It returns the
+            one probability of all the arcs into each node, which spares a large graph the list.
+        default_method: The method of `cascade.front` for a cell that names none.
         reads_weights: Whether the graph's weights are given to it, where `p` is not set.
         single_p: Returns the probability for a heuristic that assumes the same one on all arcs.
             The default is that of Chen, Wang and Yang.
         bit_parallel: The fast path for simulation.
-        reverse_sets: The fast path for sampling. It returns a function that writes
-            reverse-reachable sets. The greedy methods need it.
-        components: A further fast path for sampling, which undirected graphs use in place of
-            reverse sets. It samples the connected components of so many cascades.
-        sample_size: Takes whether the graph is directed, and returns the default size of a sample.
+        reverse_sets: The fast path for sampling. It takes the nodes' roles, as `sampling_kernel`
+            defines them, and returns a function that writes reverse-reachable sets. The greedy
+            methods need it.
+        components: A further fast path for sampling, for a plain campaign on an undirected graph.
+            It returns a function that samples the connected components of so many cascades.
     """
 
     probabilities: Callable[[Graph, GivenProbability], Floats]
     simulate: Callable[["Cascade", Nodes, np.random.Generator], Outcome]
+    into_each_node: Callable[[Graph, GivenProbability], Floats] | None = None
+    default_method: str = "greedy"
     reads_weights: bool = False
     single_p: Callable[["Cascade"], float] = lambda cascade: 0.01
     bit_parallel: BitParallel | None = None
-    reverse_sets: Callable[["Cascade"], WriteReverseSets] | None = None
-    components: Callable[["Cascade", int, np.random.Generator], Sample] | None = None
-    sample_size: Callable[[bool], SampleSize] = lambda directed: SampleSize(32, 250_000)
-
-    def default_samples(self, directed: bool, nodes: float) -> int:
-        """Return the default number of cascades per node in a sample."""
-        size = self.sample_size(directed)
-        return min(max(size.per_node, round(size.in_all / nodes)), 20_000)
+    reverse_sets: Callable[["Cascade", Floats32], WriteReverseSets] | None = None
+    components: Callable[["Cascade"], DrawSample] | None = None
 
 
 @dataclass(init=False, eq=False)
 class Cascade:
-    """A model applied to one graph.
+    """A model applied to one graph, on the terms of a campaign.
+
+    Lists with an entry per arc are large, so each is made only when it is first used.
 
     Attributes:
-        probabilities: Each arc's probability or weight, in the order of `graph.indices`.
-        chances: The same, as the bit-parallel kernels read them. Without that path it is empty.
+        given: The parameter `p`, or a number for each arc, or neither.
         varies_within_targets: Whether the arcs into one node may differ in probability.
-        parameters: The values of the model's own parameters other than `p`, by name.
+        parameters: The values of the model's own parameters, by name, other than `p` and nulls.
     """
 
     graph: Graph
     model_name: str
-    probabilities: Floats
-    chances: Chances
+    given: GivenProbability
+    campaign: Campaign
     varies_within_targets: bool
 
     def __init__(
-        self, graph: Graph, model: Model, p: GivenProbability = None, **parameters: Any
+        self,
+        graph: Graph,
+        model: Model,
+        p: GivenProbability = None,
+        campaign: Campaign = PLAIN,
+        p_per_weight: float | None = None,
+        **parameters: Any,
     ) -> None:
         self.graph, self.model, self.model_name = graph, model, model.name
-        self.parameters = parameters
+        self.campaign, self.parameters = campaign, parameters
+        self.given = p if p is None or p_per_weight is None else 1 - (1 - p_per_weight) ** p
         self.varies_within_targets = model.reads_weights and isinstance(p, np.ndarray)
-        self.probabilities = model.probabilities(graph, p)
-        self.probabilities.setflags(write=False)  # Users' methods see it.
-        self.chances = np.empty(0, np.uint32)
-        if model.bit_parallel:
-            self.chances = model.bit_parallel.chances(graph, self.probabilities)
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """Each arc's probability or weight, in the order of `graph.indices`."""
+        probabilities = self.model.probabilities(self.graph, self.given)
+        probabilities.setflags(write=False)  # Users' methods see it.
+        return probabilities
+
+    @cached_property
+    def into_each_node(self) -> Floats | None:
+        """The one probability of the arcs into each node, if the model says that there is one."""
+        if self.varies_within_targets or not self.model.into_each_node:
+            return None
+        return self.model.into_each_node(self.graph, self.given)
+
+    @cached_property
+    def chances(self) -> Chances:
+        """The probabilities as the bit-parallel kernels read them."""
+        assert self.model.bit_parallel is not None
+        return self.model.bit_parallel.chances(self)
+
+    @cached_property
+    def incoming(self) -> tuple[Integers, Nodes]:
+        """`starts` and `sources`: arcs into v come from `sources[starts[v]:starts[v + 1]]`."""
+        graph = self.graph
+        if not graph.directed:
+            return graph.indptr, graph.indices
+        return transposed(graph.indptr, graph.indices, graph.nodes)
+
+    @property
+    def total_value(self) -> float:
+        """What it is worth to reach every node."""
+        return self.campaign.total_value(self.graph.nodes)
 
     @property
     def has_components(self) -> bool:
         """Whether a cascade is the seeds' connected components among the live edges."""
-        return self.model.components is not None and not self.graph.directed
+        return bool(self.model.components) and not self.graph.directed and self.campaign.is_plain
 
     def weighted_degrees(self) -> Floats:
         """Return how many neighbours each node is expected to activate by itself."""
@@ -129,11 +160,14 @@ class Cascade:
         """Return the fastest simulator that the model has."""
         if self.model.bit_parallel:
             return self.model.bit_parallel.simulator(self)
-        return plain.PlainSimulator(partial(self.model.simulate, self), self.graph.nodes)
+        simulate = partial(self.model.simulate, self)
+        return plain.PlainSimulator(simulate, self.graph.nodes, self.campaign)
 
     def fresh_fitness(self, simulations: int) -> FreshFitness:
         """Return what rates each candidate seed set on this many new simulations."""
-        if self.model.bit_parallel:
+        if not self.campaign.is_plain:
+            simulate: SimulateAfresh = partial(totals_on, self.simulator(), simulations)
+        elif self.model.bit_parallel:
             simulate = self.model.bit_parallel.simulate_afresh(self, simulations)
         else:
             simulate = partial(plain.totals, partial(self.model.simulate, self), simulations)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from sweep.task import Graph, UserError, suggestion
+from sweep_tasks.cascade.models.campaign import PLAIN, Campaign
 from sweep_tasks.cascade.models.model import Cascade, GivenProbability, Model
 from sweep_tasks.choices import Registry
 
@@ -21,10 +22,12 @@ MODELS = Registry[Model](
 ModelArgument = str | dict[str, Any]
 
 
-def cascade_of(graph: Graph, model: ModelArgument, p: GivenProbability = None) -> Cascade:
+def cascade_of(
+    graph: Graph, model: ModelArgument, p: GivenProbability = None, campaign: Campaign = PLAIN
+) -> Cascade:
     """Return the named model applied to a graph. An unknown name is an error."""
     parameters = {"model": model} if isinstance(model, str) else dict(model)
     name = parameters.pop("model")
     if name not in MODELS:
         raise UserError(f"the model {name!r} is not known. {suggestion(name, MODELS)}")
-    return Cascade(graph, MODELS[name], p, **parameters)
+    return Cascade(graph, MODELS[name], p, campaign, **parameters)

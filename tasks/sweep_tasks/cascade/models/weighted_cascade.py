@@ -1,5 +1,7 @@
 """Weighted cascade: independent cascade with p(u, v) = 1 / in-degree(v)."""
 
+import numpy as np
+
 from sweep.task import Graph
 from sweep_tasks.cascade.models import independent_cascade
 from sweep_tasks.cascade.models.model import GivenProbability, Model
@@ -8,8 +10,12 @@ from sweep_tasks.cascade.models.simulation import bit_parallel
 from sweep_tasks.numerics.arrays import Floats
 
 
+def into_each_node(graph: Graph, p: GivenProbability) -> Floats:
+    return 1 / np.maximum(graph.in_degrees, 1)
+
+
 def probabilities(graph: Graph, p: GivenProbability) -> Floats:
-    return 1 / graph.in_degrees.take(graph.indices)
+    return into_each_node(graph, p).take(graph.indices)
 
 
 # It has no components, because the two directions of an edge differ in probability.
@@ -19,6 +25,7 @@ MODEL = Model(
     "node's in-degree.",
     probabilities=probabilities,
     simulate=independent_cascade.simulate,
+    into_each_node=into_each_node,
     bit_parallel=bit_parallel.INDEPENDENT_ARCS,
     reverse_sets=samplers.reverse_sets_of_independent_arcs,
 )

@@ -6,7 +6,7 @@ from scipy.special import ndtri
 
 from sweep.task import Network, SettingError, Settings
 from sweep_tasks.cascade.objectives.objective import Objective, Simulated
-from sweep_tasks.numerics.arrays import Floats
+from sweep_tasks.numerics.arrays import Floats, Nodes
 
 
 class Parameters(Settings):
@@ -23,6 +23,16 @@ def check(given: Parameters, network: Network) -> None:
         raise SettingError(
             f"graphs.{network.name}.blocks", "`fair` needs blocks. Name node columns."
         )
+
+
+def valued_blocks(block_of: Nodes, value: Floats | None) -> tuple[Nodes, Floats]:
+    """Return each node's block and each block's value, without the blocks that have no value.
+
+    Nothing is owed to those. Their nodes, which count for nothing, join the first block.
+    """
+    totals = np.bincount(block_of, value).astype(np.float64)
+    numbers = np.where(totals > 0, np.cumsum(totals > 0) - 1, 0).astype(np.uint32)
+    return numbers[block_of], totals[totals > 0]
 
 
 def measure(simulated: Simulated) -> dict[str, Floats]:

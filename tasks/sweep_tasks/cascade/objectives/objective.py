@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sweep.task import Network, Settings
-from sweep_tasks.cascade.arrays import Counts
+from sweep_tasks.cascade.arrays import Sizes
 from sweep_tasks.cascade.models.model import CellParameters
 from sweep_tasks.numerics.arrays import Floats, Nodes
 
@@ -14,7 +14,7 @@ class Simulated(NamedTuple):
     """The seed sets of a front, and what they reached in the cascades that score them."""
 
     sets: Sequence[Nodes]
-    sizes: Counts  # Shape (sets, simulations).
+    sizes: Sizes  # Shape (sets, simulations).
     costs: Floats | None  # By node, if the cell has costs.
     # If the cell is about blocks: the mean share of each that is reached, and its standard error.
     block_shares: Floats | None = None  # Shape (sets, blocks).

@@ -1,4 +1,4 @@
-"""Spread: the mean number of nodes that end up active, seeds included."""
+"""Spread: the mean number of nodes that end up active, or their value, seeds included."""
 
 from sweep_tasks.cascade.objectives.objective import Objective
 from sweep_tasks.numerics.estimates import mean_and_error

@@ -6,6 +6,7 @@ from typing import TypedDict
 import moocore
 import numpy as np
 
+from sweep_tasks.cascade.models.campaign import NOBODY
 from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
 
 
@@ -18,15 +19,30 @@ class SeedSets(TypedDict):
 
 
 def pack(sets: Sequence[Nodes]) -> SeedSets:
-    """Return a list of sets in the form that a step can store."""
+    """Return a list of sets in the form that a step can store. No sets become the empty one."""
+    sets = sets or [NOBODY]
     sizes = np.array([len(seeds) for seeds in sets], np.int64)
     return SeedSets(members=np.concatenate(sets), starts=np.cumsum(sizes) - sizes, sizes=sizes)
 
 
 def prefixes(order: Integers) -> SeedSets:
-    """Return the sets of the first 1, 2, ... nodes of an order."""
+    """Return the sets of the first 1, 2, ... nodes of an order, or else the empty set."""
+    if not len(order):
+        return pack([])
     sizes = np.arange(1, len(order) + 1)
     return SeedSets(members=order.astype(np.uint32), starts=np.zeros_like(sizes), sizes=sizes)
+
+
+def are_prefixes(sets: SeedSets) -> bool:
+    """Return whether these are the sets of the first 1, 2, ... nodes of an order, and no others."""
+    return not sets["starts"].any() and np.array_equal(
+        sets["sizes"], np.arange(len(sets["sizes"])) + 1
+    )
+
+
+def last(sets: SeedSets) -> Nodes:
+    """Return the last set."""
+    return sets["members"][sets["starts"][-1] :][: sets["sizes"][-1]]
 
 
 def unpack(sets: SeedSets) -> list[Nodes]:

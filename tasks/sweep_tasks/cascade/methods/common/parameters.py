@@ -16,8 +16,8 @@ class SampleParameters(Settings):
     samples: Count | None = Field(
         None,
         description="For the methods that estimate spread: the cascades per node in their sample "
-        f"or, with fresh fitness, per candidate. Default: {_FRESH_SIMULATIONS} if fresh. Otherwise "
-        "at least 512 for ic (256 if directed) and 32 for other models, and more on small graphs.",
+        "or, with fresh fitness, per candidate. Default: as many as the problem needs, but "
+        f"{_FRESH_SIMULATIONS} if fresh.",
     )
 
 
@@ -30,13 +30,7 @@ class FitnessParameters(SampleParameters):
     )
 
 
-def resolve_samples(given: CellParameters, network: Network, scale: float = 1) -> dict[str, object]:
-    """Return `samples`, for a sample on a graph that is `scale` times smaller than the network."""
-    model, nodes = MODELS[given.model], len(network.ids) / scale
-    return {"samples": given.samples or model.default_samples(network.edges.directed, nodes)}
-
-
-def resolve_fitness(given: CellParameters, network: Network, scale: float = 1) -> dict[str, object]:
+def resolve_fitness(given: CellParameters, network: Network) -> dict[str, object]:
     """Return `fitness` and `samples`. A model that cannot be sampled gets fresh simulations."""
     can_be_sampled = MODELS[given.model].reverse_sets is not None
     if given.fitness == "sampled" and not can_be_sampled:
@@ -47,10 +41,10 @@ def resolve_fitness(given: CellParameters, network: Network, scale: float = 1) -
         )
     if given.fitness == "fresh" or not can_be_sampled:
         return {"fitness": "fresh", "samples": given.samples or _FRESH_SIMULATIONS}
-    return {"fitness": "sampled", **resolve_samples(given, network, scale)}
+    return {"fitness": "sampled"}
 
 
 def check_fits_in_memory(parameter: str, needed_bytes: float, network: Network) -> None:
     """Raise SettingError, blaming this parameter, if one worker cannot hold so many bytes."""
     with blaming(parameter):
-        check_memory(needed_bytes, f"graph {network.name!r}", "Lower it, or max_seed_fraction.")
+        check_memory(needed_bytes, f"graph {network.name!r}", "Lower it, or the number of seeds.")

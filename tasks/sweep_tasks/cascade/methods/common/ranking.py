@@ -24,8 +24,8 @@ def top(*, order: Integers, count: int) -> Found:
 
 
 def nodes_to_rank(search: Search[Any]) -> int:
-    """With costs, any number of the leading nodes may be too expensive, so all are ranked."""
-    return search.problem.nodes if search.budget.costs else search.budget.most_seeds
+    """Any number of the leading nodes may be too expensive or not eligible, and then all count."""
+    return search.budget.most_seeds if search.budget.is_a_count else search.problem.nodes
 
 
 def plan_most_central(search: Search[Any], centrality: str) -> Planned:

@@ -1,8 +1,8 @@
-"""Fronts under costs, for methods that choose one node after another."""
+"""Fronts within a budget, for methods that choose one node after another."""
 
-import itertools
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from sweep.task import step
 from sweep_tasks.cascade.methods.common import fronts
 from sweep_tasks.cascade.methods.method import Found
 from sweep_tasks.cascade.objectives.cost import Budget, costs_of_sets
-from sweep_tasks.numerics.arrays import Floats, Integers
+from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
 
 SMALLER_BUDGETS = 100
 
@@ -28,7 +28,7 @@ def spend_every_budget(
         choose: Returns the seeds that it chooses if it may spend only so much.
     """
     prefixes = fronts.prefixes(order)
-    if budget.costs is None:
+    if budget.costs is None or not len(order):
         return prefixes
     others = {}
     for limit in np.linspace(budget.cheapest(), budget.limit, SMALLER_BUDGETS, endpoint=False):
@@ -39,6 +39,7 @@ def spend_every_budget(
         return prefixes
     packed = fronts.pack([*others.values()])
     costs = [np.cumsum(budget.costs[order]), costs_of_sets(budget.costs, [*others.values()])]
+    costs[0][-1] = np.inf  # The set for the whole budget is the plan, which comes last.
     by_cost = np.argsort(np.concatenate(costs), kind="stable")
     return fronts.SeedSets(
         members=np.append(prefixes["members"], packed["members"]),
@@ -47,7 +48,7 @@ def spend_every_budget(
     )
 
 
-def _passing_over(ranking: Integers, costs: Floats, limit: float) -> Integers:
+def passing_over(ranking: Integers, costs: Floats, limit: float) -> Integers:
     """Return the nodes that are bought by going down a ranking and skipping what does not fit."""
     bought, left = [ranking[:0]], Budget(costs, limit).spendable
     while len(ranking := ranking[costs[ranking] <= left]):
@@ -58,27 +59,40 @@ def _passing_over(ranking: Integers, costs: Floats, limit: float) -> Integers:
     return np.concatenate(bought)
 
 
-def spend_on_ranking(ranking: Integers, budget: Budget) -> fronts.SeedSets:
-    """Return the front of a ranking, or only the empty set if none of its nodes is affordable."""
+def _bought(ranking: Integers, budget: Budget, limit: float) -> Integers:
+    assert budget.costs is not None
+    return passing_over(ranking, budget.costs, limit)[: budget.max_seeds]
+
+
+def leading_within(ranking: Integers, budget: Budget) -> Nodes:
+    """Return the leading candidates of a ranking that the whole budget buys."""
+    ranking = budget.candidates_among(ranking).astype(np.uint32)
     if budget.costs is None:
-        return fronts.prefixes(ranking[: budget.most_seeds()])
-    choose = partial(_passing_over, ranking, budget.costs)
-    if not len(order := choose(budget.limit)):
-        return fronts.pack([order.astype(np.uint32)])
-    return spend_every_budget(order, budget, choose)
+        return ranking[: budget.most_seeds()]
+    return _bought(ranking, budget, budget.limit).astype(np.uint32)
 
 
-@step("cascade.within_budget", version=2)
-def within_budget(*, found: Found, costs: Floats, limit: float) -> Found:
-    """Return what is affordable of the seed sets of a method that ignores costs.
+def spend_on_ranking(
+    ranking: Integers, budget: Budget, reserves: Integers | None = None
+) -> fronts.SeedSets:
+    """Return the front of a ranking, or only the empty set if none of its nodes can be had.
 
-    If the sets are the prefixes of a ranking, it passes over the nodes that no longer fit. Any
-    other sets are kept or dropped whole. If nothing is affordable, the result is the empty set.
+    The `reserves` that it lacks follow it, for smaller budgets to spend on.
     """
-    sets, budget = found["sets"], Budget(costs, limit)
-    are_prefixes = not sets["starts"].any() and sets["sizes"][0] <= 1
-    if are_prefixes:
-        return Found(sets=spend_on_ranking(sets["members"], budget))
-    listed = fronts.unpack(sets)
-    affordable = [*itertools.compress(listed, costs_of_sets(costs, listed) <= budget.spendable)]
-    return Found(sets=fronts.pack(affordable or [sets["members"][:0]]))
+    if reserves is not None:
+        ranking = np.append(ranking, reserves[~np.isin(reserves, ranking)])
+    choose = partial(_bought, budget.candidates_among(ranking), budget)
+    return spend_every_budget(leading_within(ranking, budget), budget, choose)
+
+
+@step("cascade.within_budget", version=3)
+def within_budget(*, found: Found, budget: list[Any]) -> Found:
+    """Return what is allowed of the seed sets of a method that ignores the budget.
+
+    If the sets are the prefixes of a ranking, it passes over the nodes that are not eligible or no
+    longer fit. Any other sets are kept or dropped whole.
+    """
+    sets, limits = found["sets"], Budget.of(budget)
+    if fronts.are_prefixes(sets):
+        return Found(sets=spend_on_ranking(fronts.last(sets), limits))
+    return Found(sets=fronts.pack([*filter(limits.allows, fronts.unpack(sets))]))

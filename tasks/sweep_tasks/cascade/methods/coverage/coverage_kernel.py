@@ -2,11 +2,12 @@
 
 from functools import cache
 
+import numba
 import numpy as np
-from numba import boolean, int8, int64, uint32, uint64
+from numba import boolean, float64, int8, int64, uint32, uint64, void
 
-from sweep_tasks.cascade.arrays import CACHE_LINE, MOST_IN_A_BYTE, Flags, Kernel, Words
-from sweep_tasks.numerics.arrays import Integers, Nodes
+from sweep_tasks.cascade.arrays import CACHE_LINE, MOST_IN_A_BYTE, Kernel, Words
+from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
 from sweep_tasks.numerics.simd import (
     any_lane,
     convert,
@@ -28,6 +29,7 @@ _AHEAD = 12  # How many seeds ahead the scoring fetches.
 # Row i has only the bit of set i.
 _SET_BITS = np.packbits(np.eye(SETS_AT_ONCE, dtype=bool), axis=1, bitorder="little").view(np.uint64)
 _LISTS = (readonly(int64), readonly(uint32))
+_INDEX_TYPES = (*_LISTS, readonly(int64), *_LISTS)
 _CHUNK = 256  # The nodes that share one upper bound, in the search for the largest gain.
 
 
@@ -120,64 +122,119 @@ def score_kernel() -> Kernel:
 
 @cache
 def gains_kernel() -> Kernel:
-    @kernel(int64[::1](readonly(int64), *_LISTS, readonly(uint32)))
-    def first_gains(
-        solo_weights: Integers, starts: Integers, members: Nodes, weights: Nodes
-    ) -> Integers:
-        """Return the weight that each node covers by itself, from the arrays of a `Sample`."""
-        gains = solo_weights.copy()
-        for element in range(len(weights)):
-            for position in range(uint64(starts[element]), uint64(starts[element + 1])):
-                gains[members[position]] += weights[element]
-        return gains
+    @kernel(void(*_LISTS, readonly(int64), int64[::1]))
+    def add_weights(starts: Integers, members: Nodes, weights: Integers, gains: Integers) -> None:
+        """Add to each node's gain the weight of all its elements."""
+        for element, weight in enumerate(weights):
+            if weight:
+                for position in range(uint64(starts[element]), uint64(starts[element + 1])):
+                    gains[members[position]] += weight
 
-    return first_gains
+    return add_weights
 
 
 @cache
-def cover_kernel() -> Kernel:
-    sample = (*_LISTS, readonly(uint32), *_LISTS)
+def gains_along_kernel() -> Kernel:
+    @kernel(void(*_LISTS, readonly(int64), readonly(uint32), int64[::1]))
+    def add_to_first_seed(
+        starts: Integers, members: Nodes, weights: Integers, ranks: Nodes, gains: Integers
+    ) -> None:
+        """Add each element's weight to `gains`, at the lowest rank that any of its nodes has."""
+        for element in range(len(weights)):
+            first = uint32(len(gains) - 1)
+            for position in range(uint64(starts[element]), uint64(starts[element + 1])):
+                first = min(first, ranks[members[position]])
+            gains[first] += weights[element]
 
-    @kernel(int64(*sample, int64[::1], boolean[::1], uint32[::1], boolean))
-    def cover(
+    return add_to_first_seed
+
+
+@numba.njit(inline="always")
+def _largest(values: Integers, first: int, stop: int) -> int:
+    """Return the position of the largest value in a range, and of equals the first."""
+    best = first
+    for position in range(first, min(stop, len(values))):
+        best = position if values[position] > values[best] else best
+    return best
+
+
+@cache
+def greedy_kernel() -> Kernel:
+    @kernel(void(*_INDEX_TYPES, int64[::1], uint32[::1]))
+    def choose_greedily(
         starts: Integers,
         members: Nodes,
-        weights: Nodes,
+        weights: Integers,
         node_starts: Integers,
         elements: Nodes,
         gains: Integers,
-        is_covered: Flags,
         seeds: Nodes,
-        choose: bool,
-    ) -> int:
-        """Add `seeds` in turn, keeping `gains` exact, and return the weight gained.
+    ) -> None:
+        """Fill `seeds`, each with the node of largest gain, and of equals the lowest.
 
-        With `choose`, each entry is first set to the node of largest gain, and of equals to the one
-        with the lowest number. The first five arguments are a `Sample` and its `by_node` lists.
-        `gains` has shape (nodes,), and `is_covered` has shape (elements,).
+        The first five arguments are a `Sample` and its `by_node` lists. `gains` has shape (nodes,),
+        and is kept exact. A node whose gain is negative is not chosen.
         """
+        is_covered = np.zeros(len(weights), boolean)
         # Gains only fall, so a chunk's last known maximum bounds it.
-        bounds = np.full((len(gains) + _CHUNK - 1) // _CHUNK, np.iinfo(np.int64).max)
-        if choose:
-            for chunk in range(len(bounds)):
-                bounds[chunk] = gains[chunk * _CHUNK : (chunk + 1) * _CHUNK].max()
-        total = 0
+        bounds = np.empty((len(gains) + _CHUNK - 1) // _CHUNK, np.int64)
+        for chunk in range(len(bounds)):
+            bounds[chunk] = gains[_largest(gains, chunk * _CHUNK, (chunk + 1) * _CHUNK)]
         for position in range(len(seeds)):
-            while choose:
-                chunk = int(np.argmax(bounds))
-                best = chunk * _CHUNK + np.argmax(gains[chunk * _CHUNK : (chunk + 1) * _CHUNK])
-                if gains[best] == bounds[chunk]:
-                    seeds[position] = best
+            while True:
+                chunk = _largest(bounds, 0, len(bounds))
+                seed = _largest(gains, chunk * _CHUNK, (chunk + 1) * _CHUNK)
+                if gains[seed] == bounds[chunk]:
                     break
-                bounds[chunk] = gains[best]
-            seed = seeds[position]
-            total += gains[seed]
+                bounds[chunk] = gains[seed]
+            seeds[position] = seed
             for element in elements[node_starts[seed] : node_starts[seed + 1]]:
                 if not is_covered[element]:
                     is_covered[element] = True
                     for entry in range(uint64(starts[element]), uint64(starts[element + 1])):
                         gains[members[entry]] -= weights[element]
             gains[seed] = -1
-        return total
 
-    return cover
+    return choose_greedily
+
+
+@cache
+def substitutes_kernel() -> Kernel:
+    seed_types = (readonly(uint32), readonly(float64), int64[::1])
+
+    @kernel(void(*_INDEX_TYPES, int64[::1], readonly(float64), *seed_types, readonly(uint32)))
+    def improve_substitutes(
+        starts: Integers,
+        members: Nodes,
+        weights: Integers,
+        node_starts: Integers,
+        elements: Nodes,
+        gains: Integers,
+        costs: Floats,
+        seeds: Nodes,
+        rooms: Floats,
+        substitutes: Integers,
+        seeds_in: Nodes,
+    ) -> None:
+        """Find for each seed the node that adds most to all the other seeds.
+
+        Args:
+            gains: Each node's gain over all the seeds. It is as it was after the call.
+            costs: By node. One that cannot be a substitute has infinity.
+            rooms: By seed, what its substitute may cost.
+            substitutes: By seed. It comes with the best node by `gains` alone, or -1 if none fits.
+            seeds_in: By element, how many seeds it holds.
+        """
+        for position, seed in enumerate(seeds):
+            best = substitutes[position]
+            # The elements that only this seed covers count again, and then stop counting.
+            for sign in (1, -1):
+                for element in elements[node_starts[seed] : node_starts[seed + 1]]:
+                    if seeds_in[element] == 1:
+                        for node in members[starts[element] : starts[element + 1]]:
+                            gains[node] += sign * weights[element]
+                            fits = sign > 0 and costs[node] <= rooms[position]
+                            best = node if fits and gains[node] > gains[best] else best
+            substitutes[position] = best
+
+    return improve_substitutes

@@ -27,21 +27,23 @@ class ScoringIndex:
     run_weights: Integers
     unit: float  # As in `Sample`.
     single_spreads: Floats  # The spread of each node as the only seed.
+    weight_without_seeds: int  # As in `Sample`.
 
     @classmethod
     def of(cls, sample: Sample) -> "ScoringIndex":
         by_weight = np.argsort(sample.weights, kind="stable").astype(np.uint32)
         node_starts, elements = sample.by_node(by_weight)
-        counts = np.bincount(sample.weights)
-        run_weights = np.flatnonzero(counts)
+        run_weights, counts = np.unique(sample.weights, return_counts=True)
         return cls(
             solo_weights=sample.solo_weights,
             node_starts=node_starts,
             elements=elements,
-            run_starts=np.cumsum([0, *counts[run_weights]]),
+            run_starts=np.cumsum([0, *counts]),
             run_weights=run_weights,
             unit=sample.unit,
-            single_spreads=first_gains(sample).astype(np.float64) * sample.unit,
+            single_spreads=(first_gains(sample) + sample.weight_without_seeds).astype(np.float64)
+            * sample.unit,
+            weight_without_seeds=sample.weight_without_seeds,
         )
 
 
@@ -65,7 +67,7 @@ class SampledFitness:
             score_kernel()(*lists, *runs, sets[part], sizes[part], self._holders, self._coverers)
             for part in parts
         ]
-        return np.concatenate(weights) * index.unit
+        return (np.concatenate(weights) + index.weight_without_seeds) * index.unit
 
     def single_spreads(self, rng: np.random.Generator) -> Floats:
         """Return the spread of each node as the only seed."""

@@ -11,7 +11,7 @@ from sweep_tasks.cascade.methods.downscaling import steps
 from sweep_tasks.cascade.methods.downscaling.rows import downscaling_rows
 from sweep_tasks.cascade.methods.method import Search
 from sweep_tasks.cascade.models.model import CellParameters
-from sweep_tasks.cascade.objectives.cost import max_seeds
+from sweep_tasks.cascade.objectives.cost import PlannedBudget, max_seeds, plan_budget
 from sweep_tasks.cascade.streams import Stream
 from sweep_tasks.graphs.centrality import CENTRALITIES, SAMPLED, sources_used
 from sweep_tasks.graphs.partitions import COMMUNITIES
@@ -47,6 +47,7 @@ class DownscalingParameters(Settings):
     )
 
 
+_ABOUT_SINGLE_NODES = ("eligible", "active", "value", "attendance")
 _Parameters = TypeVar("_Parameters", bound=DownscalingParameters)
 
 
@@ -60,7 +61,14 @@ def resolve_downscaling(
     """Check the scale, and return the parameters that change. The last two are the defaults."""
     if not is_downscaled(given):
         return {name: None for name in DownscalingParameters.model_fields if name != "scale"}
-    nodes, scale, fraction = len(network.ids), given.scale, given.max_seed_fraction
+    for name in _ABOUT_SINGLE_NODES:
+        if (term := getattr(given, name)) is not None and not isinstance(term, float):
+            raise SettingError(
+                "scale",
+                "a downscaled graph has other nodes than the original, so it cannot carry "
+                f"`{name}`. Use scale = 1.",
+            )
+    nodes, scale, fraction = len(network.ids), given.scale, plan_budget(network, given).fraction
     if not max_seeds(nodes / scale, fraction):
         raise SettingError(
             "scale",
@@ -93,11 +101,18 @@ class Downscaling(Generic[_Parameters]):
         )
         small_problem = original._replace(
             graph=steps.downscaled_graph(small=self._small),
-            cascade=steps.downscaled_cascade(small=self._small, model=original.model, p=original.p),
+            cascade=steps.downscaled_cascade(
+                small=self._small, model=original.model, p=original.p, **original.campaign
+            ),
             nodes=round(original.nodes / (given.scale or 1)),
             arc_weights=None,
         )
-        self.small_search = dataclasses.replace(search, problem=small_problem)
+        # Costs are left to the search on the original. This budget only sizes the small sample.
+        seeds = max(1, max_seeds(small_problem.nodes, search.max_seed_fraction))
+        budget = PlannedBudget(None, seeds, None, None, seeds, search.max_seed_fraction)
+        self.small_search = dataclasses.replace(
+            search, problem=small_problem, budget=budget, scenarios=()
+        )
 
     def upscale(self, found: Step) -> Step:
         """Return the step that carries seed sets of the small graph to the original."""

@@ -10,6 +10,7 @@ from sweep_tasks.cascade.methods.downscaling import small_graph, upscaling
 from sweep_tasks.cascade.methods.downscaling.small_graph import Downscaled, edges_of
 from sweep_tasks.cascade.methods.downscaling.upscaling import Ranking
 from sweep_tasks.cascade.methods.method import Found
+from sweep_tasks.cascade.models.campaign import Campaign
 from sweep_tasks.cascade.models.model import Cascade
 from sweep_tasks.cascade.models.registry import ModelArgument, cascade_of
 from sweep_tasks.cascade.streams import Stream, generator
@@ -67,11 +68,19 @@ def downscaled_graph(*, small: Downscaled) -> Graph:
     return edges_of(small).graph()
 
 
-@step("cascade.downscaled_model", stored=False)
-def downscaled_cascade(*, small: Downscaled, model: ModelArgument, p: float | None) -> Cascade:
+@step("cascade.downscaled_model", version=2, stored=False)
+def downscaled_cascade(
+    *,
+    small: Downscaled,
+    model: ModelArgument,
+    p: float | None,
+    rounds: int | None = None,
+    attendance: float | None = None,
+) -> Cascade:
     """Return the model applied to the small graph."""
     graph = edges_of(small).graph()
-    return cascade_of(graph, model, p if graph.weights is None else graph.weights)
+    campaign = Campaign.of(graph.nodes, rounds=rounds, attendance=attendance)
+    return cascade_of(graph, model, p if graph.weights is None else graph.weights, campaign)
 
 
 @step("cascade.upscale")

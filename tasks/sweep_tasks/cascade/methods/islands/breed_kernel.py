@@ -32,7 +32,17 @@ def breed_kernel() -> Kernel:
     parents = (readonly(uint32, 2), readonly(int64))
 
     @kernel(
-        void(GENERATOR, *parents, int64, float64, float64, uint8[::1], uint32[:, ::1], int64[::1])
+        void(
+            GENERATOR,
+            *parents,
+            int64,
+            float64,
+            float64,
+            readonly(uint32),
+            uint8[::1],
+            uint32[:, ::1],
+            int64[::1],
+        )
     )
     def breed(
         rng: np.random.Generator,
@@ -41,6 +51,7 @@ def breed_kernel() -> Kernel:
         tournament: int,
         crossover: float,
         mutation: float,
+        candidates: Nodes,
         marks: NDArray[np.uint8],
         children: Nodes,
         child_sizes: Integers,
@@ -48,7 +59,7 @@ def breed_kernel() -> Kernel:
         """Fill `children` and `child_sizes`, from parents that are sorted best first.
 
         Crossover sets two parents' shared seeds aside, and swaps the tails of what remains.
-        Mutation replaces one seed by a random node.
+        Mutation replaces one seed by a random one of the `candidates`.
 
         Args:
             sets, children: (population, most seeds).
@@ -99,10 +110,10 @@ def breed_kernel() -> Kernel:
                         size += 1
                 if size == 0:
                     child[0], size = sets[pair[side], 0], 1
-                if size < len(marks) and rng.random() < mutation:
-                    newcomer = _below(rng, len(marks))
+                if size < len(candidates) and rng.random() < mutation:
+                    newcomer = candidates[_below(rng, len(candidates))]
                     while newcomer in child[:size]:
-                        newcomer = _below(rng, len(marks))
+                        newcomer = candidates[_below(rng, len(candidates))]
                     child[_below(rng, size)] = newcomer
                 child_sizes[first_child + side] = size
 

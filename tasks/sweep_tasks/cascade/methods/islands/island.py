@@ -7,6 +7,7 @@ import moocore
 import numpy as np
 
 from sweep.task import should_pause
+from sweep_tasks.cascade.arrays import Flags
 from sweep_tasks.cascade.methods.common import fronts
 from sweep_tasks.cascade.methods.common.fronts import SeedSets
 from sweep_tasks.cascade.methods.islands.breed_kernel import breed_kernel
@@ -93,15 +94,22 @@ class Island:
     """
 
     def __init__(
-        self, fitness: Fitness, nodes: int, settings: Evolution, seed: Sequence[int]
+        self,
+        fitness: Fitness,
+        nodes: int,
+        settings: Evolution,
+        seed: Sequence[int],
+        candidates: Flags | None = None,
     ) -> None:
         self._fitness, self._nodes, self._settings, self._seed = fitness, nodes, settings, seed
-        self._most_seeds = max_seeds(nodes, settings.max_seed_fraction)
+        everyone = np.arange(nodes, dtype=np.uint32)
+        self._candidates = everyone if candidates is None else everyone[candidates]
+        self._most_seeds = min(max_seeds(nodes, settings.max_seed_fraction), len(self._candidates))
         self._sets = np.empty((0, self._most_seeds), np.uint32)
         self._sizes: Integers = np.empty(0, np.int64)
         self._spreads = np.empty(0)
         self._best_sets: dict[int, Nodes] = {}
-        self._best_spreads = np.zeros(self._most_seeds + 1)  # By size.
+        self._best_spreads = np.full(self._most_seeds + 1, -1e-300)  # By size. Any set beats it.
         self._hypervolumes: list[float] = []
         self._attempts: list[int] = []
 
@@ -111,14 +119,14 @@ class Island:
         Half the sets are uniformly random. The others come from the best few nodes, ranked in turn
         by spread and by weighted degree, and drawn with odds in proportion to the latter.
         """
-        rng = generator([0, *self._seed])
+        rng, candidates = generator([0, *self._seed]), self._candidates
         scores = (self._fitness.single_spreads(rng), weighted_degrees)
-        rankings = [np.argsort(-score, kind="stable") for score in scores]
+        rankings = [candidates[np.argsort(-score[candidates], kind="stable")] for score in scores]
         sets = np.zeros((self._settings.population, self._most_seeds), np.uint32)
         sizes = rng.integers(1, self._most_seeds + 1, len(sets))
         for index, size in enumerate(sizes):
             if index % 2:
-                sets[index, :size] = rng.choice(self._nodes, size, replace=False)
+                sets[index, :size] = rng.choice(candidates, size, replace=False)
             else:
                 pool = rankings[index // 2 % 2][: round(size * _WIDEST_POOL ** rng.random())]
                 odds = weighted_degrees[pool] + 1e-9
@@ -147,7 +155,9 @@ class Island:
         children, sizes = np.zeros_like(self._sets), np.empty_like(self._sizes)
         while len(self._hypervolumes) <= generation and not self._levelled_off():
             rng = generator([len(self._hypervolumes), *self._seed])
-            breed_kernel()(rng, self._sets, self._sizes, *rates, marks, children, sizes)
+            breed_kernel()(
+                rng, self._sets, self._sizes, *rates, self._candidates, marks, children, sizes
+            )
             self._end_generation(children, sizes, rng)
             if should_pause():
                 return len(self._hypervolumes) > generation

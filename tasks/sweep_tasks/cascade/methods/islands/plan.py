@@ -5,18 +5,20 @@ from typing import Annotated
 from pydantic import Field
 
 from sweep.task import Integer, Network, Number, Paused, SettingError, Step, UserError, step
+from sweep_tasks.cascade.arrays import Flags
 from sweep_tasks.cascade.methods.common.parameters import (
     Count,
     SampleParameters,
     check_fits_in_memory,
 )
+from sweep_tasks.cascade.methods.coverage.cover import Index
 from sweep_tasks.cascade.methods.coverage.fitness import SampledFitness, ScoringIndex
 from sweep_tasks.cascade.methods.islands.island import Evolution, Fitness, Island, IslandState
 from sweep_tasks.cascade.methods.method import Search
+from sweep_tasks.cascade.methods.sizing.steps import plan_index
 from sweep_tasks.cascade.models.model import Cascade, CellParameters
-from sweep_tasks.cascade.models.sampling.samplers import draw_sample, sample_memory
 from sweep_tasks.cascade.objectives.cost import max_seeds, plan_budget
-from sweep_tasks.cascade.streams import Stream, generator
+from sweep_tasks.cascade.streams import Stream
 
 # A lone island is stored this often, in generations. It makes no difference to the result.
 _SAMPLED_EPOCH, _FRESH_EPOCH = 200, 10
@@ -81,13 +83,13 @@ def resolve_islands(
     return changes
 
 
-@step("cascade.fitness_sample", stored=False, memory=sample_memory)
-def fitness_sample(*, cascade: Cascade, samples: int, seed: list[int]) -> ScoringIndex:
+@step("cascade.fitness_sample", version=2, stored=False)
+def fitness_sample(*, index: Index) -> ScoringIndex:
     """Return the sample on which all islands of a replicate rate their seed sets."""
-    return ScoringIndex.of(draw_sample(cascade, samples, generator(seed)))
+    return ScoringIndex.of(index.sample)
 
 
-@step("cascade.epoch")
+@step("cascade.epoch", version=2)
 def epoch(
     *,
     cascade: Cascade,
@@ -98,6 +100,7 @@ def epoch(
     neighbour: IslandState | None,
     migrants: int | None,
     until: int,
+    candidates: Flags | None = None,
     resume: IslandState | None = None,
 ) -> IslandState | Paused:
     """Evolve one island up to generation `until`, and return its state.
@@ -112,12 +115,12 @@ def epoch(
     if not max_seeds(nodes, settings.max_seed_fraction):
         raise UserError(
             f"the scale is too large: the downscaled graph has {nodes} nodes, which leaves no room "
-            "for a seed. Lower `scale`, or raise `max_seed_fraction`."
+            "for a seed. Lower `scale`, or allow more seeds."
         )
     rating: Fitness = (
         cascade.fresh_fitness(fitness) if isinstance(fitness, int) else SampledFitness(fitness)
     )
-    island = Island(rating, nodes, settings, seed)
+    island = Island(rating, nodes, settings, seed, candidates)
     if earlier := resume or state:
         island.resume(earlier)
     else:
@@ -132,8 +135,7 @@ def plan_islands(search: Search[IslandParameters], fresh: bool) -> list[Step | N
     given, cascade = search.given, search.problem.cascade
     fitness: Step | int | None = given.samples
     if not fresh:
-        seed = search.seed(Stream.SAMPLING)
-        fitness = fitness_sample(cascade=cascade, samples=given.samples, seed=seed)
+        fitness = fitness_sample(index=plan_index(search, given.samples))
     values = {**dict(given), "max_seed_fraction": search.max_seed_fraction}
     settings = Evolution(*(values[name] for name in Evolution._fields))
     islands, generations = given.islands or 1, given.generations or 0
@@ -156,6 +158,7 @@ def plan_islands(search: Search[IslandParameters], fresh: bool) -> list[Step | N
                 neighbour=states[island - 1] if given.migrants else None,
                 migrants=given.migrants,
                 until=until,
+                candidates=search.budget.candidates,
             )
             for island, state in enumerate(states)
         ]

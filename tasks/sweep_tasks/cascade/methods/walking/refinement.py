@@ -5,10 +5,14 @@ from typing import TypedDict
 
 import numpy as np
 
-from sweep.task import should_pause
+from sweep.task import Network, should_pause
 from sweep_tasks.cascade.methods.common import fronts
+from sweep_tasks.cascade.methods.common.parameters import check_fits_in_memory
 from sweep_tasks.cascade.methods.walking.walk_kernel import NO_NODE
-from sweep_tasks.cascade.methods.walking.walker import LEVEL_SPACING, NO_SEEDS, OVERSHOOT, Walker
+from sweep_tasks.cascade.methods.walking.walker import LEVEL_SPACING, OVERSHOOT, Walker
+from sweep_tasks.cascade.models.campaign import NOBODY
+from sweep_tasks.cascade.models.model import CellParameters
+from sweep_tasks.cascade.objectives.cost import plan_budget
 from sweep_tasks.cascade.streams import generator
 from sweep_tasks.numerics.arrays import Floats, Nodes
 
@@ -26,6 +30,12 @@ class Archive(TypedDict):
     sets: fronts.SeedSets  # By emphasis, and then by level of cost. Some are empty.
     values: Floats  # Shape (emphases, levels).
     hypervolumes: list[float]  # By generation: of cost and spread, on the search's own sample.
+    note: str | None  # That of the sample's `Index`.
+
+
+def check_archive_fits(given: CellParameters, network: Network) -> None:
+    seeds = plan_budget(network, given).most_seeds
+    check_fits_in_memory("front_points", 8 * min(seeds, given.front_points) * seeds, network)
 
 
 class Refinement:
@@ -46,8 +56,21 @@ class Refinement:
         # The last one shrinks to the lowest cost, so that no part of the front is empty.
         self._walker.walk(parents[-1], [self._lowest_cost, self._lowest_cost])
         if self._walker.has_costs:  # The parents were chosen without regard to them.
-            self._walker.walk(NO_SEEDS, [self._highest_cost, self._highest_cost * OVERSHOOT, 0])
+            for toll in self._walker.tolls[::-1]:
+                self._walker.charge(toll)
+                self._walker.walk(NOBODY, [self._highest_cost, self._highest_cost * OVERSHOOT, 0])
         self._end_generation()
+
+    def grow_greedily(self, smaller_budgets: int, rng: np.random.Generator) -> None:
+        """In place of evolution, grow a set from nothing for each toll and each emphasis."""
+        walker = self._walker
+        costs = np.linspace(self._lowest_cost, self._highest_cost, smaller_budgets, endpoint=False)
+        for toll in walker.tolls:
+            order = walker.greedy_order(toll)
+            for cost in costs if walker.has_costs else ():
+                walker.greedy_within(order, cost)
+            for emphasis in self._slots.emphases[1:]:
+                walker.walk(NOBODY, [self._highest_cost], rng, emphasis)
 
     def resume(self, archive: Archive) -> None:
         """Go on from what `archive` returned."""
@@ -62,6 +85,9 @@ class Refinement:
         """Return True once that generation is done, or False after stopping short to pause."""
         while (generation := len(self._hypervolumes)) <= last_generation:
             rng = generator([generation, *seed])
+            # Gain per cost serves best, unless the number of seeds is limited as well.
+            tolls = self._walker.tolls
+            self._walker.charge(tolls[generation % len(tolls)] if len(tolls) > 2 else 0)
             for row in range(len(self._slots.emphases)):
                 # Children go up and down the costs in turn, so that each parent is near the last
                 # child, and the walker has few seeds to exchange.
@@ -80,7 +106,9 @@ class Refinement:
         slots = self._slots
         rows = zip(slots.sets.reshape(slots.sizes.size, -1), slots.sizes.flat, strict=True)
         sets = fronts.pack([np.sort(row[:size]) for row, size in rows])
-        return Archive(sets=sets, values=slots.values, hypervolumes=self._hypervolumes)
+        return Archive(
+            sets=sets, values=slots.values, hypervolumes=self._hypervolumes, note=self._walker.note
+        )
 
     def _best_set_within(self, row: int, cost: float) -> Nodes:
         """Return the best set that costs no more than this, for the emphasis of this row."""
@@ -134,12 +162,15 @@ class Refinement:
 
 
 def best_sets(archives: Sequence[Archive]) -> fronts.SeedSets:
-    """Return each slot's best set over all islands, once, unless a cheaper one is as good."""
+    """Return each slot's best set over all islands, once, unless a cheaper one is as good.
+
+    The last is the best within the whole budget, at the strongest emphasis on fairness.
+    """
     by_island = [fronts.unpack(archive["sets"]) for archive in archives]
     values = np.array([archive["values"] for archive in archives])
     best = values.max(axis=0)
     beats_cheaper = np.diff(np.maximum.accumulate(best, axis=1), axis=1, prepend=0) > 0
     best_island = values.argmax(axis=0).ravel()
-    sets = (by_island[best_island[slot]][slot] for slot in np.flatnonzero(beats_cheaper))
+    sets = (by_island[best_island[slot]][slot] for slot in np.flatnonzero(beats_cheaper)[::-1])
     distinct = {seeds.tobytes(): seeds for seeds in sets}
-    return fronts.pack([*distinct.values()])
+    return fronts.pack([*distinct.values()][::-1])

@@ -4,7 +4,8 @@ They simulate nothing. They work on a `Sample` of cascades, which is a list of w
 *elements*. An element is a set of nodes, any of which, as a seed, would reach the same people in
 one sampled cascade. It is one of two kinds:
 
-    A reverse-reachable set holds the nodes that reach one node, its *root*. It weighs 1.
+    A reverse-reachable set holds the nodes that reach one node, its *root*. It weighs 1,
+        unless it stands for others that were thinned out.
     A component holds nodes that all reach each other. It weighs as much as it has nodes.
 
 A seed set *covers* an element if it holds one of its nodes. So the weight that it covers is in
@@ -34,6 +35,7 @@ import numpy as np
 from numba import boolean, float64, int64, uint32, uint64, void
 
 from sweep_tasks.cascade.arrays import Kernel, named_tuple_type
+from sweep_tasks.cascade.models.sampling.sampling_kernel import NO_ROOT
 from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
 from sweep_tasks.numerics.simd import GENERATOR, kernel, prefetch, readonly
 
@@ -55,19 +57,18 @@ class Elements(NamedTuple):
     weights: Integers  # (elements,)
     node_starts: Integers  # Node v is in the elements `of_nodes[node_starts[v]:node_starts[v+1]]`.
     of_nodes: Integers
-    # Whether the elements are reverse-reachable sets, each with its root first, or components.
-    rooted: bool
+    roots: Nodes  # (elements,): the root of a reverse-reachable set, and NO_ROOT for a component.
 
 
 class Goal(NamedTuple):
     """What nodes cost, and which groups they are in. The arrays are read-only."""
 
     costs: Integers  # (nodes,)
-    # (nodes,): turns a gain or a loss into one per cost, and so is 1 / cost. It is all ones for a
-    # search that compares nodes by their plain gain.
+    # (nodes,): turns a gain or a loss into one per cost. See `Walker.charge`, which changes it.
     cost_factors: Floats
     block_of: Nodes  # (nodes,)
     group_weights: Floats  # (groups,): a group's covered weight over this is its share reached.
+    most_seeds: int
 
 
 class SeedSet(NamedTuple):
@@ -100,10 +101,10 @@ _ELEMENTS_TYPE = named_tuple_type(
     solo_weights=readonly(int64),
     starts=readonly(int64),
     members=readonly(uint32),
-    weights=readonly(uint32),
+    weights=readonly(int64),
     node_starts=readonly(int64),
     of_nodes=readonly(uint32),
-    rooted=boolean,
+    roots=readonly(uint32),
 )
 _GOAL_TYPE = named_tuple_type(
     Goal,
@@ -111,6 +112,7 @@ _GOAL_TYPE = named_tuple_type(
     cost_factors=readonly(float64),
     block_of=readonly(uint32),
     group_weights=readonly(float64),
+    most_seeds=int64,
 )
 _SEED_SET_TYPE = named_tuple_type(
     SeedSet,
@@ -147,23 +149,26 @@ def _move_block_weights(
     starts: Integers,
     members: Nodes,
     element: int,
-    sign: int,
-    rooted: bool,
+    weight: int,
+    root: int,
     block_of: Nodes,
     gains: Integers,
     covered: Integers,
     tally: Integers,
 ) -> None:
-    """Move an element's weight in each block from `covered` to the gains, or back if `sign` is -1.
+    """Move an element's `weight` in each block from `covered` to the gains, or back if negative.
 
-    It weighs 1 in the block of its root or, as a component, 1 in the block of each of its nodes.
+    It lies in the block of its root or, for a component, evenly in the blocks of all its nodes.
     `tally` has an entry per block, and is all zeros before and after.
     """
+    if root != NO_ROOT:
+        _add_to_gains(starts, members, element, weight, gains, block_of[root] + 1)
+        covered[block_of[root] + 1] -= weight
+        return
     first, stop = starts[element], starts[element + 1]
-    if rooted:
-        stop = first + 1
+    weight_of_each = weight // (stop - first)
     for entry in range(first, stop):
-        tally[block_of[members[entry]]] += sign
+        tally[block_of[members[entry]]] += weight_of_each
     for entry in range(first, stop):
         block = block_of[members[entry]]
         change, tally[block] = tally[block], 0
@@ -177,7 +182,7 @@ def _move_block_weights(
 def _toggle(elements: Elements, goal: Goal, current: SeedSet, node: int, tally: Integers) -> None:
     """Add a node to the set, or remove it if it is a seed. Update all gains and losses."""
     starts, members, weights = elements.starts, elements.members, elements.weights
-    of_nodes, rooted, block_of = elements.of_nodes, elements.rooted, goal.block_of
+    of_nodes, roots, block_of = elements.of_nodes, elements.roots, goal.block_of
     cover, covered, gains, losses = current.cover, current.covered, current.gains, current.losses
     seeds, places, size = current.seeds, current.places, current.size[0]
     solo_weight = elements.solo_weights[node]
@@ -216,17 +221,25 @@ def _toggle(elements: Elements, goal: Goal, current: SeedSet, node: int, tally: 
             _add_to_gains(starts, members, element, -change, gains, 0)
             if has_blocks:
                 _move_block_weights(
-                    starts, members, element, -sign, rooted, block_of, gains, covered, tally
+                    starts,
+                    members,
+                    element,
+                    -change,
+                    roots[element],
+                    block_of,
+                    gains,
+                    covered,
+                    tally,
                 )
 
 
 @numba.njit
-def _offer(group_weights: Floats, current: SeedSet, slots: Slots) -> None:
+def _offer(goal: Goal, current: SeedSet, slots: Slots) -> None:
     """Copy the set into each slot of its level of cost in which it has the best value so far."""
     covered, seeds, size = current.covered, current.seeds, current.size[0]
     values, sizes, sets = slots.values, slots.sizes, slots.sets
-    level = np.searchsorted(slots.cost_levels, current.cost[0])
-    if size and level < len(slots.cost_levels):
+    level, group_weights = np.searchsorted(slots.cost_levels, current.cost[0]), goal.group_weights
+    if 0 < size <= goal.most_seeds and level < len(slots.cost_levels):
         spread = covered[0] / group_weights[0]
         fairness = spread  # Spread is a mean of the blocks' shares, so their minimum is no more.
         for group in range(1, len(covered)):
@@ -302,11 +315,11 @@ def block_gains_kernel() -> Kernel:
 
         Row 0 is left to the caller, since the sample's index has it already.
         """
-        starts, members, rooted = elements.starts, elements.members, elements.rooted
+        starts, members, roots = elements.starts, elements.members, elements.roots
         ignored, tally = np.zeros(len(gains), np.int64), np.zeros(len(gains), np.int64)
-        for element in range(len(elements.weights)):
+        for element, weight in enumerate(elements.weights):
             _move_block_weights(
-                starts, members, element, 1, rooted, block_of, gains, ignored, tally
+                starts, members, element, weight, roots[element], block_of, gains, ignored, tally
             )
         for node, weight in enumerate(elements.solo_weights):
             gains[block_of[node] + 1, node] += weight
@@ -354,26 +367,30 @@ def walk_kernel() -> Kernel:
         for node in current.seeds[: current.size[0]].copy():
             if not is_in_start[node]:
                 _toggle(elements, goal, current, int64(node), tally)
-        _offer(group_weights, current, slots)
+        _offer(goal, current, slots)
 
         chunks = (len(places) + _CHUNK - 1) // _CHUNK
         for target in target_costs:
-            if current.cost[0] > target:
-                while current.cost[0] > target:
+            # A walk that overshoots the budget may overshoot the number of seeds as far.
+            most_seeds = np.ceil(goal.most_seeds * max(1, target / slots.cost_levels[-1]))
+            if current.cost[0] > target or current.size[0] > most_seeds:
+                while current.cost[0] > target or current.size[0] > most_seeds:
                     node = int64(_least_useful(goal, current, emphasis, spared))
                     _toggle(elements, goal, current, node, tally)
-                    _offer(group_weights, current, slots)
+                    _offer(goal, current, slots)
                 continue
             bounds = np.full((len(covered), chunks), np.inf)
-            while True:
+            while current.size[0] < most_seeds:
                 group = 0
                 if emphasis and rng.random() < emphasis:
                     group = 1 + int(np.argmin(covered[1:] / group_weights[1:]))
                 room = target - current.cost[0]
                 node = _most_useful(goal, current.gains[group], places, bounds[group], room)
+                if node == NO_NODE and group:  # Nobody who is left can serve that block.
+                    node = _most_useful(goal, current.gains[0], places, bounds[0], room)
                 if node == NO_NODE:
                     break
                 _toggle(elements, goal, current, node, tally)
-                _offer(group_weights, current, slots)
+                _offer(goal, current, slots)
 
     return walk

@@ -1,150 +1,227 @@
 """Drawing a `Sample` of a model's cascades."""
 
-import dataclasses
-import math
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from sweep.task import Demand
+from sweep_tasks.cascade.arrays import Flags, readonly_view
+from sweep_tasks.cascade.models.campaign import NOBODY
 from sweep_tasks.cascade.models.model import Cascade
-from sweep_tasks.cascade.models.sampling.sample import Sample, WriteReverseSets
+from sweep_tasks.cascade.models.sampling.sample import DrawSample, Sample, WriteReverseSets
 from sweep_tasks.cascade.models.sampling.sampling_kernel import (
+    NODE_RECORD,
+    SIZE_CLASSES,
+    WAVE,
     Buffers,
+    Request,
+    Search,
     components_kernel,
     reverse_kernel,
 )
-from sweep_tasks.numerics.arrays import Floats, Nodes
+from sweep_tasks.numerics.arrays import Floats, Floats32, Integers, Nodes
 
-# Fewer cascades are sampled if they would list more nodes than this in all (4 bytes each, twice).
-MAX_MEMBERS = 100_000_000
 _BUFFER = 2**22  # The members that one call of a kernel may write.
-_PILOT_SETS = 200
+_ENDLESS = 2**40
+_LEAST_GAP = 1e-12  # In place of 0, which a probability of 1 would give and the kernel divides by.
 
 
-def sample_memory(demand: Demand) -> float:
-    """Return the bytes for a step with the argument `samples`, if a cascade lists ten nodes."""
-    return 16 * min(10 * demand.arguments["samples"] * demand.nodes, MAX_MEMBERS) + 16 * demand.arcs
+class Thinning(NamedTuple):
+    """Which reverse sets are thinned, and how far. The names are those of a `Request`."""
+
+    largest_whole: int = _ENDLESS
+    heaviest: int = 1
 
 
-def draw_sample(cascade: Cascade, per_node: int, rng: np.random.Generator) -> Sample:
-    """Return a sample with `per_node` cascades for each node, or with as many as fit in memory.
+WHOLE = Thinning()
 
-    It has components where the model offers them, because reverse-reachable sets are huge above
-    the percolation threshold.
+
+class ReverseSampler:
+    """Draws reverse-reachable sets, on the terms of a cascade's campaign.
+
+    Such a set holds the candidates that would activate one node, its *root*, in a cascade of its
+    own. Roots are drawn in proportion to their value.
+
+    Attributes:
+        searches: Of the last draw, as in `Buffers`.
     """
-    if cascade.has_components:
-        assert cascade.model.components is not None
-        return cascade.model.components(cascade, per_node, rng)
-    return reverse_sample(cascade, per_node, rng)
+
+    def __init__(
+        self, cascade: Cascade, candidates: Flags | None = None, seeds: Nodes = NOBODY
+    ) -> None:
+        """Only `candidates` are listed. A set that `seeds` cover counts as if they were active."""
+        if cascade.model.reverse_sets is None:
+            raise ValueError(f"the model {cascade.model_name!r} has no reverse-reachable sets")
+        self._cascade, campaign = cascade, cascade.campaign
+        roles = np.ones(cascade.graph.nodes, np.float32)
+        if campaign.attendance is not None:
+            roles[:] = campaign.attendance
+        stopping = campaign.with_active(seeds)
+        chances_to_stop = roles[stopping]
+        if candidates is not None:
+            roles *= candidates
+        roles[stopping] = -chances_to_stop
+        self._can_stop = len(stopping) > 0
+        self._write = cascade.model.reverse_sets(cascade, roles)
+        self.searches: Integers = np.zeros((2, 2, SIZE_CLASSES), np.int64)
+
+    def _roots(self, count: int, rng: np.random.Generator) -> tuple[Nodes, Integers]:
+        """Return roots, and the number of sets for each.
+
+        Each node gets the whole part of its share. The remainders are laid end to end and cut into
+        equal strata, and each stratum draws one more root. That takes out most of the variance,
+        and leaves the sets independent.
+        """
+        nodes, value = self._cascade.graph.nodes, self._cascade.campaign.value
+
+        def strata(number: int) -> Floats:
+            return (np.arange(number) + rng.random(number)) / max(number, 1)
+
+        if value is None:
+            each, left_over = divmod(count, nodes)
+            drawn = np.minimum(strata(left_over) * nodes, nodes - 1).astype(np.uint32)
+            if not each:
+                return drawn, np.ones(count, np.int64)
+            repeats = np.bincount(drawn, minlength=nodes) + each
+        else:
+            remainders, wholes = np.modf(value * (count / value.sum()))
+            ends = np.cumsum(remainders)
+            positions = np.searchsorted(ends, strata(count - int(wholes.sum())) * ends[-1])
+            repeats = np.bincount(positions, minlength=nodes) + wholes.astype(np.int64)
+        roots = np.flatnonzero(repeats)
+        return roots.astype(np.uint32), repeats[roots]
+
+    def draw(self, count: int, rng: np.random.Generator, thinning: Thinning = WHOLE) -> Sample:
+        """Return a sample of this many sets."""
+        (roots, repeats), rounds = self._roots(count, rng), self._cascade.campaign.rounds
+
+        def write(done: int, buffers: Buffers) -> tuple[int, int, int]:
+            steps = _ENDLESS if rounds is None else rounds
+            return self._write(
+                rng, Request(roots[done:], repeats[done:], steps, *thinning), buffers
+            )
+
+        unit = self._cascade.total_value / count
+        nodes = self._cascade.graph.nodes
+        sample, self.searches = _collect(nodes, len(roots), write, unit, self._can_stop)
+        return sample
 
 
-def reverse_sample(
-    cascade: Cascade, per_node: float, rng: np.random.Generator, max_members: float = math.inf
-) -> Sample:
-    """Return a sample of reverse-reachable sets, each of weight 1.
+def components(cascade: Cascade) -> DrawSample:
+    """Return what draws so many cascades, as the connected components of their live edges.
 
-    Such a set holds the nodes that would activate one node, its *root*, in a cascade of its own.
-    Every node is the root equally often, to within one, which takes out most of the variance.
+    A component weighs its size. Edges must be live independently, and with the same probability in
+    both directions.
     """
-    if cascade.model.reverse_sets is None:
-        raise ValueError(f"the model {cascade.model_name!r} has no reverse-reachable sets")
-    nodes, write = cascade.graph.nodes, cascade.model.reverse_sets(cascade)
-
-    def sample_from(roots: Nodes) -> Sample:
-        found = _collect(nodes, len(roots), lambda done, buffers: write(rng, roots[done:], buffers))
-        weights = np.ones_like(found.weights)
-        return dataclasses.replace(found, weights=weights, unit=nodes / len(roots))
-
-    # A separate pilot fixes the count: stopping once the memory is full would favour small sets.
-    pilot = sample_from(rng.integers(nodes, size=_PILOT_SETS, dtype=np.uint32))
-    mean_size = 1 + len(pilot.members) / _PILOT_SETS
-    sets_that_fit = min(max_members, MAX_MEMBERS) / mean_size
-    sets_per_root, extra_sets = divmod(max(1, int(min(per_node * nodes, sets_that_fit))), nodes)
-    counts = np.full(nodes, sets_per_root)
-    counts[rng.choice(nodes, extra_sets, replace=False)] += 1
-    return sample_from(np.repeat(np.arange(nodes, dtype=np.uint32), counts))
-
-
-def components(cascade: Cascade, cascades: int, rng: np.random.Generator) -> Sample:
-    """Return the connected components of the live edges of each cascade. Each weighs its size.
-
-    Edges must be live independently, and with the same probability in both directions.
-    """
-    graph, sources = cascade.graph, cascade.graph.sources
+    graph, sources, keep = cascade.graph, cascade.graph.sources, np.empty(0)
     once_per_edge = sources < graph.indices
-    probabilities = cascade.probabilities[once_per_edge]
-    largest = probabilities.max(initial=0)
-    keep = probabilities / largest if cascade.varies_within_targets and largest else np.empty(0)
-    edges = (sources[once_per_edge], graph.indices[once_per_edge], _mean_gaps(largest), keep)
-    members_per_cascade = min(graph.nodes, 2 * probabilities.sum() + 1)
-    cascades = max(1, min(cascades, int(MAX_MEMBERS / members_per_cascade)))
-    return _collect(
-        graph.nodes,
-        cascades,
-        lambda done, buffers: components_kernel()(rng, *edges, cascades - done, buffers),
-    )
-
-
-def reverse_sets_of_independent_arcs(cascade: Cascade) -> WriteReverseSets:
-    """Return the sampler for a model in which each arc is live with its own probability."""
-    graph, probabilities = cascade.graph, cascade.probabilities
-    largest, keep = np.zeros(graph.nodes), np.empty(0)
-    if cascade.varies_within_targets:
-        np.maximum.at(largest, graph.indices, probabilities)
-        keep = probabilities / np.maximum(largest, 1e-300)[graph.indices]
+    if cascade.into_each_node is None:
+        probabilities = cascade.probabilities[once_per_edge]
+        largest = probabilities.max(initial=0)
+        keep = probabilities / (largest or 1)
     else:
-        largest[graph.indices] = probabilities
-    return _reverse_sampler(cascade, _mean_gaps(largest), keep, one_per_target=False)
+        largest = cascade.into_each_node[0]
+    edges = (sources[once_per_edge], graph.indices[once_per_edge], _mean_gaps(largest), keep)
+
+    def draw(cascades: int, rng: np.random.Generator) -> Sample:
+        def write(done: int, buffers: Buffers) -> tuple[int, int, int]:
+            return components_kernel()(rng, *edges, cascades - done, buffers)
+
+        return _collect(graph.nodes, cascades, write, 1 / cascades, can_stop=False)[0]
+
+    return draw
 
 
-def reverse_sets_of_one_arc_per_target(cascade: Cascade) -> WriteReverseSets:
+def reverse_sets_of_independent_arcs(cascade: Cascade, roles: Floats32) -> WriteReverseSets:
+    """Return the sampler for a model in which each arc is live with its own probability."""
+    graph, largest, keep = cascade.graph, cascade.into_each_node, np.empty(0)
+    if largest is None:
+        largest = np.zeros(graph.nodes)
+        np.maximum.at(largest, graph.indices, cascade.probabilities)
+        keep = cascade.probabilities / np.maximum(largest, 1e-300)[graph.indices]
+    return partial(reverse_kernel(False), reverse_search(cascade, roles, largest, keep))
+
+
+def reverse_sets_of_one_arc_per_target(cascade: Cascade, roles: Floats32) -> WriteReverseSets:
     """Return the sampler for a model that declares `bit_parallel.ONE_ARC_PER_TARGET`."""
     interval_ends = np.empty(0)
     if cascade.varies_within_targets:
-        interval_ends = cascade.chances[: len(cascade.probabilities)] / 2**32
-    return _reverse_sampler(cascade, np.empty(0), interval_ends, one_per_target=True)
+        interval_ends = cascade.chances[: len(cascade.graph.indices)] / 2**32
+    return partial(reverse_kernel(True), reverse_search(cascade, roles, None, interval_ends))
 
 
-def _reverse_sampler(
-    cascade: Cascade, mean_gaps: Floats, by_arc: Floats, one_per_target: bool
-) -> WriteReverseSets:
-    """List the arcs by target, and bind them to the kernel. `by_arc` may be empty."""
-    graph = cascade.graph
-    indptr, sources = graph.indptr, graph.indices  # An undirected graph is its own reverse.
-    if graph.directed or len(by_arc):
-        by_target = np.argsort(graph.indices, kind="stable")
-        indptr = np.searchsorted(graph.indices[by_target], np.arange(graph.nodes + 1))
-        sources = graph.sources[by_target]
-        if len(by_arc):
-            by_arc = by_arc[by_target]
-    return partial(reverse_kernel(one_per_target), indptr, sources, mean_gaps, by_arc)
+def reverse_search(
+    cascade: Cascade, roles: Floats32, largest: Floats | None, by_arc: Floats
+) -> Search:
+    """Return the graph as `reverse_kernel` reads it.
+
+    Args:
+        largest: The probability at which to jump among the arcs into each node.
+        by_arc: In the order of `graph.indices`, or empty.
+    """
+    graph, (starts, sources) = cascade.graph, cascade.incoming
+    records = np.zeros(graph.nodes + 1, NODE_RECORD)
+    records["first_arc"], records["role"][:-1] = starts, roles
+    if largest is not None:
+        records["mean_gap"][:-1] = _mean_gaps(largest)
+    if len(by_arc):
+        by_arc = by_arc[np.argsort(graph.indices, kind="stable")]
+    return Search(
+        records=records,
+        sources=readonly_view(sources),
+        by_arc=readonly_view(by_arc),
+        queue=np.empty(graph.nodes + 1, np.uint32),
+        live=np.empty(WAVE + graph.nodes, np.uint32),
+    )
 
 
 def _mean_gaps(probabilities: Floats) -> Floats:
     """Return g = -1 / log(1 - p). For an exponential variate E, floor(g * E) is geometric: it is
     the number of trials that fail before one succeeds."""
     with np.errstate(divide="ignore"):
-        return 1 / np.abs(np.log1p(-probabilities))
+        return np.clip(1 / np.abs(np.log1p(-probabilities)), _LEAST_GAP, 1e30)
 
 
 def _collect(
-    nodes: int, count: int, write: Callable[[int, Buffers], tuple[int, int, int]]
-) -> Sample:
-    """Call a kernel with new buffers until it has done `count` roots or cascades.
+    nodes: int,
+    count: int,
+    write: Callable[[int, Buffers], tuple[int, int, int]],
+    unit: float,
+    can_stop: bool,
+) -> tuple[Sample, Integers]:
+    """Call a kernel until it has done `count` roots or cascades. Return them and its `searches`.
 
-    `write` takes the number done so far. Each element of the result weighs its size.
+    `write` takes the number done so far.
     """
-    solo_weights, done = np.zeros(nodes, np.int64), 0
-    all_lengths, all_members = [np.zeros(1, np.uint32)], []
+    room, done = _BUFFER + nodes, 0
+    buffers = Buffers(
+        solo_weights=np.zeros(nodes, np.int64),
+        active_weights=np.zeros(nodes * can_stop, np.int64),
+        lengths=np.empty(room, np.uint32),
+        weights=np.empty(room, np.int64),
+        roots=np.empty(room, np.uint32),
+        members=np.empty(room, np.uint32),
+        searches=np.zeros((2, 2, SIZE_CLASSES), np.int64),
+    )
+    parts = []
     while done < count:
-        lengths, members = np.empty((2, _BUFFER + nodes), np.uint32)
-        more, element_count, member_count = write(done, Buffers(solo_weights, lengths, members))
+        more, elements, members = write(done, buffers)
         done += more
-        all_lengths.append(lengths[:element_count])
-        all_members.append(members[:member_count])
-    lengths = np.concatenate(all_lengths)
-    starts = np.cumsum(lengths, dtype=np.int64)
-    members = np.concatenate(all_members) if len(all_members) > 1 else all_members[0]
-    return Sample(solo_weights, starts, members, lengths[1:], 1 / count)
+        listed = (buffers.lengths, buffers.weights, buffers.roots)
+        part = [*(each[:elements] for each in listed), buffers.members[:members]]
+        parts.append([each.copy() for each in part] if done < count else part)
+    lengths, weights, roots, all_members = map(np.concatenate, zip(*parts, strict=True))
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=starts[1:])
+    sample = Sample(
+        solo_weights=buffers.solo_weights,
+        starts=starts,
+        members=all_members,
+        weights=weights,
+        roots=roots,
+        active_weights=buffers.active_weights,
+        unit=unit,
+        unlisted_sets=int(buffers.searches[1].sum() + buffers.searches[0, 1].sum()),
+    )
+    return sample, buffers.searches

@@ -3,102 +3,209 @@
 Both samplers find live arcs by geometric jumps, so their cost grows with the live arcs and not with
 all arcs. Where probabilities differ, they jump at the largest, and then keep an arc with the chance
 that its own probability bears to that. Both stop early when the buffers could overflow.
+
+A reverse search gives each node a *role*, which is a chance with a sign:
+
+    +c  With chance c, the node is listed. That is for one that could be chosen, and takes part.
+    -c  With chance c, the search stops, and the set counts as covered. That is for an active node.
+
+Above the percolation threshold many reverse sets are huge, and alike. They are *thinned*: a search
+that outgrows a size goes on only by chance, and its set then weighs 1 / that chance.
 """
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 from numba import float64, int64, uint32, uint64, void
+from numba.cpython.unsafe.numbers import leading_zeros
 from numba.types import UniTuple
+from numpy.typing import NDArray
 
 from sweep_tasks.cascade.arrays import Kernel, named_tuple_type
 from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
-from sweep_tasks.numerics.simd import GENERATOR, kernel, readonly
+from sweep_tasks.numerics.simd import GENERATOR, kernel, prefetch, readonly
+
+NO_ROOT = 2**32 - 1
+SIZE_CLASSES = 33  # Class c has the sizes from 2^(c - 1) up to 2^c - 1.
+WAVE = 256  # A search looks up the sources of its live arcs once it has this many.
+_THINNING = 4  # Each time that a large set doubles, one in this many goes on.
+# All that a search reads of a node, side by side so that it costs one fetch from memory.
+NODE_RECORD = np.dtype(
+    [("first_arc", "u4"), ("mean_gap", "f4"), ("role", "f4"), ("last_seen_in", "u4")], align=True
+)
+
+
+class Request(NamedTuple):
+    """The reverse-reachable sets that are wanted."""
+
+    roots: Nodes
+    repeats: Integers  # The sets that each root still needs. The sampler counts them down.
+    rounds: int  # How many steps back a search goes.
+    largest_whole: int  # A search that has more nodes than this is thinned.
+    heaviest: int  # Thinning ends at this weight. With 0, no larger set is kept at all.
 
 
 class Buffers(NamedTuple):
-    """Where a sampler writes."""
+    """Where a sampler writes. The names are those of a `Sample`."""
 
-    solo_weights: Integers  # (nodes,): an element of one node is only counted here.
-    lengths: Nodes  # The number of nodes in each larger element.
-    members: Nodes  # Their nodes, one element after another. It has room for all nodes, and more.
+    solo_weights: Integers
+    active_weights: Integers
+    lengths: Nodes  # The number of nodes in each element.
+    weights: Integers
+    roots: Nodes
+    members: Nodes  # It has room for all nodes, and more.
+    # The number of reverse searches, with shape (2, 2, SIZE_CLASSES): by whether they were thinned,
+    # by whether they stopped at an active node, and by the size that they had reached.
+    searches: Integers
 
 
-_BUFFERS_TYPE = named_tuple_type(
-    Buffers, solo_weights=int64[::1], lengths=uint32[::1], members=uint32[::1]
+class Search(NamedTuple):
+    """The graph and the work space of reverse searches."""
+
+    records: NDArray[Any]  # (nodes + 1,) of NODE_RECORD. The last one counts the searches.
+    sources: Nodes  # By arc. The arcs into a node lie together, from its `first_arc`.
+    # By arc, or empty if the arcs into a node are all alike. It has the chance to keep each arc
+    # or, with `one_per_target`, the end of each arc's interval of [0, 1).
+    by_arc: Floats
+    queue: Nodes  # (nodes + 1,)
+    live: Nodes  # (WAVE + the largest in-degree,)
+
+
+_REQUEST_TYPE = named_tuple_type(
+    Request,
+    roots=uint32[::1],
+    repeats=int64[::1],
+    rounds=int64,
+    largest_whole=int64,
+    heaviest=int64,
 )
+_BUFFERS_TYPE = named_tuple_type(
+    Buffers,
+    solo_weights=int64[::1],
+    active_weights=int64[::1],
+    lengths=uint32[::1],
+    weights=int64[::1],
+    roots=uint32[::1],
+    members=uint32[::1],
+    searches=int64[:, :, ::1],
+)
+_SEARCH_TYPE = named_tuple_type(
+    Search,
+    records=numba.from_dtype(NODE_RECORD)[::1],
+    sources=readonly(uint32),
+    by_arc=readonly(float64),
+    queue=uint32[::1],
+    live=uint32[::1],
+)
+_RECORD_BYTES = NODE_RECORD.itemsize
 
 
 @cache
 def reverse_kernel(one_per_target: bool) -> Kernel:
-    arc_types = (readonly(int64), readonly(uint32), readonly(float64), readonly(float64))
-
     @kernel(
-        UniTuple(int64, 3)(*arc_types, GENERATOR, readonly(uint32), _BUFFERS_TYPE), one_per_target
+        UniTuple(int64, 3)(_SEARCH_TYPE, GENERATOR, _REQUEST_TYPE, _BUFFERS_TYPE), one_per_target
     )
     def reverse_reachable_sets(
-        indptr: Integers,
-        sources: Nodes,
-        mean_gaps: Floats,
-        by_arc: Floats,
-        rng: np.random.Generator,
-        roots: Nodes,
-        buffers: Buffers,
+        search: Search, rng: np.random.Generator, request: Request, buffers: Buffers
     ) -> tuple[int, int, int]:
-        """Search backwards from each root over live arcs. An element lists its root first.
+        """Search backwards from each root over live arcs, a round at a time.
 
-        The result is the number of roots done, and those of the elements and members written.
-
-        Args:
-            indptr, sources: The arcs into node v come from `sources[indptr[v]:indptr[v + 1]]`.
-            mean_gaps: (nodes,). The scale of the jumps among the arcs into each node. It is not
-                used with `one_per_target`.
-            by_arc: (arcs,), or empty if the arcs into a node are all alike. It has the chance to
-                keep each arc or, with `one_per_target`, the end of each arc's interval of [0, 1).
+        The result is the number of roots finished, and those of the elements and members written.
         """
-        solo_weights, lengths, members = buffers.solo_weights, buffers.lengths, buffers.members
-        nodes = len(solo_weights)
-        last_seen_in = np.full(nodes, -1, np.int32)
-        done = elements = 0
-        used = uint64(0)
-        while done < len(roots) and int64(used) + nodes < len(members):
-            # The element's own stretch of `members` serves as the queue of the search.
-            head = used
-            tail = used + uint64(1)
-            members[head] = roots[done]
-            last_seen_in[roots[done]] = done
-            while head < tail:
-                node = members[head]
-                head += uint64(1)
-                arc, stop = indptr[node], indptr[node + 1]
-                if one_per_target:  # Narrow the range to the one live arc, or to none.
-                    drawn = rng.random()
-                    if len(by_arc):
-                        arc += np.searchsorted(by_arc[arc:stop], drawn, side="right")
-                    else:
-                        arc += int64(drawn * (stop - arc))
-                    stop = min(arc + 1, stop)
-                while arc < stop:
-                    jump = 0.0 if one_per_target else rng.standard_exponential() * mean_gaps[node]
-                    if not jump < stop - arc:  # Also if it is NaN, as a probability of 0 can give.
+        records, sources, by_arc, queue, live = search
+        roots, repeats, rounds, largest_whole, heaviest = request
+        members, searches, nodes = buffers.members, buffers.searches, len(records) - 1
+        serial = records[nodes].last_seen_in
+        done = elements = used = 0
+        # The trials of all arcs form one sequence, and `clock` runs down to the next success. So it
+        # takes one random number per live arc, and none for a node that has no live arc.
+        clock = rng.standard_exponential()
+        while done < len(roots) and used + nodes < len(members):
+            root = roots[done]
+            prefetch(records, roots[min(done + 2, len(roots) - 1)] * _RECORD_BYTES)
+            role = records[root].role
+            if not one_per_target and repeats[done] > 1 and (role == 0 or role == 1):
+                # Pass over all the sets in which no arc into the root is live.
+                arcs = records[root + 1].first_arc - records[root].first_arc
+                per_set = arcs / float64(records[root].mean_gap)
+                lonely = int64(min(clock / max(per_set, 1e-300), repeats[done]))
+                clock = max(clock - lonely * per_set, 0.0)
+                buffers.solo_weights[root] += lonely * int64(role)
+                searches[0, 0, 1] += lonely
+                repeats[done] -= lonely
+            if not repeats[done]:
+                done += 1
+                continue
+            repeats[done] -= 1
+            done += not repeats[done]
+
+            serial += 1
+            queue[0], records[root].last_seen_in = root, serial
+            head, tail, end_of_round, rounds_left = uint64(0), uint64(1), uint64(0), rounds + 1
+            end, weight, size_limit, is_thinned, is_covered = used, 1, largest_whole, False, False
+            while head < tail and not is_covered:
+                if head == end_of_round:
+                    end_of_round, rounds_left = tail, rounds_left - 1
+                if int64(tail) > size_limit and weight != heaviest:
+                    heavier = min(_THINNING * weight, heaviest)
+                    weight = heavier if rng.random() * heavier < weight else 0
+                    size_limit, is_thinned = 2 * size_limit, True
+                    if not weight:
                         break
-                    arc += int64(jump)
-                    if one_per_target or not len(by_arc) or rng.random() < by_arc[arc]:
-                        source = sources[uint64(arc)]
-                        members[tail] = source
-                        tail += uint64(last_seen_in[source] != done)  # This avoids a branch.
-                        last_seen_in[source] = done
-                    arc += 1
-            if tail == used + uint64(1):
-                solo_weights[roots[done]] += 1
-            else:
-                lengths[elements] = tail - used
-                elements += 1
-                used = tail
-            done += 1
-        return done, elements, int64(used)
+                # A wave has three stages. Each starts to fetch what the next one reads, so that the
+                # waits for memory overlap. First, nodes play their roles and draw their live arcs.
+                live_arcs = 0
+                while head < end_of_round and live_arcs < WAVE:
+                    node = queue[head]
+                    head += uint64(1)
+                    role = records[node].role
+                    if role == 1 or (role != 0 and rng.random() < abs(role)):
+                        members[uint64(end)] = node
+                        end += 1
+                        is_covered |= role < 0
+                    arc, stop = int64(records[node].first_arc), int64(records[node + 1].first_arc)
+                    if not rounds_left:
+                        continue
+                    if one_per_target:
+                        drawn = rng.random()
+                        if len(by_arc):
+                            arc += np.searchsorted(by_arc[arc:stop], drawn, side="right")
+                        else:
+                            arc += int64(drawn * (stop - arc))
+                        live[live_arcs] = arc
+                        live_arcs += arc < stop
+                        continue
+                    mean_gap = float64(records[node].mean_gap)
+                    while clock * mean_gap < stop - arc:  # False for NaN, which p = 0 can give.
+                        arc += int64(clock * mean_gap)
+                        if not len(by_arc) or rng.random() < by_arc[arc]:
+                            prefetch(sources, 4 * arc)
+                            live[uint64(live_arcs)] = arc
+                            live_arcs += 1
+                        arc += 1
+                        clock = rng.standard_exponential()
+                    clock = max(clock - (stop - arc) / mean_gap, 0.0)
+                for position in range(live_arcs):  # Second, each arc gives way to its source.
+                    live[position] = sources[live[position]]
+                    prefetch(records, live[position] * _RECORD_BYTES)
+                for position in range(live_arcs):  # Third, the new sources join the queue.
+                    source = queue[tail] = live[position]
+                    tail += uint64(records[source].last_seen_in != serial)  # This avoids a branch.
+                    records[source].last_seen_in = serial
+
+            searches[int64(is_thinned), int64(is_covered), 64 - leading_zeros(int64(tail))] += 1
+            if is_covered:
+                buffers.active_weights[root] += weight
+            elif end == used + 1 and members[used] == root and not is_thinned:
+                buffers.solo_weights[root] += 1
+            elif end > used and weight:
+                buffers.lengths[elements], buffers.weights[elements] = end - used, weight
+                buffers.roots[elements] = root
+                elements, used = elements + 1, end
+        records[nodes].last_seen_in = serial
+        return done, elements, used
 
     return reverse_reachable_sets
 
@@ -137,7 +244,9 @@ def components_kernel() -> Kernel:
         """
         solo_weights, lengths, members = buffers.solo_weights, buffers.lengths, buffers.members
         nodes = len(solo_weights)
-        parents, next_member = np.arange(nodes).astype(np.uint32), np.empty(nodes, np.uint32)
+        parents, next_member = np.empty(nodes, np.uint32), np.empty(nodes, np.uint32)
+        for number in range(nodes):
+            parents[number] = number
         # A node's size stays 0 until a live edge touches it.
         sizes, touched = np.zeros(nodes, np.uint32), np.empty(nodes, np.uint32)
         done = elements = used = 0
@@ -166,7 +275,8 @@ def components_kernel() -> Kernel:
                     next_member[large], next_member[small] = next_member[small], next_member[large]
             for node in touched[:touches]:
                 if parents[node] == node:
-                    lengths[elements] = sizes[node]
+                    lengths[elements] = buffers.weights[elements] = sizes[node]
+                    buffers.roots[elements] = NO_ROOT
                     elements += 1
                     for _ in range(sizes[node]):
                         members[used] = node
@@ -176,27 +286,34 @@ def components_kernel() -> Kernel:
                 parents[node], sizes[node] = node, 0
                 solo_weights[node] -= 1
             done += 1
-        solo_weights += done  # So each node gains the cascades in which no edge touched it.
+        for number in range(nodes):  # So each gains the cascades in which no edge touched it.
+            solo_weights[number] += done
         return done, elements, used
 
     return live_components
 
 
 @cache
-def invert_kernel() -> Kernel:
+def transpose_kernel() -> Kernel:
     @kernel(void(readonly(int64), readonly(uint32), readonly(uint32), int64[::1], uint32[::1]))
-    def invert(
-        starts: Integers, members: Nodes, order: Nodes, node_starts: Integers, elements: Nodes
+    def transpose(
+        starts: Integers, members: Nodes, order: Nodes, node_starts: Integers, lists: Nodes
     ) -> None:
-        """Fill the last two arrays as `Sample.by_node` says. `node_starts` comes as zeros."""
-        for node in members:
-            node_starts[node + 1] += 1
-        node_starts[:] = np.cumsum(node_starts)
-        cursors = node_starts.copy()
-        for new_number, element in enumerate(order):
-            for position in range(uint64(starts[element]), uint64(starts[element + 1])):
-                node = members[position]
-                elements[uint64(cursors[node])] = new_number
-                cursors[node] += 1
+        """Fill the last two arrays as `transposed` says. `node_starts` has nodes + 2 zeros.
 
-    return invert
+        A node's start is first written one place late, where it serves as a cursor. That ends at
+        the start of the next node, which belongs there.
+        """
+        for node in members:
+            node_starts[node + 2] += 1
+        for place in range(2, len(node_starts)):
+            node_starts[place] += node_starts[place - 1]
+        last = uint64(len(members) - 1)
+        for new_number, old_number in enumerate(order):
+            for position in range(uint64(starts[old_number]), uint64(starts[old_number + 1])):
+                prefetch(node_starts, 8 * members[min(position + uint64(16), last)] + 8)
+                cursor = members[position] + uint64(1)
+                lists[uint64(node_starts[cursor])] = new_number
+                node_starts[cursor] += 1
+
+    return transpose

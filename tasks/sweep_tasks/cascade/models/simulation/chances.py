@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from sweep.task import Graph
 from sweep_tasks.cascade.arrays import Chances
+from sweep_tasks.cascade.models.model import Cascade
 from sweep_tasks.cascade.models.simulation.spread_kernel import ARC_LANES
 from sweep_tasks.numerics.arrays import Floats
 
 _EXACT_UNITS = 2**36  # Weights are summed as whole numbers of these, so long sums stay exact.
+_ARCS_AT_ONCE = 2**16  # `take` widens its indices, which for all arcs would need much memory.
 
 
 def _as_chances(probabilities: Floats) -> Chances:
@@ -19,17 +20,30 @@ def _padded(values: Chances) -> Chances:
     return np.pad(values, (0, ARC_LANES))
 
 
-def of_independent_arcs(graph: Graph, probabilities: Floats) -> Chances:
-    """Return each arc's probability, in units of 2^-32."""
+def of_independent_events(probabilities: Floats) -> Chances:
+    """Return each probability, in units of 2^-32."""
     return _padded(_as_chances(probabilities))
 
 
-def of_one_arc_per_target(graph: Graph, weights: Floats) -> Chances:
+def of_independent_arcs(cascade: Cascade) -> Chances:
+    """Return each arc's probability, in units of 2^-32."""
+    if cascade.into_each_node is None:
+        return of_independent_events(cascade.probabilities)
+    targets, by_target = cascade.graph.indices, _as_chances(cascade.into_each_node)
+    padded = np.zeros(len(targets) + ARC_LANES, np.uint32)
+    for first in range(0, len(targets), _ARCS_AT_ONCE):
+        part = targets[first : first + _ARCS_AT_ONCE]
+        padded[first : first + len(part)] = by_target.take(part)
+    return padded
+
+
+def of_one_arc_per_target(cascade: Cascade) -> Chances:
     """Return three lists by arc, one after another: intervals' ends, their starts, and targets.
 
     The arcs into one node divide [0, 1) into intervals that are as long as their weights. The node
     draws a uniform number, and the arc whose interval holds that number is live.
     """
+    graph, weights = cascade.graph, cascade.probabilities
     by_target = np.argsort(graph.indices, kind="stable")
     targets = graph.indices[by_target]
     lengths = np.rint(weights[by_target] * _EXACT_UNITS).astype(np.int64)

@@ -1,12 +1,24 @@
-"""What every way of simulating offers. The size of a cascade counts its seeds."""
+"""What every way of simulating offers.
 
-from collections.abc import Callable, Sequence
+The *size* of a cascade is the number of nodes that it reaches or, if they have values, the sum of
+those. It counts the seeds that take part, and the nodes that were active already.
+"""
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from sweep_tasks.cascade.arrays import Counts, Flags
+from sweep_tasks.cascade.arrays import Flags, Sizes
 from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
+
+MOST_ROUNDS_LISTED = 1000
+
+
+def rounds_up_to(last: int | None) -> Iterable[int]:
+    """Return the numbers of the rounds, from 1. Without a last one they never end."""
+    return itertools.count(1) if last is None else range(1, last + 1)
 
 
 class Outcome(NamedTuple):
@@ -16,33 +28,78 @@ class Outcome(NamedTuple):
     # The trials from a newly active node on a neighbour that was inactive when the round began.
     # A model need not count them.
     attempts: int = 0
+    # Shape (nodes,): the round in which each of them turned active. A model need not say.
+    round_of: Integers | None = None
 
 
 class Totals(NamedTuple):
     """Sums over several cascades."""
 
-    activations: int
+    activations: float
     attempts: int
 
 
+def _means_and_errors(sums: Floats, sums_of_squares: Floats, count: int) -> tuple[Floats, Floats]:
+    means = sums / count
+    variances = np.maximum(sums_of_squares / count - means**2, 0)
+    return means, np.sqrt(variances / max(count - 1, 1))
+
+
 class ReachByBlock(NamedTuple):
-    sizes: Counts  # Shape (sets, simulations).
-    means: Floats  # Shape (sets, blocks): the mean number of a block's nodes that a set reaches.
+    sizes: Sizes  # Shape (sets, simulations).
+    means: Floats  # Shape (sets, blocks): the mean size of a set's cascades within a block.
     errors: Floats  # The standard errors of those means.
 
     @classmethod
-    def from_sums(cls, sizes: Counts, sums: Floats, sums_of_squares: Floats) -> "ReachByBlock":
+    def from_sums(cls, sizes: Sizes, sums: Floats, sums_of_squares: Floats) -> "ReachByBlock":
         """The sums are over the simulations, and have shape (sets, blocks)."""
-        simulations = sizes.shape[1]
-        means = sums / simulations
-        variances = np.maximum(sums_of_squares / simulations - means**2, 0)
-        return cls(sizes, means, np.sqrt(variances / max(simulations - 1, 1)))
+        return cls(sizes, *_means_and_errors(sums, sums_of_squares, sizes.shape[1]))
+
+
+class Course:
+    """How the cascades of one seed set unfold. A simulator adds them a few at a time.
+
+    Attributes:
+        times_reached: For each node, the number of cascades that reached it.
+    """
+
+    def __init__(self, nodes: int) -> None:
+        self.times_reached = np.zeros(nodes, np.int64)
+        self._final_sizes: list[Sizes] = []
+        self._sums_by_round: list[Floats] = []
+
+    def add(self, sizes: Sizes, by_round: Sizes | None) -> None:
+        """Add cascades with these final sizes, and with the sizes `by_round` after round 0, 1, ...
+
+        That has shape (rounds, cascades), and may end once nothing changes any more.
+        """
+        self._final_sizes.append(sizes)
+        if by_round is not None:
+            listed = by_round[: MOST_ROUNDS_LISTED + 1].astype(np.float64)
+            self._sums_by_round.append(np.stack([listed.sum(1), np.square(listed).sum(1)], axis=1))
+
+    @property
+    def sizes(self) -> Sizes:
+        """The final size of each cascade."""
+        return np.concatenate(self._final_sizes)
+
+    def by_round(self) -> tuple[Floats, Floats]:
+        """Return the mean size after each round from 0, and its standard error."""
+        totals = np.zeros((max(map(len, self._sums_by_round), default=0), 2))
+        for sums in self._sums_by_round:
+            totals[: len(sums)] += sums
+            totals[len(sums) :] += sums[-1]
+        return _means_and_errors(totals[:, 0], totals[:, 1], len(self.sizes))
 
 
 class Simulator(Protocol):
-    """Scores seed sets. A set's result does not depend on which others are scored with it."""
+    """Scores seed sets, on the terms of its cascade's campaign.
 
-    def sizes(self, sets: Sequence[Nodes], simulations: int, rng: np.random.Generator) -> Counts:
+    A set's result does not depend on which others are scored with it. Of two calls with equal
+    generators, the one with more simulations begins with those of the other.
+    """
+
+    def sizes(self, sets: Sequence[Nodes], simulations: int, rng: np.random.Generator) -> Sizes:
         """Return the size of each set's cascades, with shape (sets, simulations)."""
 
     def sizes_by_block(
@@ -50,8 +107,18 @@ class Simulator(Protocol):
     ) -> ReachByBlock:
         """Return those sizes and the reach into each block. `block_of` has shape (nodes,)."""
 
+    def course(self, seeds: Nodes, simulations: int, rng: np.random.Generator) -> Course:
+        """Return the cascades of one set in more detail."""
+
 
 SimulateAfresh = Callable[[Nodes, np.random.Generator], Totals]
+
+
+def totals_on(
+    simulator: Simulator, simulations: int, seeds: Nodes, rng: np.random.Generator
+) -> Totals:
+    """Run new simulations from the seeds, and return their summed sizes. No attempt is counted."""
+    return Totals(float(simulator.sizes([seeds], simulations, rng).sum()), 0)
 
 
 class FreshFitness:

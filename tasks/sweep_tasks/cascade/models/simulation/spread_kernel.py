@@ -9,8 +9,9 @@ Whether an arc is live is worked out when the arc is tried, from a hash of its n
 word's random *key*. So an arc that no cascade reaches costs nothing, and seed sets that are given
 the same keys meet the same live arcs.
 
-    grow_kernel     Spreads new seeds through a batch of 1,024 simulations.
+    grow_kernel     Spreads new seeds through a batch of simulations, to the end or for one round.
     count_kernel    Adds up, for each simulation, the nodes that this activated.
+    value_kernel    Adds up their values instead.
     live_kernel     Writes out which arcs are live, for `many_sets_kernel`.
     rounds_kernel   Spreads seeds round by round, in order to count activation attempts.
 
@@ -28,7 +29,7 @@ from typing import NamedTuple
 
 import numba
 import numpy as np
-from numba import boolean, int8, int32, int64, uint32, uint64, void
+from numba import boolean, float64, int8, int32, int64, uint32, uint64, void
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.types import UniTuple
 
@@ -44,7 +45,7 @@ from sweep_tasks.cascade.arrays import (
     Words,
     named_tuple_type,
 )
-from sweep_tasks.numerics.arrays import Integers, Nodes
+from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
 from sweep_tasks.numerics.simd import (
     GOLDEN_GAMMA,
     any_lane,
@@ -63,32 +64,32 @@ from sweep_tasks.numerics.simd import (
     where,
 )
 
-WORDS = 16  # On each node.
-BATCH = 64 * WORDS  # The simulations that run at once.
+WORDS = 16  # On each node, so that a batch has 1,024 simulations.
+NARROW_WORDS = 4  # For a few simulations on a large graph, where memory counts.
 ROUND_WORDS = 2  # On each node in `rounds_kernel`: enough for Cunegatti et al.'s 100 simulations.
 ARC_LANES = 8  # The arcs in a vector that has a lane per arc.
 _FEW_WORDS = 5  # A node that is newly active in no more words than this uses a lane per arc.
-_NODE_BYTES = 8 * WORDS
 _ARC_BYTES = 4  # In `indices` and in `chances`.
 _ARCS_AHEAD = 8  # How far ahead `grow` fetches the state of targets.
 _COUNTED_AT_ONCE = 256  # The simulations that one vector counts.
-_PARTS = BATCH // _COUNTED_AT_ONCE  # The vectors that it takes to count a batch.
 # The hash, `scramble`, takes a counter that is already multiplied by GOLDEN_GAMMA. Each arc, or
 # each target with `one_per_target`, owns 32 successive counters: one per binary digit of a chance.
 _ARC_STRIDE = uint64(32 * int(GOLDEN_GAMMA) % 2**64)
+_LANE_NUMBERS = np.arange(ARC_LANES, dtype=np.uint64)
 _ARC_TYPES = (readonly(int64), readonly(uint32), readonly(uint32))  # indptr, indices, chances.
+_CHANGE_TYPES = (readonly(uint32), readonly(uint64, 2), readonly(uint64, 2))
 
 
 class Batch(NamedTuple):
-    """The state of BATCH simulations. Bit b of word w stands for simulation 64 * w + b."""
+    """The state of a batch of simulations. Bit b of word w stands for simulation 64 * w + b."""
 
-    inactive: Words  # (nodes, WORDS): the simulations in which a node is not active.
-    pending: Words  # (nodes, WORDS): those in which it is active, but has not tried its arcs yet.
+    inactive: Words  # (nodes, words): the simulations in which a node is not active.
+    pending: Words  # (nodes, words): those in which it is active, but has not tried its arcs yet.
     queue: Nodes  # (nodes + 1,): a ring buffer of the nodes that have pending bits.
     is_queued: Flags  # (nodes,)
     changed: Nodes  # (nodes,): the nodes that the latest call of `grow` activated anywhere.
     is_changed: Flags  # (nodes,): whether a node is listed there. It is cleared after the call.
-    inactive_before: Words  # (nodes, WORDS): row i is `inactive[changed[i]]` before that call.
+    inactive_before: Words  # (nodes, words): row i is `inactive[changed[i]]` before that call.
 
 
 _BATCH_TYPE = named_tuple_type(
@@ -179,7 +180,7 @@ def _live_by_word(
 @numba.njit(inline="always")
 def _lane_offsets() -> Vector:
     """Return how far the counters of ARC_LANES successive arcs lie from those of the first."""
-    return load(np.arange(ARC_LANES, dtype=np.uint64), 0, ARC_LANES) * _ARC_STRIDE
+    return load(_LANE_NUMBERS, 0, ARC_LANES) * _ARC_STRIDE
 
 
 @numba.njit(inline="always")
@@ -203,14 +204,35 @@ def _live_by_arc(
 
 
 @cache
-def grow_kernel(one_per_target: bool) -> Kernel:
-    @kernel(int64(*_ARC_TYPES, readonly(uint64), readonly(uint32), _BATCH_TYPE), one_per_target)
-    def grow(
-        indptr: Integers, indices: Nodes, chances: Chances, keys: Words, seeds: Nodes, batch: Batch
-    ) -> int:
-        """Activate `seeds` in every simulation of the batch, and run the cascades to their end.
+def grow_kernel(one_per_target: bool, words: int) -> Kernel:
+    node_bytes = 8 * words
+    seed_types = (readonly(uint32), readonly(uint64, 2))
 
-        `keys` has shape (WORDS,). The result is the number of nodes listed in `batch.changed`.
+    @kernel(
+        int64(*_ARC_TYPES, readonly(uint64), _BATCH_TYPE, *seed_types, int64, boolean),
+        one_per_target,
+        words,
+    )
+    def grow(
+        indptr: Integers,
+        indices: Nodes,
+        chances: Chances,
+        keys: Words,
+        batch: Batch,
+        seeds: Nodes,
+        seeded_in: Words,
+        carried: int,
+        to_the_end: bool,
+    ) -> int:
+        """Activate `seeds`, let activity spread, and return how many nodes `batch.changed` lists.
+
+        Args:
+            keys: (words,).
+            seeded_in: (seeds, words). The simulations in which each seed takes part.
+            carried: The result of the last call, if the nodes that it activated have not tried
+                their arcs yet, and otherwise 0.
+            to_the_end: Whether the nodes that this call activates try their arcs. If they do not,
+                the call is one round.
 
         This is a breadth-first search. A node leaves the queue, and tries its arcs in all the
         simulations in which it is pending. A target that it activates becomes pending in those,
@@ -227,39 +249,46 @@ def grow_kernel(one_per_target: bool) -> Kernel:
             if not is_changed[node]:
                 is_changed[node] = True
                 changed[changes] = node
-                store(inactive_before, changes, load(inactive, node, WORDS))
+                store(inactive_before, changes, load(inactive, node, words))
                 changes += 1
-            if not is_queued[node]:
+            if to_the_end and not is_queued[node]:
                 is_queued[node] = True
                 queue[tail] = node
                 tail = tail + 1 if tail + 1 < len(queue) else 0
             return tail, changes
 
-        all_keys, no_bits = load(keys, 0, WORDS), full(uint64(0), WORDS)
+        all_keys, no_bits = load(keys, 0, words), full(uint64(0), words)
         lane_offsets = _lane_offsets()
-        pending_words = np.empty(WORDS + 1, np.uint64)  # The positions of a node's nonzero words.
+        pending_words = np.empty(words + 1, np.uint64)  # The positions of a node's nonzero words.
         live_by_lane = np.empty(ARC_LANES, np.uint64)
         last_arc = uint64(len(indices) - 1)
         head = tail = changes = 0
-        for seed in seeds:
-            still_inactive = load(inactive, seed, WORDS)
-            if any_lane(still_inactive):
+        for change in range(carried):
+            node = queue[tail] = changed[change]
+            store(pending, node, load(inactive_before, change, words) ^ load(inactive, node, words))
+            is_queued[node] = True
+            tail += 1
+        for position, seed in enumerate(seeds):
+            still_inactive = load(inactive, seed, words)
+            reached = still_inactive & load(seeded_in, position, words)
+            if any_lane(reached):
                 tail, changes = enqueue(seed, tail, changes)
-                store(pending, seed, still_inactive)
-                store(inactive, seed, no_bits)
+                store(inactive, seed, still_inactive ^ reached)
+                if to_the_end:
+                    store(pending, seed, load(pending, seed, words) | reached)
 
         while head != tail:
             node = queue[head]
             head = head + 1 if head + 1 < len(queue) else 0
             is_queued[node] = False
             if head != tail:  # Start to fetch what the next node will need.
-                prefetch(pending, queue[head] * _NODE_BYTES)
-                prefetch(pending, queue[head] * _NODE_BYTES + CACHE_LINE)
+                prefetch(pending, queue[head] * node_bytes)
+                prefetch(pending, queue[head] * node_bytes + CACHE_LINE)
                 prefetch(indices, indptr[queue[head]] * _ARC_BYTES)
                 prefetch(chances, indptr[queue[head]] * _ARC_BYTES)
             start, stop = uint64(indptr[node]), uint64(indptr[node + 1])
             word_count = 0
-            for word in range(WORDS):
+            for word in range(words):
                 pending_words[word_count] = word
                 word_count += pending[node, word] != 0  # Adding the test avoids a branch.
 
@@ -284,16 +313,17 @@ def grow_kernel(one_per_target: bool) -> Kernel:
                             if activated:
                                 tail, changes = enqueue(target, tail, changes)
                                 inactive[target, word] ^= activated
-                                pending[target, word] |= activated
+                                if to_the_end:
+                                    pending[target, word] |= activated
             else:
                 # Try one arc at a time, in all words at once.
-                newly_active = load(pending, node, WORDS)
+                newly_active = load(pending, node, words)
                 for arc in range(start, stop):
                     later_target = indices[min(arc + uint64(_ARCS_AHEAD), last_arc)]
-                    prefetch(inactive, later_target * _NODE_BYTES)
-                    prefetch(inactive, later_target * _NODE_BYTES + CACHE_LINE)
+                    prefetch(inactive, later_target * node_bytes)
+                    prefetch(inactive, later_target * node_bytes + CACHE_LINE)
                     target = indices[arc]
-                    still_inactive = load(inactive, target, WORDS)
+                    still_inactive = load(inactive, target, words)
                     trials = newly_active & still_inactive
                     if not any_lane(trials):
                         continue
@@ -301,7 +331,8 @@ def grow_kernel(one_per_target: bool) -> Kernel:
                     if any_lane(reached):
                         tail, changes = enqueue(target, tail, changes)
                         store(inactive, target, still_inactive ^ reached)
-                        store(pending, target, load(pending, target, WORDS) | reached)
+                        if to_the_end:
+                            store(pending, target, load(pending, target, words) | reached)
             store(pending, node, no_bits)
 
         for change in range(changes):
@@ -312,25 +343,46 @@ def grow_kernel(one_per_target: bool) -> Kernel:
 
 
 @cache
-def count_kernel() -> Kernel:
-    @kernel(void(readonly(uint32), readonly(uint64, 2), readonly(uint64, 2), int32[::1]))
+def count_kernel(words: int) -> Kernel:
+    parts = 64 * words // _COUNTED_AT_ONCE
+
+    @kernel(void(*_CHANGE_TYPES, int32[::1]), words)
     def count(changed: Nodes, inactive_before: Words, inactive: Words, sizes: Counts) -> None:
-        """Add to `sizes`, of shape (BATCH,), how many nodes `grow` activated in each simulation.
+        """Add to `sizes` how many nodes `grow` activated in each simulation of the batch.
 
         The other arguments are fields of the `Batch`, with `changed` cut to the length that `grow`
         returned. The counting is done in a vector with one byte per simulation, which is emptied
         into `sizes` before it can overflow.
         """
         for first in range(0, len(changed), MOST_IN_A_BYTE):
-            for part in range(_PARTS):
+            for part in range(parts):
                 gained = full(int8(0), _COUNTED_AT_ONCE)
                 for change in range(first, min(first + MOST_IN_A_BYTE, len(changed))):
-                    before = load_bits(inactive_before, change * _PARTS + part, _COUNTED_AT_ONCE)
-                    after = load_bits(inactive, changed[change] * _PARTS + part, _COUNTED_AT_ONCE)
+                    before = load_bits(inactive_before, change * parts + part, _COUNTED_AT_ONCE)
+                    after = load_bits(inactive, changed[change] * parts + part, _COUNTED_AT_ONCE)
                     gained = where(before ^ after, gained + 1, gained)
                 store(sizes, part, load(sizes, part, _COUNTED_AT_ONCE) + convert(gained, int32))
 
     return count
+
+
+@cache
+def value_kernel() -> Kernel:
+    @kernel(void(*_CHANGE_TYPES, float64[::1], readonly(float64)))
+    def add_values(
+        changed: Nodes, inactive_before: Words, inactive: Words, sizes: Floats, value: Floats
+    ) -> None:
+        """Do what `count_kernel` does, but add each node's `value` in place of 1."""
+        words = inactive.shape[1]
+        for change, node in enumerate(changed):
+            if value[node]:
+                for word in range(words):
+                    before = load_bits(inactive_before, change * words + word, 64)
+                    after = load_bits(inactive, node * words + word, 64)
+                    so_far = load(sizes, word, 64)
+                    store(sizes, word, where(before ^ after, so_far + value[node], so_far))
+
+    return add_values
 
 
 @cache
@@ -348,6 +400,24 @@ def live_kernel(one_per_target: bool) -> Kernel:
             store(live, first_arc // uint64(ARC_LANES), found)
 
     return find_live
+
+
+@cache
+def attendance_kernel() -> Kernel:
+    @kernel(void(readonly(uint32), readonly(uint32), readonly(uint64), uint64[:, ::1]))
+    def keep_attending(seeds: Nodes, chances: Chances, keys: Words, seeded_in: Words) -> None:
+        """Clear the bits of `seeded_in`, of shape (seeds, keys), in which a seed stays away.
+
+        `chances` has an entry per seed. The counters lie below 0, where no arc has any.
+        """
+        for position, seed in enumerate(seeds):
+            offset, digits = ~uint64(seed) * _ARC_STRIDE, uint64(chances[position]) << uint64(32)
+            for word, key in enumerate(keys):
+                row = position * len(keys) + word
+                counters = full(key + offset, 1)
+                store(seeded_in, row, _succeed(load(seeded_in, row, 1), counters, digits))
+
+    return keep_attending
 
 
 @cache
