@@ -23,6 +23,8 @@ from sweep.results.table_files import explaining_damage, snapshot
 if TYPE_CHECKING:
     import pandas
 
+_TOP_KEYS = ("replicates", "random_seed", "uncertain")
+
 PathLike = str | os.PathLike[str]
 
 
@@ -117,7 +119,7 @@ def tables_of_one_cell(
     task: str, graph: object, parameters: Mapping[str, object]
 ) -> dict[str, "pandas.DataFrame"]:
     """Return the tables of one cell as DataFrames, computed in this process and kept nowhere."""
-    top = {key: parameters[key] for key in ("replicates", "random_seed") if key in parameters}
+    top = {key: parameters[key] for key in _TOP_KEYS if key in parameters}
     own = {key: value for key, value in parameters.items() if key not in top}
     graphs = {"graph": read_graph(graph)}
     plan = Plan(config_from({"task": task, "graphs": graphs, "params": own, **top}))

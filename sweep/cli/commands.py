@@ -177,6 +177,7 @@ def main() -> None:
     if sys.getfilesystemencoding() == "ascii":  # Ids and file names are often not ASCII.
         settings = settings | UTF_8
     restart_with(settings)
+    gc.set_threshold(200_000)  # Python's 700 would go over the libraries again and again at import.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

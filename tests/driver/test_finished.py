@@ -69,7 +69,7 @@ def test_so_is_one_of_a_built_in_task_on_a_summary(study, small_windows, monkeyp
     study.write(
         """task = "ising.phase"
         graphs.g.summary = { sizes = [40, 40], coupling = [[5, 1], [1, 2]] }
-        grid.beta_factor = { from = 1, to = 2, count = 6 }"""
+        grid.beta = { from = 1, to = 2, count = 6 }"""
     )
     assert study.run()
     monkeypatch.setattr(Plan, "list_cells", None)
