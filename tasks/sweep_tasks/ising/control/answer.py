@@ -48,7 +48,7 @@ def read_markup(tables: Tables) -> Frame:
 
 def _ranked_blocks(tables: Tables, best: Row) -> list[Item]:
     blocks = tables.read("controls", cell_id=[best.cell_id])
-    if len(blocks) < 2:
+    if blocks.field.round(9).nunique() < 2:  # No block stands out.
         return []
     blocks = blocks.sort_values("field", ascending=False, kind="stable")
     header = ["Rank", "Block", "Share of budget", "Share of people", "Field per person", "Opinion"]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from sweep.report import Frame, Item, Listing, describe
 from sweep_tasks.ising.control.settling import ENOUGH_CHAINS
+from sweep_tasks.ising.strategies.registry import STRATEGIES
 
 _EXAMPLES = 5
 DISAGREEMENT = 0.1  # Between the magnetisations of mean field and simulation.
@@ -18,6 +19,7 @@ class _Doubt(NamedTuple):
 
 def _doubts(markup: Frame) -> list[_Doubt]:
     gaps = (markup.mean_field_magnetisation - markup.magnetisation).abs()
+    gaps = gaps[[STRATEGIES[name].trusts_mean_field for name in markup.strategy]]
     widest_first = gaps[gaps > DISAGREEMENT].sort_values(ascending=False).index
     return [
         _Doubt(
@@ -29,9 +31,8 @@ def _doubts(markup: Frame) -> list[_Doubt]:
         ),
         _Doubt(
             markup.loc[widest_first],
-            f"have mean field and simulation over {DISAGREEMENT} apart",
-            "The gains are from simulation, and hold. But full, block and the ascents plan by mean "
-            "field, so compare them with optimal or block-optimal there.",
+            f"plan by mean field, which is over {DISAGREEMENT} from simulation there",
+            "Their gains are from simulation, and hold, but optimal or block-optimal may find more.",
             "mean field {mean_field_magnetisation:+.3f}, simulation {magnetisation:+.3f}",
         ),
         _Doubt(
@@ -67,4 +68,4 @@ def warnings(markup: Frame, names: list[str], unit: str) -> list[Item]:
                 for row in rows.head(_EXAMPLES).to_dict("records")
             ]
             items.append(Listing("For example", ["", ""], examples))
-    return items or [f"All chains settled, and mean field is within {DISAGREEMENT} of simulation."]
+    return items or ["All chains settled."]

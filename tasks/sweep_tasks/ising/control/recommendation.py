@@ -74,7 +74,7 @@ def _assumptions(tables: Tables, rows: Frame) -> str:
     low, high = rows.beta_factor.min(), rows.beta_factor.max()
     factor = f"of {low:.3g}" if low == high else f"from {low:.3g} to {high:.3g}"
     return (
-        f"It assumes the fit to the survey {observed}, with a beta_factor {factor}. That is too "
+        f"It assumes the fit to the survey in {observed.partition('#')[0]}, with a beta_factor {factor}. That is too "
         "high if friends are alike for other reasons than influence, so check it with ising.fit."
     )
 
@@ -121,10 +121,10 @@ def _over_scenarios(tables: Tables, rows: Frame, name: str) -> list[str]:
     ]
     if harms and worst.strategy not in ("optimal", "block-optimal"):
         sentences.append("Add optimal or block-optimal, which guard against that, or spend evenly.")
-    elif not harms and rows.kept.notna().any():
+    elif not harms and rows.kept.min() > 0:
         sentences.append(
             f"Wherever there is a clear gain to be had, it keeps at least "
-            f"{max(rows.kept.min(), 0):.0%} of what a plan that knew the scenario would win."
+            f"{rows.kept.min():.0%} of what a plan that knew the scenario would win."
         )
     return sentences
 

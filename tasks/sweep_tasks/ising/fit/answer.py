@@ -119,7 +119,8 @@ def answer(tables: Tables) -> list[Section]:
         for _, fit in fits.iterrows():
             own = estimates[estimates.cell_id == fit.cell_id]
             items += _in_detail(fit, own, describe(fit, names))
-    return [Section("What the survey shows", items), Section("How to use it", [_CAUTION, _NEXT])]
+    advice = [_CAUTION, _NEXT] if (betas.low > 0).any() else [_CAUTION]
+    return [Section("What the survey shows", items), Section("How to use it", advice)]
 
 
 def report(tables: Tables) -> list[Section]:

@@ -13,6 +13,7 @@ STRATEGY = Strategy(
     name="block",
     description="Spends in proportion to each block's mean-field susceptibility at zero budget.",
     plan=plan,
+    trusts_mean_field=True,
     needs_blocks=True,
     uses_couplings=True,
 )

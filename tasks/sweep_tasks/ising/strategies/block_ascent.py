@@ -13,6 +13,7 @@ STRATEGY = Strategy(
     name="block-ascent",
     description="Finds a field for each block by gradient ascent on the mean-field magnetisation.",
     plan=plan,
+    trusts_mean_field=True,
     needs_blocks=True,
     uses_couplings=True,
 )

@@ -13,5 +13,6 @@ STRATEGY = Strategy(
     name="full",
     description="Spends in proportion to each node's mean-field susceptibility at zero budget.",
     plan=plan,
+    trusts_mean_field=True,
     by_node=True,
 )

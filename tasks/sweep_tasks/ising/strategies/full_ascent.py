@@ -13,5 +13,6 @@ STRATEGY = Strategy(
     name="full-ascent",
     description="Finds a field for each node by gradient ascent on the mean-field magnetisation.",
     plan=plan,
+    trusts_mean_field=True,
     by_node=True,
 )

@@ -37,6 +37,8 @@ class Strategy(Choice):
         needs_blocks: Whether the graph must have blocks.
         uses_couplings: Whether it plans on the couplings between blocks. The eligible people of a
             block are then a block of their own in its `Problem`.
+        trusts_mean_field: Whether its control rests on mean field alone. An answer warns where that
+            is far from simulation.
         by_node: Whether it tells the nodes of a block apart. It then cannot work on a summary, and
             always has rows in `node_controls`.
         spends: Whether it spends the budget at all.
@@ -52,6 +54,7 @@ class Strategy(Choice):
     prepare: Callable[[Cell[Any]], Any] = lambda cell: cell.parameters
     needs_blocks: bool = False
     uses_couplings: bool = False
+    trusts_mean_field: bool = False
     by_node: bool = False
     spends: bool = True
     is_baseline: bool = False
