@@ -69,6 +69,27 @@ CASES = {
         {"replicates": 6400},
         CONTROL,
     ),
+    "Ising, 128 chains whose order of sites matters": Case(
+        config(
+            "ising.control",
+            TWO_BLOCKS,
+            {"budget": 2000, "start": "negative", "burn_in": 1000, "steps": 500},
+            {"beta_factor": [0.05, 3, 30]},
+            replicates=128,
+        ),
+        {"replicates": 64_000},
+        MARKUP[:2],
+    ),
+    "Ising, scenarios": Case(
+        config(
+            "ising.control",
+            TWO_BLOCKS,
+            {"budget": 1000, **SHORT},
+            uncertain={"beta_factor": [0.5, 1.5]},
+        ),
+        {"replicates": 3200},
+        [Interval("scenarios", name, ("scenario",)) for name in ("gain", "share")],
+    ),
     "Ising, `target_se`": Case(
         config(
             "ising.control",
@@ -145,7 +166,7 @@ def tables_of(given: dict[str, Any], seed: int) -> dict[str, pd.DataFrame]:
 def draws_behind(rows: pd.DataFrame, tables: dict[str, pd.DataFrame], given: Any) -> Any:
     """Return how many independent draws are behind each row's error."""
     if "markup" in tables:
-        return rows.cell.map(tables["markup"].set_index("cell").replicates)
+        return rows.cell.map(tables["markup"].groupby("cell").replicates.min())
     if "outcomes" in tables:
         chains = tables["outcomes"].groupby(["cell", "state"]).size()
         return chains.reindex(pd.MultiIndex.from_frame(rows[["cell", "state"]])).to_numpy()
@@ -167,7 +188,9 @@ def coverage(case: Case, seeds: int) -> pd.DataFrame:
             covers = (rows[column] - rows.true).abs() <= student * rows[f"{column}_se"] + 1e-12
             settled = True
             if "markup" in tables:
-                settled = rows.cell.map(tables["markup"].set_index("cell").settled).eq(True)
+                settled = rows.cell.map(
+                    tables["markup"].settled.eq(True).groupby(tables["markup"].cell).all()
+                )
             named = {"interval": f"{table}.{column}", "cell": rows.cell, "seed": seed}
             found.append(pd.DataFrame(named | {"covers": covers, "is_settled": settled}))
     return pd.concat(found)

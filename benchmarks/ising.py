@@ -1,4 +1,4 @@
-"""Metropolis on the Bratislava network, beside dwave-samplers. Run it with `make bench`."""
+"""Metropolis on the Bratislava network, beside OpenJij. Run it with `make bench`."""
 
 import argparse
 import os
@@ -9,11 +9,13 @@ from collections.abc import Callable
 
 import dimod
 import numpy as np
+import openjij
 import pyarrow.parquet as pq
-from dwave.samplers import SimulatedAnnealingSampler
 
+import sweep
 from common import CONFIGS, sweep_run
 from sweep.planning.plan import Plan
+from sweep_tasks.ising.solvers.groups import GROUPS
 from sweep_tasks.ising.solvers.mean_field import largest_eigenvalue
 from sweep_tasks.ising.solvers.metropolis import Lattice
 from sweep_tasks.ising.solvers.population import Blocks, Setup
@@ -28,7 +30,8 @@ REPLICATES, WORKERS = 150, 2
 class Bratislava:
     def __init__(self) -> None:
         plan = Plan(CONFIG)
-        network = plan.networks[0]
+        self.network = network = plan.networks[0]
+        self.given = plan.config.params
         self.graph = network.edges.graph()
         self.blocks = Blocks.numbered(network.partition(network.block_rule)["of_node"])
         self.lattice = Lattice.of(self.graph, self.blocks)
@@ -38,7 +41,7 @@ class Bratislava:
         self.beta = 8 / largest_eigenvalue(self.graph)
 
     def peer(self) -> Callable[[], tuple[float, float]]:
-        """Times one chain by the peer's own clock: ns per update, and the final magnetisation."""
+        """Times one chain: ns per update, and the final magnetisation."""
         nodes, sources, targets = self.graph.nodes, self.graph.sources, self.graph.indices
         once = sources < targets
         model = dimod.BQM.from_numpy_vectors(
@@ -47,39 +50,46 @@ class Bratislava:
             0,
             "SPIN",
         )
-        sweeps = 200  # Ten times our length, so that its set-up does not count against it.
+
+        def run(sweeps: int) -> tuple[float, float]:
+            samples = openjij.SASampler().sample(
+                model, schedule=[[self.beta, sweeps]], sparse=True, initial_state=[1] * nodes
+            )
+            return 1000 * samples.info["execution_time"], samples.record.sample.mean()
 
         def measure() -> tuple[float, float]:
-            samples = SimulatedAnnealingSampler().sample(
-                model,
-                beta_schedule_type="custom",
-                beta_schedule=[self.beta] * sweeps,
-                randomize_order=True,
-                proposal_acceptance_criteria="Metropolis",
-                initial_states=(np.ones((1, nodes), np.int8), range(nodes)),
-            )
-            nanoseconds = samples.info["timing"]["sampling_ns"]
-            return nanoseconds / (sweeps * nodes), samples.record.sample.mean()
+            # The slope between two lengths, by its own clock, so that its set-up does not count.
+            (short, magnetisation), (long, _) = run(20), run(620)
+            return (long - short) / (600 * nodes), magnetisation
 
         return measure
 
-    def ours(self, cells: int, by_node: int) -> Callable[[], tuple[float, float]]:
+    def ours(self, cells: int, chains: int, by_node: bool) -> Callable[[], tuple[float, float]]:
         """The same for whole chains of the paper's length, with set-up and random numbers."""
         rng, nodes = np.random.default_rng(0), self.graph.nodes
         lanes = []
-        for cell, g in enumerate(np.linspace(G, -10, cells)):
-            shape = rng.uniform(0.5, 1.5, nodes) if cell >= cells - by_node else 1.0
+        for g in np.linspace(G, -10, cells):
+            shape = rng.uniform(0.5, 1.5, nodes) if by_node else 1.0
             field = self.blocks.field(g * self.ambient + shape * BUDGET / nodes)
-            lanes.append(Setup(self.beta, field, "positive"))
+            lanes += [Setup(self.beta, field, "positive", each) for each in range(chains // GROUPS)]
 
         def measure() -> tuple[float, float]:
-            repeats, began = 10, time.perf_counter_ns()
-            for seed in range(repeats):
-                chains = simulate(self.lattice, lanes, burn_in=BURN_IN, steps=STEPS, seed=[seed])
-            updates = repeats * cells * (BURN_IN + STEPS)
-            return (time.perf_counter_ns() - began) / updates, chains[0]["magnetisation"]
+            began = time.process_time_ns()
+            for group in range(GROUPS):
+                found = simulate(self.lattice, lanes, burn_in=BURN_IN, steps=STEPS, seed=[group])
+            updates = cells * chains * (BURN_IN + STEPS)
+            return (time.process_time_ns() - began) / updates, found[0]["magnetisation"]
 
         return measure
+
+    def to_target(self, target: float) -> tuple[float, int]:
+        """Seconds of one cell of `full` until markup_se is this small, and its replicates."""
+        given = self.given | {"g": G, "start": "positive", "burn_in": 1_500_000, "steps": 100_000}
+        began = time.process_time()
+        row = sweep.ising.control(
+            self.network, target_se=target, max_replicates=2000, **given
+        ).markup
+        return time.process_time() - began, row.replicates
 
 
 def whole_run(g_values: int) -> tuple[float, int]:
@@ -95,12 +105,14 @@ def main() -> None:
     rounds = parser.parse_args().rounds
     network = Bratislava()
     contenders = {
-        "dwave-samplers": network.peer(),
-        "1 cell": network.ours(1, by_node=0),
-        "1 cell, field by node": network.ours(1, by_node=1),
-        "64 cells": network.ours(64, by_node=0),
-        "64 cells, all fields by node": network.ours(64, by_node=64),
-        "154 cells, 22 fields by node": network.ours(154, by_node=22),
+        "OpenJij": network.peer(),
+        "1 cell of 8 chains": network.ours(1, 8, by_node=False),
+        "1 cell of 32 chains": network.ours(1, 32, by_node=False),
+        "1 cell of 128 chains": network.ours(1, 128, by_node=False),
+        "The same, field by node": network.ours(1, 128, by_node=True),
+        "64 cells of 32 chains": network.ours(64, 32, by_node=False),
+        "The same, fields by node": network.ours(64, 32, by_node=True),
+        "64 cells of 128 chains": network.ours(64, 128, by_node=False),
     }
     for measure in contenders.values():
         measure()  # Compiles.
@@ -110,15 +122,19 @@ def main() -> None:
     print(f"{platform.machine()}, {os.cpu_count()} CPUs, Python {platform.python_version()}\n")
     print(f"{'One core':<32}{'ns/update':>10}{'ratio':>9}{'M at g=4':>10}")
     for name, cost in costs.items():
-        ratio = costs["dwave-samplers"] / cost
+        ratio = costs["OpenJij"] / cost
         print(f"{name:<32}{cost:>10.3f}{ratio:>8.1f}x{turns[-1][name][1]:>10.3f}")
+
+    for target in (0.001, 0.0003):
+        seconds, replicates = network.to_target(target)
+        print(f"markup_se <= {target}: {seconds:.2f} s, {replicates} replicates")
 
     print(f"\n{'Whole run, 2 workers':<32}{'seconds':>10}{'ratio':>9}{'peer, s':>10}")
     for g_values in (11, 21):
         runs, peer_costs = [], []
         for _ in range(rounds):
             runs.append(whole_run(g_values))
-            peer_costs.append(contenders["dwave-samplers"]()[0])
+            peer_costs.append(contenders["OpenJij"]()[0])
         seconds, chains = statistics.median(run[0] for run in runs), runs[0][1]
         peer = statistics.median(peer_costs) * 1e-9 * chains * (BURN_IN + STEPS) / WORKERS
         name = f"{g_values} values of g, {chains:,} chains"

@@ -88,8 +88,8 @@ def set_scale(plot: Any, axis: str, values: Any, log: bool | None = None) -> Non
         )
         if axis == "x" and len(values) <= 5 and not np.any(values % 1):
             ticks.set_major_locator(ticker.FixedLocator(values.tolist()))
-        ticks.set_major_formatter("{x:g}")
-        ticks.set_minor_formatter(ticker.NullFormatter())
+        ticks.set_major_formatter("{x:,.9g}")
+        ticks.set_minor_locator(ticker.NullLocator())
 
 
 def _groups(frame: Frame, names: Sequence[str]) -> list[Frame]:

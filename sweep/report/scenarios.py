@@ -15,7 +15,7 @@ from sweep.report.reader import Frame, Tables
 _LEVELS = 4  # A number with many values, as from [uncertain.sample], is cut into this many ranges.
 _MOST_LEVELS = 8
 _HARM_ERRORS = 3.0  # More than two, because one of many scenarios is likely to be unlucky.
-_MOST_PLANS, _MOST_SCENARIOS = 20, 16
+_MOST_PLANS, _MOST_SCENARIOS = 16, 19
 
 
 def choices(tables: Tables, rows: Frame) -> list[str]:
@@ -106,13 +106,13 @@ def safest_first(rows: Frame) -> list[str]:
 
 
 def plans_against_scenarios(rows: Frame, unknowns: Sequence[str], caption: str) -> list[Chart]:
-    """Return a figure of the column `kept`, with a row for each label in the column `plan`."""
+    """Return a figure of the column `kept`, with a column for each label in the column `plan`."""
     rows = rows.assign(label=[describe(row, unknowns) for row in rows.to_dict("records")])
     plans, scenarios = [*rows.plan.unique()], [*rows.label.unique()]
     if len(scenarios) < 2 or rows.kept.isna().all():
         return []
     matrix = rows.groupby(["plan", "label"]).kept.mean().unstack().loc[plans, scenarios] * 100
-    caption += " A blank column is a scenario in which no plan gains more than noise." * bool(
+    caption += " A blank row is a scenario in which no plan gains more than noise." * bool(
         matrix.isna().all().any()
     )
     least = matrix.min(axis=1)
@@ -123,11 +123,12 @@ def plans_against_scenarios(rows: Frame, unknowns: Sequence[str], caption: str) 
             f"{len(scenarios):,} scenarios."
         )
     matrix["the worst of them"] = least
-    matrix = matrix.rename_axis(index="plan", columns="what turns out to be true")
+    matrix = matrix.rename_axis(index="plan", columns="what turns out to be true").T
 
     def draw(plot: Any, _: Frame, legend: Legend) -> None:
         heat_map(plot, matrix, "% of the best gain", ".0f", around_zero=100)
-        plot.axvline(matrix.shape[1] - 1.5, color="white", linewidth=5)
+        plot.axhline(len(matrix) - 1.5, color="white", linewidth=5)
 
-    inches = (min(11, 5 + 0.55 * matrix.shape[1]), 2.2 + 0.3 * len(matrix))
+    longest_name = max(map(len, plans))
+    inches = (min(11, 5.5 + 0.6 * len(plans)), 1.2 + 0.28 * len(matrix) + 0.04 * longest_name)
     return panel_chart("Every plan in every scenario", caption, rows, [], draw, inches=inches)

@@ -192,18 +192,22 @@ def _for_families(tables: Tables, cells: Frame) -> list[Item]:
         campaign = featured_campaign(own, varied)
         if len(split(campaign, varied.world)) > 1:
             continue
-        by_cell = won(campaign).groupby(campaign.cell_id).agg(["mean", "min"])
-        plans = campaign.drop_duplicates("cell_id").join(by_cell, on="cell_id")
-        criterion = "min" if plans.hedge.eq("worst").any() else "mean"
-        best = max(split(plans, varied.planning), key=lambda same: same[criterion].sum())
-        first = best.iloc[0]
+        strategies = split(campaign, varied.planning)
+        # What each strategy wins in all the graphs together, in each scenario.
+        totals = [
+            np.array([won(s).sum() for s in split(each, tables.unknowns)]) for each in strategies
+        ]
+        merit = np.min if campaign.hedge.eq("worst").any() else np.mean
+        best, total = max(zip(strategies, totals, strict=True), key=lambda each: merit(each[1]))
+        first, graphs = best.iloc[0], best.drop_duplicates("graph")
         name = describe(first, varied.planning, ["strategy"])
-        won_in_all = f"{rounded(best['mean'].sum(), '+')} of {best.total_value.sum():,.0f}"
+        gain = f"{rounded(total.mean(), '+')} of {graphs.total_value.sum():,.0f}"
+        gain += " people" if (graphs.total_value == graphs.people).all() else f" (by {first.value})"
         if tables.has_scenarios:
-            won_in_all += f" on average, and {rounded(best['min'].sum(), '+')} at the worst"
+            gain += f" on average, and {rounded(total.min(), '+')} in its worst scenario"
         items.append(
-            f"Over the {best.graph.nunique():,} graphs of {family}, {name} does best. Against "
-            f"spreading a budget of {first.budget:,.6g} evenly in each, it wins {won_in_all}. "
+            f"Over the {len(graphs):,} graphs of {family}, the best strategy tried is {name}. "
+            f"Against spreading a budget of {first.budget:,.12g} evenly in each, it wins {gain}. "
             "Each graph has a plan of its own, and the first is described below."
         )
     names = [name for name in tables.varied if name not in tables.unknowns]

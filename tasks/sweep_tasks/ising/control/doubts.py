@@ -32,7 +32,7 @@ def _doubts(markup: Frame) -> list[_Doubt]:
         _Doubt(
             markup.loc[widest_first],
             f"plan by mean field, which is over {DISAGREEMENT} from simulation there",
-            "Their gains are from simulation, and hold, but optimal or block-optimal may find more.",
+            "Their gains are from simulation and hold, but optimal or block-optimal may gain more.",
             "mean field {mean_field_magnetisation:+.3f}, simulation {magnetisation:+.3f}",
         ),
         _Doubt(

@@ -23,6 +23,8 @@ _MOST_PLANS_COMPARED = 50
 def rounded(number: float, sign: str = "") -> str:
     """Return a number of people with two or three digits that count."""
     decimals = 0 if abs(number) >= 10 else 1 if abs(number) >= 1 else 2
+    if abs(number) >= 1000:
+        number = float(f"{number:.3g}")
     return f"{round(number, decimals) + 0.0:{sign},.{decimals}f}"
 
 
@@ -42,7 +44,7 @@ def _more_people(number: float, row: Row) -> str:
 
 def _evenly(row: Row) -> str:
     among = "" if pd.isna(row.eligible) else " among the eligible"
-    return f"spreading the budget of {row.budget:,.6g} evenly{among}"
+    return f"spreading the budget of {row.budget:,.12g} evenly{among}"
 
 
 def _whom(tables: Tables, row: Row) -> list[str]:
@@ -74,8 +76,9 @@ def _assumptions(tables: Tables, rows: Frame) -> str:
     low, high = rows.beta_factor.min(), rows.beta_factor.max()
     factor = f"of {low:.3g}" if low == high else f"from {low:.3g} to {high:.3g}"
     return (
-        f"It assumes the fit to the survey in {observed.partition('#')[0]}, with a beta_factor {factor}. That is too "
-        "high if friends are alike for other reasons than influence, so check it with ising.fit."
+        f"It assumes the fit to the column {observed.partition('#')[0]}, with a beta_factor "
+        f"{factor}. That is too high if friends are alike for other reasons than influence, so "
+        "check it with ising.fit."
     )
 
 
@@ -100,7 +103,7 @@ def _for_one_world(tables: Tables, rivals: Frame, best: Row, name: str) -> list[
 def _over_scenarios(tables: Tables, rows: Frame, name: str) -> list[str]:
     worst, unknowns = rows.loc[rows.markup.idxmin()], tables.unknowns
     errors = rows.markup_se.astype(float).fillna(0)
-    harms, helps = does_harm(rows).any(), (rows.markup > 3 * errors).any()
+    harms, helps = does_harm(rows).any(), rows.markup.sum() > 2 * np.linalg.norm(errors)
     if harms:
         opening = f"On {worst.graph}, the best plan tried is that of {name}, and it can backfire."
     elif helps:
@@ -121,7 +124,7 @@ def _over_scenarios(tables: Tables, rows: Frame, name: str) -> list[str]:
     ]
     if harms and worst.strategy not in ("optimal", "block-optimal"):
         sentences.append("Add optimal or block-optimal, which guard against that, or spend evenly.")
-    elif not harms and rows.kept.min() > 0:
+    elif helps and not harms and rows.kept.min() > 0:
         sentences.append(
             f"Wherever there is a clear gain to be had, it keeps at least "
             f"{rows.kept.min():.0%} of what a plan that knew the scenario would win."
@@ -198,8 +201,8 @@ def over_the_grid(tables: Tables, cells: Frame, varied: Varied) -> str:
     elif common < _AGREEMENT:
         opening = (
             f"On {least.graph}, there is no one plan to recommend: it depends on {names}, which "
-            f"you cannot choose. The best plans for the {len(winners):,} settings spend only "
-            f"{common:.0%} of the budget alike."
+            f"you cannot choose. The best plans for the {len(winners):,} settings spend "
+            f"under {max(np.ceil(100 * common), 1):.0f}% of the budget alike."
         )
     else:
         name = describe(least, varied.planning, ["strategy"])

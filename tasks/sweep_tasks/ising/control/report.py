@@ -165,10 +165,11 @@ def report(tables: Tables) -> list[Section]:
     sections = [
         Section("If the assumptions are wrong", _plans_in_scenarios(tables, markup)),
         Section("Traces", _traces(tables, markup)),
-        Section("Gains", _gains(markup, axes)),
+        # Without a number to plot against, this would only repeat the first figure.
+        Section("Gains", _gains(markup, axes) if axes.x or not tables.has_scenarios else []),
         Section("Blocks and controls", _blocks(tables, markup)),
     ]
     for name, strategy in STRATEGIES.items():
         if len(cells := markup[markup.strategy == name]):
             sections += strategy.report(tables, cells)
-    return [*sections, graph_section(tables)]
+    return [*sections, graph_section(tables, with_map=targeted(markup).empty)]

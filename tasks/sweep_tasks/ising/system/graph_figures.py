@@ -169,16 +169,16 @@ def _degree_distributions(degrees: Frame, caption: str) -> list[Chart]:
     )
 
 
-def _figures(tables: Tables, graph: Row) -> list[Chart]:
+def _figures(tables: Tables, graph: Row, with_map: bool) -> list[Chart]:
     blocks, couplings = _read(tables, "blocks", graph), _read(tables, "couplings", graph)
     shown = [*blocks.nlargest(_MOST_BLOCKS, "size").sort_index().block]
     caption = f"For {graph.graph}."
     if len(shown) < len(blocks):
         caption += f" These are the {len(shown)} largest of {len(blocks):,} blocks."
     charts = []
-    if len(blocks) > 1:
+    if len(blocks) > 2:
         charts += _coupling_matrix(couplings, shown, caption)
-    if len(blocks) > 3:
+    if len(blocks) > 3 and with_map:
         charts += _block_network(blocks, couplings, graph.graph)
     degrees = _read(tables, "degrees", graph)
     if (
@@ -188,17 +188,20 @@ def _figures(tables: Tables, graph: Row) -> list[Chart]:
     return charts
 
 
-def graph_section(tables: Tables) -> Section:
-    """Return a section about the first few graphs: their sizes, blocks and degrees."""
+def graph_section(tables: Tables, with_map: bool = True) -> Section:
+    """Return a section about the first few graphs: their sizes, blocks and degrees.
+
+    The map of the blocks can be left out, if another figure has drawn a control on it.
+    """
     graphs = tables.read("graphs")
     items: list[Item] = []
     featured = graphs[graphs.graph.isin(featured_graphs(graphs.graph))]
     for _, graph in featured.drop_duplicates("graph").head(_GRAPHS_SHOWN).iterrows():
         variants = (graphs.graph == graph.graph).sum()
         name = graph.graph
-        if variants > 1:
+        if variants > 1 and not tables.has_scenarios:  # With those, the first is as recorded.
             name += f" (the first of {variants:,} variants)"
         blocks = "1 block" if graph.blocks == 1 else f"{graph.blocks:,} blocks"
         items.append(f"{name}: {graph.nodes:,} nodes, {graph.edges:,} edges, {blocks}.")
-        items += _figures(tables, graph)
+        items += _figures(tables, graph, with_map)
     return Section("The network", items)
