@@ -67,3 +67,12 @@ def downscale(graph: Any, scale: float, *, random_seed: int = 0) -> "networkx.Gr
     from sweep_tasks.cascade.methods.downscaling.steps import downscale_now
 
     return downscale_now(read_graph(graph), scale, random_seed)
+
+
+def block(graph: Any, **parameters: Any) -> "pd.DataFrame":
+    """Return whom to vaccinate or remove, as a DataFrame with a row for each number of them.
+
+    Its main columns are k, blocked_nodes and spread, from k = 0. The last row is the plan. The
+    keywords are those of `cascade.block`, such as `max_blocked`, `model` and `active`.
+    """
+    return tables_of_one_cell("cascade.block", graph, parameters)["fronts"]

@@ -11,3 +11,7 @@ def method(graph, rng, *, k, spread):
 
 def strategy(graph, rng, *, ambient, start):
     return abs(ambient + start) + rng.random(graph.nodes)
+
+
+def blocker(graph, rng, *, k, spread):
+    return sorted(rng.permutation(graph.nodes)[: 2 * k], key=lambda node: spread([node]))

@@ -15,6 +15,7 @@ from sweep_tasks.cascade.models.model import (
 from sweep_tasks.cascade.models.sampling import samplers
 from sweep_tasks.cascade.models.simulation import bit_parallel
 from sweep_tasks.cascade.models.simulation.simulator import Outcome, rounds_up_to
+from sweep_tasks.cascade.models.transmission import Transmission
 from sweep_tasks.numerics.arrays import Floats, Nodes
 
 DEFAULT_P = 0.05
@@ -100,6 +101,7 @@ MODEL = Model(
     reads_weights=True,
     single_p=lambda cascade: cascade.probabilities.mean(),
     bit_parallel=bit_parallel.INDEPENDENT_ARCS,
+    transmission=lambda cascade: Transmission(),
     reverse_sets=samplers.reverse_sets_of_independent_arcs,
     components=samplers.components,
 )

@@ -18,6 +18,7 @@ from sweep_tasks.cascade.models.model import (
 from sweep_tasks.cascade.models.sampling import samplers
 from sweep_tasks.cascade.models.simulation import bit_parallel
 from sweep_tasks.cascade.models.simulation.simulator import Outcome, rounds_up_to
+from sweep_tasks.cascade.models.transmission import Transmission
 from sweep_tasks.numerics.arrays import Floats, Nodes
 
 
@@ -70,5 +71,6 @@ MODEL = Model(
     simulate=simulate,
     reads_weights=True,
     bit_parallel=bit_parallel.ONE_ARC_PER_TARGET,
+    transmission=lambda cascade: Transmission(one_arc_per_target=True),
     reverse_sets=samplers.reverse_sets_of_one_arc_per_target,
 )

@@ -19,6 +19,7 @@ from sweep_tasks.cascade.models.simulation.simulator import (
     Simulator,
     totals_on,
 )
+from sweep_tasks.cascade.models.transmission import Transmission
 from sweep_tasks.choices import Choice
 from sweep_tasks.numerics.arrays import Floats, Floats32, Integers, Nodes
 
@@ -68,6 +69,7 @@ class Model(Choice):
             methods need it.
         components: A further fast path for sampling, for a plain campaign on an undirected graph.
             It returns a function that samples the connected components of so many cascades.
+        transmission: The fast path for `cascade.block`, whose searches need it.
     """
 
     probabilities: Callable[[Graph, GivenProbability], Floats]
@@ -79,6 +81,7 @@ class Model(Choice):
     bit_parallel: BitParallel | None = None
     reverse_sets: Callable[["Cascade", Floats32], WriteReverseSets] | None = None
     components: Callable[["Cascade"], DrawSample] | None = None
+    transmission: Callable[["Cascade"], Transmission] | None = None
 
 
 @dataclass(init=False, eq=False)

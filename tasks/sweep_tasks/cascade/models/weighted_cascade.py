@@ -7,6 +7,7 @@ from sweep_tasks.cascade.models import independent_cascade
 from sweep_tasks.cascade.models.model import GivenProbability, Model
 from sweep_tasks.cascade.models.sampling import samplers
 from sweep_tasks.cascade.models.simulation import bit_parallel
+from sweep_tasks.cascade.models.transmission import Transmission
 from sweep_tasks.numerics.arrays import Floats
 
 
@@ -27,5 +28,6 @@ MODEL = Model(
     simulate=independent_cascade.simulate,
     into_each_node=into_each_node,
     bit_parallel=bit_parallel.INDEPENDENT_ARCS,
+    transmission=lambda cascade: Transmission(),
     reverse_sets=samplers.reverse_sets_of_independent_arcs,
 )

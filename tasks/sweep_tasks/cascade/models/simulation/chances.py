@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sweep.task import Graph
 from sweep_tasks.cascade.arrays import Chances
 from sweep_tasks.cascade.models.model import Cascade
 from sweep_tasks.cascade.models.simulation.spread_kernel import ARC_LANES
@@ -37,13 +38,12 @@ def of_independent_arcs(cascade: Cascade) -> Chances:
     return padded
 
 
-def of_one_arc_per_target(cascade: Cascade) -> Chances:
-    """Return three lists by arc, one after another: intervals' ends, their starts, and targets.
+def intervals_by_target(graph: Graph, weights: Floats) -> tuple[Floats, Floats]:
+    """Return where each arc's interval starts, and where it ends.
 
     The arcs into one node divide [0, 1) into intervals that are as long as their weights. The node
     draws a uniform number, and the arc whose interval holds that number is live.
     """
-    graph, weights = cascade.graph, cascade.probabilities
     by_target = np.argsort(graph.indices, kind="stable")
     targets = graph.indices[by_target]
     lengths = np.rint(weights[by_target] * _EXACT_UNITS).astype(np.int64)
@@ -52,5 +52,12 @@ def of_one_arc_per_target(cascade: Cascade) -> Chances:
     starts, ends = np.empty((2, len(targets)))
     starts[by_target] = sorted_starts / _EXACT_UNITS
     ends[by_target] = (sorted_starts + lengths) / _EXACT_UNITS
+    return starts, ends
+
+
+def of_one_arc_per_target(cascade: Cascade) -> Chances:
+    """Return three lists by arc, one after another: intervals' ends, their starts, and targets."""
+    graph = cascade.graph
+    starts, ends = intervals_by_target(graph, cascade.probabilities)
     lists = (_as_chances(ends), _as_chances(starts), graph.indices)
     return np.concatenate([_padded(each) for each in lists])

@@ -1,0 +1,1 @@
+"""The ways to choose whom to block, one to a file."""

@@ -1,0 +1,1 @@
+"""Sampled outbreaks, on which any set of blocked nodes can be tried."""

@@ -1,0 +1,62 @@
+"""The tables of `cascade.block`."""
+
+from sweep.task import NodeId, Seconds, Table
+from sweep_tasks.hedging import scenarios_table
+
+# The values of the column `baseline`.
+NOTHING, BEST_CONNECTED, RANDOM, CURRENT = "nothing", "best connected", "random", "current"
+
+_SPREAD = {"spread": float, "spread_se": float}
+
+TABLES = {
+    "fronts": Table(
+        "A row per set of blocked nodes, from k = 0. `spread` is the mean outbreak that it leaves.",
+        {"replicate": int, "k": int, "blocked_nodes": list[NodeId], **_SPREAD, "cost": float},
+    ),
+    "roster": Table(
+        "A row per node of the plan, which is the last set of the front. `added` is what blocking "
+        "it prevents beyond those ranked before it, and `substitute` is the node that best "
+        "replaces it alone. The columns that `show` names follow.",
+        {
+            "replicate": int,
+            "rank": int,
+            "node": NodeId,
+            "added": float,
+            "added_se": float,
+            "substitute": NodeId,
+        },
+        takes_more_columns=True,
+    ),
+    "baselines": Table(
+        "The plan against blocking nobody, the best connected, random picks and `current`. "
+        "`advantage` is `spread` less `plan_spread`.",
+        {
+            "replicate": int,
+            "baseline": str,
+            "k": int,
+            **_SPREAD,
+            "plan_k": int,
+            "plan_spread": float,
+            "advantage": float,
+            "advantage_se": float,
+        },
+    ),
+    "runs": Table(
+        "A row per cell and replicate, about the plan. `outbreaks` is how many scored it, and "
+        "`total` is the spread if everyone were reached. `fewest_named` is the size of the "
+        "smallest group that `active`, `value`, `eligible` or `current` names.",
+        {
+            "replicate": int,
+            "k": int,
+            **_SPREAD,
+            "prevented": float,
+            "prevented_se": float,
+            "cost": float,
+            "total": float,
+            "outbreaks": int,
+            "fewest_named": int,
+            "seconds": Seconds,
+        },
+    ),
+    "scenarios": scenarios_table("the spread that is prevented"),
+}
