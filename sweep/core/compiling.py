@@ -2,17 +2,19 @@
 
 import fcntl
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-# Compiled code lives as long as the process, and so does this record. The second item is the time
-# at which the compiling that is now under way began. Another thread reads both at once.
+# Compiled code lives as long as the process, and so do these records. Another thread reads them.
+_count = 0
+# The seconds so far, and the time at which the compiling that is now under way began.
 _spent: tuple[float, float | None] = (0.0, None)
 
 
-def seconds_so_far() -> float:
-    return _spent[0]
+def count() -> int:
+    """Return a number that grows whenever this process finds that the cache lacks a kernel."""
+    return _count
 
 
 def clock_without() -> float:
@@ -21,11 +23,17 @@ def clock_without() -> float:
     return (began or time.perf_counter()) - seconds
 
 
+def _note_miss() -> None:
+    global _count
+    _count += 1
+
+
 @contextmanager
-def compiling(lock_file: Path) -> Iterator[None]:
-    """Mark a block that compiles a kernel, or loads it from the cache.
+def compiling(lock_file: Path) -> Iterator[Callable[[], None]]:
+    """Mark a block that loads a kernel from the cache, or else compiles it.
 
     Another process that needs the same kernel waits at the `lock_file`, and then finds it cached.
+    The block gets a function, which it calls if it has to compile.
     """
     global _spent
     _spent = seconds, began = _spent[0], time.perf_counter()
@@ -33,6 +41,6 @@ def compiling(lock_file: Path) -> Iterator[None]:
         with ExitStack() as stack:
             with suppress(OSError):  # Without locks, a kernel is at worst compiled twice.
                 fcntl.flock(stack.enter_context(lock_file.open("w")), fcntl.LOCK_EX)
-            yield
+            yield _note_miss
     finally:
         _spent = seconds + time.perf_counter() - began, None

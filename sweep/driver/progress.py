@@ -14,7 +14,6 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_
 
 _FAILURES_SHOWN = 10
 _LOG_SECONDS = 10.0
-_LOADING_SECONDS = 1.0  # Kernels that are cached take less than this.
 
 
 class RunProgress:
@@ -58,8 +57,8 @@ class RunProgress:
             about = "about " if share < 1 else ""
             console.print(f"{done:,} of {about}{total:,} steps, {eta}")
 
-    def compiled_for(self, seconds: float) -> None:
-        if seconds > _LOADING_SECONDS and not self._has_told_of_compiling:
+    def compiling(self) -> None:
+        if not self._has_told_of_compiling:
             self._has_told_of_compiling = True
             console.print("Compiling the inner loops. They are kept, so later runs start at once.")
 

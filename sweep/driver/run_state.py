@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from sweep.core import codec
+from sweep.core import codec, compiling
 from sweep.core.allocation import memory_bytes
 from sweep.core.libraries import numerical_versions
 from sweep.core.steps import Step
@@ -99,6 +99,7 @@ class RunState:
         self._closing: dict[_OpenWindow, WindowWriter] = {}  # Workers are encoding their rows.
         self._most_errands = max(2, int(memory_bytes() / _BYTES_PER_ERRAND))
         self._planned: list[_PlannedWindow] = []
+        self._compiled_before = compiling.count()
         self._recorded = self._shown_at = -1
         self._statuses: dict[int, Counter[str]] = {}  # Of the cells, by window.
 
@@ -263,7 +264,8 @@ class RunState:
         backend.foresee(outlook := scheduler.outlook(share))
         seconds = outlook.seconds and outlook.seconds / backend.workers
         self._progress.advanced(scheduler.admitted, len(scheduler.unmet_needs), seconds, share)
-        self._progress.compiled_for(scheduler.compiling_seconds)
+        if scheduler.has_compiled or compiling.count() > self._compiled_before:
+            self._progress.compiling()
 
     def _planned_share(self) -> float:
         return sum(each.cells for each in self._planned) / self._plan.cell_count

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
 
 from sweep.core.graph import Edges
+from sweep.core.steps import StepKind
 from sweep.execution.batch import Batch, Outcome, run_batch
 
 _USUAL_GC_THRESHOLD = 700  # Python's own. The driver collects far more rarely.
@@ -35,6 +36,7 @@ class Outlook(NamedTuple):
 
     seconds: float | None  # On one worker. None while most of it is of kinds that have not run.
     waiting: int  # How many calls could start now.
+    kinds: Sequence[StepKind] = ()  # Of the steps that are left, in the order of their first ones.
 
 
 class Backend(Protocol):

@@ -79,7 +79,7 @@ class Report(NamedTuple):
 class Outcome(NamedTuple):
     reports: list[Report]  # On the calls that there was time for.
     observed: Mapping[str, Observations] = {}  # What users' functions read, by the trace's name.
-    compiling_seconds: float = 0.0  # These are in no report.
+    has_compiled: bool = False  # No report counts the time that this took.
 
 
 def _evaluate(kind: StepKind, call: Call, values: Mapping[bytes, Any]) -> list[Any]:
@@ -149,7 +149,7 @@ def run_batch(batch: Batch, held: Sequence[Any], expendable: bool) -> tuple[Outc
     value = None
     # Sums in BLAS depend on its number of threads, and results must not.
     with _thread_pools(len(sys.modules)).limit(limits=1), pausing.after(batch.pause_seconds):
-        compiled_before = compiling.seconds_so_far()
+        compiled_before = compiling.count()
         began = now = compiling.clock_without()
         for call in batch.calls:
             results, value = _attempt_in_time(batch.kind, call, values, expendable)
@@ -159,4 +159,4 @@ def run_batch(batch: Batch, held: Sequence[Any], expendable: bool) -> tuple[Outc
                 break
     functions = [each for each in held if isinstance(each, UserFunction)]
     observed = {each.trace_name: each.observations for each in functions}
-    return Outcome(reports, observed, compiling.seconds_so_far() - compiled_before), value
+    return Outcome(reports, observed, compiling.count() > compiled_before), value

@@ -12,6 +12,7 @@ from sweep.core.graph import Edges
 from sweep.core.installed import OUR_PACKAGES
 from sweep.execution.backend import COLLECT_SECONDS, Backend, Mishap, Outlook, run_here
 from sweep.execution.batch import Batch, Outcome
+from sweep.execution.compilers import Compilers
 from sweep.execution.time_limit import interrupt
 from sweep.user.user_code import UserFunction
 
@@ -82,6 +83,8 @@ class GradualBackend(Backend):
         self._ray: Backend | None = None
         self._thread: _BatchThread | None = None
         self._seconds_spent = 0.0
+        self._compiled_before = compiling.count()
+        self._compilers: Compilers | None = None
 
     @property
     def workers(self) -> int:
@@ -97,11 +100,13 @@ class GradualBackend(Backend):
             sys.setswitchinterval(usual)
 
     def foresee(self, outlook: Outlook) -> None:
+        if not self._compilers and compiling.count() > self._compiled_before:
+            self._compilers = Compilers([kind.name for kind in outlook.kinds], self._cpus - 1)
         running = compiling.clock_without() - self._thread.began if self._thread else 0.0
         spent = self._seconds_spent + running
         if self._ray or spent < _TRIAL_SECONDS:
             return
-        seconds, waiting = outlook
+        seconds, waiting, _ = outlook
         # Work of unknown length is expected to take as long again as it has taken.
         left = max(spent if seconds is None else seconds, running)
         side_by_side = min(self._cpus, waiting + bool(self._thread))
@@ -142,6 +147,8 @@ class GradualBackend(Backend):
 
     def close(self) -> None:
         """Stop a batch that is still running here. Compiled code first finishes its call."""
+        if self._compilers:
+            self._compilers.close()
         if self._thread and self._thread.is_alive():
             interrupt(self._thread, KeyboardInterrupt)
             self._thread.ended.wait()

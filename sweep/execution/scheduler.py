@@ -62,7 +62,7 @@ class Scheduler:
         self._paused_seconds: dict[bytes, float] = {}  # Of the time limit, when it paused.
         self._errands: dict[bytes, Callable[[Any], None]] = {}
         self.admitted = 0
-        self.compiling_seconds = 0.0  # The most that any batch has spent on that.
+        self.has_compiled = False  # Whether any batch had to.
 
     @cached_property
     def backend(self) -> Backend:
@@ -120,7 +120,7 @@ class Scheduler:
                 for trace_name, observations in outcome.observed.items():
                     self._ledger.record(trace_name, observations)
                 self._receive(flight, outcome.reports)
-                self.compiling_seconds = max(self.compiling_seconds, outcome.compiling_seconds)
+                self.has_compiled |= outcome.has_compiled
         if self.backend.workers > 1:  # Then workers need not wait for the disk.
             self._submit_ready()
 
@@ -292,4 +292,4 @@ class Scheduler:
         if 2 * sum(measured.values()) > (left := self._left.total()):
             unplanned = self.admitted / planned_share - self.admitted
             seconds = (1 + unplanned / left) * sum(costs[kind] * n for kind, n in measured.items())
-        return Outlook(seconds, self._queue.waiting())
+        return Outlook(seconds, self._queue.waiting(), [*+self._left])

@@ -13,9 +13,9 @@ from sweep.execution.backend import InlineBackend, Outlook
 from sweep.execution.ray import session
 
 GRAPH = "graphs.g.sbm = { sizes = [60, 60], coupling = [[5, 1], [1, 2]] }"
-CASCADES = f"""task = "cascade.front"
+CASCADES = f"""task = "cascade.spread"
 {GRAPH}
-params = {{ model = "ic", method = "greedy" }}
+params.seed_nodes = [1, 2]
 grid.p = [0.05, 0.1, 0.2]"""
 
 

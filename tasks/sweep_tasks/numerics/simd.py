@@ -27,7 +27,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, event
 from numba.core.base import BaseContext
 from numba.core.typing import Context as TypingContext
 from numba.core.typing import Signature
@@ -43,6 +43,18 @@ _Emitter = Callable[[BaseContext, ir.IRBuilder, Signature, Sequence[ir.Value]], 
 _Intrinsic = tuple[Signature, _Emitter]
 
 
+class _OnStart(event.Listener):
+    """Calls a function when numba starts compiling, which it does not if it has a cache."""
+
+    def __init__(self, function: Callable[[], None]) -> None:
+        self._function = function
+
+    def on_start(self, _: event.Event) -> None:
+        self._function()
+
+    def on_end(self, _: event.Event) -> None: ...
+
+
 def kernel(signature: Signature, *variant: int) -> Callable[[Any], Any]:
     """Return a decorator that compiles a function at once, and caches it on disk.
 
@@ -54,7 +66,8 @@ def kernel(signature: Signature, *variant: int) -> Callable[[Any], Any]:
         # numba names its cache after the function and watches only the function's own file.
         function.__qualname__ = "_".join(map(str, [function.__name__, *variant, _SOURCE_DIGEST]))
         compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
-        with compiling(Path(compiled.stats.cache_path, f"{function.__qualname__}.lock")):
+        lock_file = Path(compiled.stats.cache_path, f"{function.__qualname__}.lock")
+        with compiling(lock_file) as tell, event.install_listener("numba:compile", _OnStart(tell)):
             compiled.compile(signature)
         compiled.disable_compile()
         return compiled
