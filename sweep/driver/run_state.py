@@ -254,7 +254,8 @@ class RunState:
                 return
             scheduler.advance()
             if store.unwritten_bytes > _FLUSH_BYTES:
-                self._flush()
+                self._check_lock()
+                store.begin_flush()
             flushing.do_if_due()
             showing.do_if_due()
             self._look_ahead(scheduler)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import NamedTuple
 
 from sweep.core.errors import UserError
@@ -55,6 +56,7 @@ class Store(MemoryStore):
     def __init__(self, directory: Directory) -> None:
         super().__init__()
         self._directory = directory
+        self._writing: tuple[list[Record], Future[tuple[str, bytes]]] | None = None
         self._open()
 
     def _open(self) -> None:
@@ -99,7 +101,26 @@ class Store(MemoryStore):
     def size_in_bytes(self) -> int:
         return sum(part_sizes(self._directory).values())
 
+    def _await_writing(self) -> None:
+        if self._writing:
+            records, written = self._writing
+            wait([written])
+            self._writing = None  # If it failed, the next flush tries its records again.
+            self._index_part(*written.result())
+            for record in records:
+                if self._unwritten[record.key] is record:
+                    del self._unwritten[record.key]
+
+    def begin_flush(self) -> None:
+        """Have another thread write the new records, once it has written the last ones."""
+        self._await_writing()
+        records, thread = [*self._unwritten.values()], ThreadPoolExecutor(1)
+        self._writing = records, thread.submit(write_part, self._directory, records)
+        self.unwritten_bytes = 0
+        thread.shutdown(wait=False)
+
     def flush(self) -> None:
+        self._await_writing()
         if self._unwritten:
             self._index_part(*write_part(self._directory, [*self._unwritten.values()]))
             self._unwritten, self.unwritten_bytes = {}, 0

@@ -7,10 +7,12 @@ import pytest
 
 from support import assert_same_tables, interrupt
 from sweep.core import codec
+from sweep.core.errors import UserError
 from sweep.driver import runner
 from sweep.driver.encoding import encode_rows
 from sweep.driver.window_writer import WindowWriter
 from sweep.execution.backend import Cause, InlineBackend, Mishap
+from sweep.storage import store as store_module
 
 GRAPH = "graphs.g.sbm = { sizes = [40, 40], coupling = [[5, 1], [1, 2]] }"
 FRAMES = f'task = "m.py:f"\n{GRAPH}\ngrid.x = {[*range(12)]}'
@@ -120,3 +122,17 @@ def test_real_workers_encode_rows(study, monkeypatch):
     monkeypatch.setattr("sweep.driver.run_state._SHOWING_SECONDS", (1e9, 1e9))
     assert runner.run(study.config, study.out, 2, None)
     assert_same_tables(study.out, study.folder / "plain")
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_records_that_another_thread_writes_are_not_lost(study, monkeypatch, fails):
+    assert study.write(FRAMES, m_py=MODEL).run(study.folder / "plain")
+    monkeypatch.setattr("sweep.driver.run_state._FLUSH_BYTES", 1)
+    if fails:
+        interrupt(monkeypatch, store_module, "write_part", calls=1, error=UserError("No space"))
+    with pytest.raises(UserError) if fails else contextlib.nullcontext():
+        study.run()
+    assert study.run()
+    assert_same_tables(study.out, study.folder / "plain")
+    assert len(study.store().keys()) == 12
+    assert not study.missing()
