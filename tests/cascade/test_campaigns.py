@@ -186,8 +186,9 @@ def test_the_lower_limit_holds_for_rare_outbreaks_and_is_close_for_steady_ones()
     assert 98.5 < lowest_mean(rng.normal(100, 5, 1024), 0.01) < 100
 
 
-def test_a_wide_cascade_on_a_large_graph_is_measured_by_reverse_sets(monkeypatch):
-    monkeypatch.setattr(proof, "_MANY_ARCS", 0)
+@pytest.mark.parametrize("cost", [0, np.inf], ids=["by simulation", "by reverse sets"])
+def test_the_plan_s_lower_limit_is_close_under_its_spread(cost, monkeypatch):
+    monkeypatch.setattr(proof, "_ACTIVATION_COST", cost)
     model, budget = "directed wc None", BUDGETS["eligible"]
     index = sized_index(posed(model, "all"), budget, generator(1), confidence=0.99)
     lowest = index.proof["certified"] * index.proof["bounds"][-1]

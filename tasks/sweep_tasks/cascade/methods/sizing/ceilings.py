@@ -11,19 +11,20 @@ subgradient steps find multipliers that are nearly the best, and one choice boun
 
 import dataclasses
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
+from sweep_tasks.cascade.arrays import Flags
 from sweep_tasks.cascade.methods.coverage.cover import first_gains, gains_along
+from sweep_tasks.cascade.methods.sizing.ceilings_kernel import narrow_kernel, step_kernel
 from sweep_tasks.cascade.models.sampling.sample import Sample
 from sweep_tasks.cascade.objectives.cost import Budget
 from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
 
-_FIRST_MULTIPLIERS = np.array([1, 0.6, 0])  # For a set with no greedy seed, with one, with more.
 _MEMORY = 0.75  # The weight of the past, in the running average of the nodes that are bought.
-_STEPS, _MOST_STEPS = 6, 20
+_STEPS, _MOST_STEPS = 5, 20
+_CLOSE = 1.005  # A ceiling within this factor of what is covered needs no more steps.
 _LONGEST_STEP = 0.5
 _DAMPING = 0.7  # A step that made the ceiling worse shortens all later ones by this factor.
 _SPARE_NODES = 32  # So many of the best nodes are never left out.
@@ -36,25 +37,34 @@ class _Relaxation(NamedTuple):
     A set that is left with one node is best off with y = 1, so it only adds to that node's sum.
     """
 
-    sets: Any  # A sparse matrix of ones, with a row for each set that has several of the nodes.
-    nodes: Integers
+    starts: Integers  # These two list the sets that have several of the nodes, as in a `Sample`.
+    members: Nodes
+    nodes: Integers  # What each is called in the graph.
     solo_sums: Floats
     gains: Floats  # The sums with y = 1 everywhere, which no other sums exceed.
     costs: Floats
     floor: float  # No node that was left out has a higher gain per cost.
 
-    def narrowed(self, floor: float, spend: float) -> "_Relaxation":
-        """Leave out the nodes of lower gain per cost than `floor`, and those that cost too much."""
+    def narrowed(self, floor: float, spend: float, sets: Flags | None = None) -> "_Relaxation":
+        """Leave out the nodes of lower gain per cost than `floor`, and those that cost too much.
+
+        Of the sets, any that are not flagged in `sets` are left out too.
+        """
         ratios = np.where(self.costs <= spend, self.gains / self.costs, 0)
         if np.count_nonzero(ratios > floor) < _SPARE_NODES:
             floor = np.sort(np.append(ratios[ratios > 0], np.zeros(_SPARE_NODES)))[-_SPARE_NODES]
         floor = max(floor, self.floor)
         kept = np.flatnonzero(ratios > floor)
-        sets = self.sets[:, kept]
-        sets = sets[np.flatnonzero(np.diff(sets.indptr) > 1)].astype(np.float64)
-        solo_sums = self.gains[kept] - sets.T @ np.ones(sets.shape[0])
+        new_numbers, solo_sums = np.full(len(ratios), -1, np.int32), self.gains[kept]
+        new_numbers[kept] = np.arange(len(kept))
+        starts, members = np.empty_like(self.starts), np.empty_like(self.members)
+        sets = np.ones(len(starts) - 1, bool) if sets is None else sets
+        count = narrow_kernel()(
+            self.starts, self.members, sets, new_numbers, starts, members, solo_sums
+        )
+        lists = (starts[: count + 1], members[: starts[count]])
         return _Relaxation(
-            sets, self.nodes[kept], solo_sums, self.gains[kept], self.costs[kept], floor
+            *lists, self.nodes[kept], solo_sums, self.gains[kept], self.costs[kept], floor
         )
 
     def best_buys(self, sums: Floats, spends: Floats) -> tuple[Floats, Floats]:
@@ -79,25 +89,22 @@ class _Relaxation(NamedTuple):
             enough: The steps go on for longer while its ceiling is above this.
         """
         bought = np.isin(self.nodes, seeds).astype(np.float64)
-        multipliers = _FIRST_MULTIPLIERS[np.minimum(self.sets @ bought, 2).astype(np.int8)]
+        # The first step leads to 1 for a set with no greedy seed, 0.5 with one, and 0 with more.
+        multipliers, length = np.full(len(self.starts) - 1, 0.5), 0.5
         best, pace = np.full(len(spends), np.inf), 1.0
-        for step in range(_MOST_STEPS + 1):
-            totals, newly_bought = self.best_buys(
-                self.solo_sums + self.sets.T @ multipliers, spends
+        for step in range(_MOST_STEPS):
+            sums = self.solo_sums.copy()
+            rest, squares = step_kernel()(
+                self.starts, self.members, bought, length, multipliers, sums
             )
-            totals += len(multipliers) - multipliers.sum()
-            pace *= _DAMPING if totals[-1] > best[-1] else 1
-            best = np.minimum(best, totals)
-            if step == _MOST_STEPS or (step >= _STEPS and best[-1] <= enough):
+            totals, newly_bought = self.best_buys(sums, spends)
+            pace *= _DAMPING if totals[-1] + rest > best[-1] else 1
+            best = np.minimum(best, totals + rest)
+            if best[-1] <= _CLOSE * covered or (step >= _STEPS and best[-1] <= enough):
                 break
             bought = _MEMORY * bought + (1 - _MEMORY) * newly_bought
-            slopes = self.sets @ bought - 1
-            slopes *= np.where(slopes > 0, multipliers > 0, multipliers < 1)
-            if not (squares := np.square(slopes).sum()):
-                break
-            # This is Polyak's step, which aims at what the greedy seeds cover.
-            slopes *= pace * min((totals[-1] - covered) / squares, _LONGEST_STEP)
-            multipliers = (multipliers - slopes).clip(0, 1)
+            # This is Polyak's length, which aims at what the greedy seeds cover.
+            length = pace * min((totals[-1] + rest - covered) / max(squares, 1e-9), _LONGEST_STEP)
         return np.minimum(best, self.best_buys(self.gains, spends)[0])  # That is y = 1.
 
 
@@ -111,31 +118,29 @@ class Ceilings:
     def __init__(self, sample: Sample, budget: Budget, order: Nodes) -> None:
         is_whole = sample.weights == 1
         sample = dataclasses.replace(sample, weights=is_whole.astype(np.int64))
-        ones = np.ones(len(sample.members), np.int8)
-        lists = (ones, sample.members.view(np.int32), sample.starts.astype(np.int32))
-        sets = sparse.csr_array(lists, shape=(len(is_whole), sample.nodes))
         gains = first_gains(sample).astype(np.float64)
         costs = np.ones(sample.nodes) if budget.costs is None else budget.costs
-        sets = sets if is_whole.all() else sets[np.flatnonzero(is_whole)]
-        whole = _Relaxation(sets, np.arange(sample.nodes), np.empty(0), gains, costs, 0)
+        whole = _Relaxation(
+            sample.starts, sample.members, np.arange(sample.nodes), gains, gains, costs, 0
+        )
         self._order, self._unlisted = order, sample.unlisted_sets
         self._gains, self._costs = gains_along(sample, order), costs[order]
         self.covered = int(self._gains.sum()) + self._unlisted
-        self._relaxation = self._narrowed(whole, budget.spendable)
+        self._relaxation = whole.narrowed(self._floor(budget.limit), budget.spendable, is_whole)
         self._for_count = math.inf
         if budget.max_seeds:  # Whatever they cost, no more seeds than this cover more.
             by_count = whole._replace(costs=np.ones(sample.nodes))
-            by_count = by_count.narrowed(self._gains.min() if len(order) else 0, 1)
+            by_count = by_count.narrowed(self._gains.min() if len(order) else 0, 1, is_whole)
             count, covered = np.array([budget.max_seeds]), self._gains.sum()
             self._for_count = by_count.ceilings(count, order, covered, 0)[0]
 
     def _seeds_within(self, spend: float) -> slice:
         return slice(int(np.searchsorted(np.cumsum(self._costs), spend * (1 + 1e-9), "right")))
 
-    def _narrowed(self, relaxation: _Relaxation, spend: float) -> _Relaxation:
+    def _floor(self, spend: float) -> float:
         """A node that gains less per cost by itself than a greedy seed adds will not be bought."""
         ratios = (self._gains / self._costs)[self._seeds_within(spend)]
-        return relaxation.narrowed(0.9 * ratios.min() if len(ratios) else 0, spend * (1 + 1e-9))
+        return 0.9 * float(ratios.min()) if len(ratios) else 0
 
     def _fitted(self, relaxation: _Relaxation, spends: Floats, enough: float) -> Floats:
         within = self._seeds_within(spends[-1])
@@ -154,7 +159,7 @@ class Ceilings:
         """Return the result of `fitted_to_last`, made tight for the smaller budgets too."""
         ceilings, relaxation, count = ceilings.copy(), self._relaxation, len(spends)
         while count := int(np.searchsorted(spends, spends[count - 1] / _BUDGET_RATIO, "right")):
-            relaxation = self._narrowed(relaxation, spends[count - 1])
+            relaxation = relaxation.narrowed(self._floor(spends[count - 1]), spends[count - 1])
             found = self._fitted(relaxation, spends[:count], math.inf)
             ceilings[:count] = np.minimum(ceilings[:count], found)
         return np.minimum.accumulate(ceilings[::-1])[::-1]

@@ -26,8 +26,7 @@ _LEVELS = 200  # The budgets that get a bound of their own. Any other takes that
 # How the risk is shared among the lower limit, the bound for the whole budget, and all the others.
 _RISK_OF_LOWER, _RISK_OF_WHOLE, _RISK_OF_OTHERS = 0.45, 0.45, 0.1
 _MOST_SIMULATIONS = 2**18
-# On a graph with more arcs, wide cascades are slow to simulate, and reverse sets are quicker.
-_MANY_ARCS, _WIDE = 2_000_000, 0.02
+_ACTIVATION_COST = 4  # In a simulation, against that of a node that a reverse search visits.
 
 
 def margin_of(certify: float) -> float:
@@ -73,15 +72,17 @@ class Prover:
         """Measure seeds that cover about this share, until the limit is within the `shortfall`."""
         cascade, risk = self._cascade, self._risk * _RISK_OF_LOWER * _part(self._measurements)
         self._measurements += 1
-        if len(cascade.graph.indices) > _MANY_ARCS and share > _WIDE and not self._sets.cut:
-            count = math.ceil(1.5 * math.log(1 / risk) * max(1 - share, 0.1) / share / shortfall**2)
+        count = math.ceil(1.5 * math.log(1 / risk) * max(1 / share - 1, 0.1) / shortfall**2)
+        more = 256 * math.ceil(math.log(6 / risk) / shortfall / 200)
+        activations = more * share * cascade.graph.nodes
+        # Reverse sets are quicker, unless the seeds reach very few or the sets are huge.
+        if count * self._sets.size_until_covered < _ACTIVATION_COST * activations:
             sample = ReverseSampler(cascade, np.zeros(cascade.graph.nodes, bool), seeds)
             covered = sample.draw(count, self._rng).weight_without_seeds
             shares = (covered / count, lowest_share(covered, count, risk))
             return _Measured(*(each * cascade.total_value for each in shares))
         simulator = cascade.simulator()
         sizes = np.empty(0)
-        more = 256 * math.ceil(math.log(6 / risk) / shortfall / 200)
         while True:
             sizes = np.append(sizes, simulator.sizes([seeds], more, self._rng))
             found = _Measured(sizes.mean(), lowest_mean(sizes, risk))
@@ -104,7 +105,7 @@ class Prover:
             risk = self._risk * _part(max(0, round(math.log2(size / first_size))))
             ceilings = Ceilings(evidence.sample, self._budget, order)
             if measured is None or measured.lowest < (1 - 2 * shortfall) * measured.estimate:
-                measured = self._measure(order, ceilings.covered / size, shortfall)
+                measured = self._measure(order, max(ceilings.covered, 1) / size, shortfall)
             highest = highest_share(ceilings.covered, size, risk * _RISK_OF_WHOLE) * total
             enough = ceilings.covered * measured.lowest / highest / self._certify
             counts = ceilings.fitted_to_last(self._levels, enough)

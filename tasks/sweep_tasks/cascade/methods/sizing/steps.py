@@ -18,8 +18,9 @@ from sweep_tasks.cascade.objectives.cost import Budget
 from sweep_tasks.cascade.streams import Stream, generator
 
 DEFAULT_CERTIFY = 0.95
+_LOSS = 0.0025  # The share of the gain that may be lost to noise, at that `certify`.
 # Components take the place of reverse sets once those have about this many nodes.
-_LARGE_SETS = 6
+_LARGE_SETS = 0.25
 _FIRST_COMPONENTS = 600  # Over the square of the margin: the nodes in a first sample's cascades.
 _SCENARIOS_AT_FULL_SIZE = 8  # More than this average out each other's noise, and each gets less.
 
@@ -41,18 +42,22 @@ def sized_index(
     """Return a sample, with the greedy seeds on it.
 
     Args:
-        samples: Its cascades per node. Without them, it grows until more would add under
-            (1 - certify)^2 to what the seeds gain.
+        samples: Its cascades per node. Without them, it grows until more would add next to
+            nothing to what the seeds gain. How little that is follows from `certify`.
         confidence: If this is given, it also grows until `certify` is proved, if that can be done.
     """
-    nodes, margin, sets = cascade.graph.nodes, margin_of(certify), ReverseSets(cascade, budget, rng)
+    nodes, margin, sets = (
+        cascade.graph.nodes,
+        margin_of(certify),
+        ReverseSets(cascade, budget, margin_of(certify), rng),
+    )
     uses_components = cascade.has_components and (samples or sets.mean_size > _LARGE_SETS)
     if uses_components:
         wanted = samples or min(max(4, math.ceil(_FIRST_COMPONENTS / margin**2 / nodes)), 2048)
         sample = growing_components(cascade, wanted, rng)
     else:
-        sets.choose_cut(margin)
-        wanted = samples * nodes if samples else math.ceil(sets.sets_for_proof(margin) / 2)
+        sets.choose_cut()
+        wanted = samples * nodes if samples else math.ceil(sets.sets_for_proof() / 2)
         sample = sets.growing(max(1, min(wanted, sets.sets_that_fit())))
     first_size, settling = (
         sample.size * (1 if samples else 2),
@@ -61,13 +66,15 @@ def sized_index(
     notes = []
     if samples and sample.size < wanted:
         notes.append(f"only {samples * sample.size / wanted:.3g} of the {samples:,} samples fit")
-    if not samples and not settling.settle(margin**2):
+    if not samples and not settling.settle(
+        max(_LOSS * (margin / (1 - DEFAULT_CERTIFY)) ** 3, _LOSS / 5)
+    ):
         notes.append("the sample reached its limit of size before the choice had settled")
     proof = None
     if confidence:
         if uses_components:  # Those of one cascade are not independent, as the bound needs.
-            sets.choose_cut(margin, settling.index.order)
-            first_size = sets.sets_for_proof(margin)
+            sets.choose_cut(settling.index.order)
+            first_size = sets.sets_for_proof()
             sample = sets.growing(first_size, keeps_large=False)
         prover = Prover(cascade, budget, sets, certify, confidence, rng)
         may_grow = not samples or sample is not settling.growing

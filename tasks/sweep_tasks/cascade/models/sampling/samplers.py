@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -164,7 +164,7 @@ def reverse_search(
     records = np.zeros(graph.nodes + 1, NODE_RECORD)
     records["first_arc"], records["role"][:-1] = starts, roles
     if largest is not None:
-        records["mean_gap"][:-1] = _mean_gaps(largest)
+        records["mean_gap"][:-1] = _mean_gaps(largest.astype(np.float32))
     if len(by_arc):
         by_arc = by_arc[np.argsort(graph.indices, kind="stable")]
     return Search(
@@ -176,7 +176,7 @@ def reverse_search(
     )
 
 
-def _mean_gaps(probabilities: Floats) -> Floats:
+def _mean_gaps(probabilities: Any) -> Any:
     """Return g = -1 / log(1 - p). For an exponential variate E, floor(g * E) is geometric: it is
     the number of trials that fail before one succeeds."""
     with np.errstate(divide="ignore"):

@@ -116,7 +116,8 @@ def reverse_kernel(one_per_target: bool) -> Kernel:
         """
         records, sources, by_arc, queue, live = search
         roots, repeats, rounds, largest_whole, heaviest = request
-        members, searches, nodes = buffers.members, buffers.searches, len(records) - 1
+        solo_weights, active_weights, lengths, weights, roots_of, members, searches = buffers
+        nodes = len(records) - 1
         serial = records[nodes].last_seen_in
         done = elements = used = 0
         # The trials of all arcs form one sequence, and `clock` runs down to the next success. So it
@@ -132,7 +133,7 @@ def reverse_kernel(one_per_target: bool) -> Kernel:
                 per_set = arcs / float64(records[root].mean_gap)
                 lonely = int64(min(clock / max(per_set, 1e-300), repeats[done]))
                 clock = max(clock - lonely * per_set, 0.0)
-                buffers.solo_weights[root] += lonely * int64(role)
+                solo_weights[root] += lonely * int64(role)
                 searches[0, 0, 1] += lonely
                 repeats[done] -= lonely
             if not repeats[done]:
@@ -197,12 +198,11 @@ def reverse_kernel(one_per_target: bool) -> Kernel:
 
             searches[int64(is_thinned), int64(is_covered), 64 - leading_zeros(int64(tail))] += 1
             if is_covered:
-                buffers.active_weights[root] += weight
+                active_weights[root] += weight
             elif end == used + 1 and members[used] == root and not is_thinned:
-                buffers.solo_weights[root] += 1
+                solo_weights[root] += 1
             elif end > used and weight:
-                buffers.lengths[elements], buffers.weights[elements] = end - used, weight
-                buffers.roots[elements] = root
+                lengths[elements], weights[elements], roots_of[elements] = end - used, weight, root
                 elements, used = elements + 1, end
         records[nodes].last_seen_in = serial
         return done, elements, used
