@@ -22,11 +22,12 @@ from sweep_tasks.cascade.models.sampling.sample import Sample
 from sweep_tasks.cascade.objectives.cost import Budget
 from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
 
-_MEMORY = 0.75  # The weight of the past, in the running average of the nodes that are bought.
-_STEPS, _MOST_STEPS = 5, 20
+_MEMORY = 0.78  # The weight of the past, in the running average of the nodes that are bought.
+_STEPS, _PATIENCE, _MOST_STEPS = 5, 20, 70
+_WITHIN_REACH = 1.015  # Only a ceiling within this factor of what is wanted outlasts the patience.
 _CLOSE = 1.005  # A ceiling within this factor of what is covered needs no more steps.
 _LONGEST_STEP = 0.5
-_DAMPING = 0.7  # A step that made the ceiling worse shortens all later ones by this factor.
+_DAMPING = 0.75  # A step that made the ceiling worse shortens all later ones by this factor.
 _SPARE_NODES = 32  # So many of the best nodes are never left out.
 _BUDGET_RATIO = 2.5  # Multipliers are fitted to budgets that lie this factor apart.
 
@@ -74,6 +75,8 @@ class _Relaxation(NamedTuple):
         """
         ratios = sums / self.costs
         worthy = np.flatnonzero(ratios > self.floor)
+        if len(worthy) > (most := int(spends[-1] / self.costs.min(initial=np.inf)) + 1):
+            worthy = worthy[np.argpartition(-ratios[worthy], most)[:most]]
         worthy = worthy[np.argsort(-ratios[worthy])]
         spent, totals = (np.append(0, np.cumsum(each[worthy])) for each in (self.costs, sums))
         bought = np.zeros(len(sums))
@@ -100,7 +103,9 @@ class _Relaxation(NamedTuple):
             totals, newly_bought = self.best_buys(sums, spends)
             pace *= _DAMPING if totals[-1] + rest > best[-1] else 1
             best = np.minimum(best, totals + rest)
-            if best[-1] <= _CLOSE * covered or (step >= _STEPS and best[-1] <= enough):
+            is_out_of_reach = step >= _PATIENCE and best[-1] > _WITHIN_REACH * enough
+            is_enough = best[-1] <= _CLOSE * covered or (step >= _STEPS and best[-1] <= enough)
+            if is_enough or is_out_of_reach:
                 break
             bought = _MEMORY * bought + (1 - _MEMORY) * newly_bought
             # This is Polyak's length, which aims at what the greedy seeds cover.

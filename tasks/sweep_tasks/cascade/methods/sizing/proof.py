@@ -6,7 +6,9 @@ size gets a part of the risk, and the parts sum to 1 - `confidence`. So the limi
 size the data make it stop.
 """
 
+import itertools
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +27,7 @@ from sweep_tasks.numerics.arrays import Floats, Nodes
 _LEVELS = 200  # The budgets that get a bound of their own. Any other takes that of the next.
 # How the risk is shared among the lower limit, the bound for the whole budget, and all the others.
 _RISK_OF_LOWER, _RISK_OF_WHOLE, _RISK_OF_OTHERS = 0.45, 0.45, 0.1
-_MOST_SIMULATIONS = 2**18
+_MOST_TURNS = 9
 _ACTIVATION_COST = 4  # In a simulation, against that of a node that a reverse search visits.
 
 
@@ -68,27 +70,45 @@ class Prover:
         self._certify, self._margin, self._risk = certify, margin_of(certify), 1 - confidence
         self._levels, self._measurements = _levels(budget), 0
 
-    def _measure(self, seeds: Nodes, share: float, shortfall: float) -> _Measured:
-        """Measure seeds that cover about this share, until the limit is within the `shortfall`."""
-        cascade, risk = self._cascade, self._risk * _RISK_OF_LOWER * _part(self._measurements)
-        self._measurements += 1
-        count = math.ceil(1.5 * math.log(1 / risk) * max(1 / share - 1, 0.1) / shortfall**2)
-        more = 256 * math.ceil(math.log(6 / risk) / shortfall / 200)
-        activations = more * share * cascade.graph.nodes
-        # Reverse sets are quicker, unless the seeds reach very few or the sets are huge.
-        if count * self._sets.size_until_covered < _ACTIVATION_COST * activations:
-            sample = ReverseSampler(cascade, np.zeros(cascade.graph.nodes, bool), seeds)
-            covered = sample.draw(count, self._rng).weight_without_seeds
-            shares = (covered / count, lowest_share(covered, count, risk))
-            return _Measured(*(each * cascade.total_value for each in shares))
-        simulator = cascade.simulator()
-        sizes = np.empty(0)
+    def _by_reverse_sets(self, seeds: Nodes, sets: int, risk: float) -> Iterator[_Measured]:
+        """Yield measurements on so many sets, then on twice as many, and so on."""
+        cascade, drawn, covered = self._cascade, 0, 0
+        sampler = ReverseSampler(cascade, np.zeros(cascade.graph.nodes, bool), seeds)
+        for turn in itertools.count():
+            covered += sampler.draw(drawn or sets, self._rng).weight_without_seeds
+            drawn += drawn or sets
+            shares = (covered / drawn, lowest_share(covered, drawn, risk * _part(turn)))
+            yield _Measured(*(share * cascade.total_value for share in shares))
+
+    def _by_simulation(self, seeds: Nodes, simulations: int, risk: float) -> Iterator[_Measured]:
+        """Do the same with simulations. Their limit holds at all turns at once."""
+        simulator, sizes = self._cascade.simulator(), np.empty(0)
         while True:
-            sizes = np.append(sizes, simulator.sizes([seeds], more, self._rng))
-            found = _Measured(sizes.mean(), lowest_mean(sizes, risk))
-            if found.lowest >= (1 - shortfall) * found.estimate or len(sizes) >= _MOST_SIMULATIONS:
-                return found
-            more = len(sizes)
+            sizes = np.append(sizes, simulator.sizes([seeds], len(sizes) or simulations, self._rng))
+            yield _Measured(sizes.mean(), lowest_mean(sizes, risk))
+
+    def _measure(self, seeds: Nodes, share: float, shortfall: float, wanted: float) -> _Measured:
+        """Measure seeds that cover about this share of the reverse sets.
+
+        It aims at a limit within the `shortfall` of the estimate, and goes further for as long as
+        that could bring the limit up to what is `wanted`.
+        """
+        risk = self._risk * _RISK_OF_LOWER * _part(self._measurements)
+        self._measurements += 1
+        sets = math.ceil(1.5 * math.log(1 / risk) * max(1 / share - 1, 0.1) / shortfall**2)
+        simulations = 256 * math.ceil(math.log(6 / risk) / shortfall / 200)
+        activations = simulations * share * self._cascade.graph.nodes
+        # Reverse sets are quicker, unless the seeds reach very few or the sets are huge.
+        if sets * self._sets.size_until_covered < _ACTIVATION_COST * activations:
+            turns = self._by_reverse_sets(seeds, sets, risk)
+        else:
+            turns = self._by_simulation(seeds, simulations, risk)
+        for found in itertools.islice(turns, _MOST_TURNS):
+            is_within_reach = wanted < found.estimate * (1 - self._margin / 30)
+            is_precise = found.lowest >= (1 - 1.2 * shortfall) * found.estimate
+            if found.lowest >= wanted or (is_precise and not is_within_reach):
+                break
+        return found
 
     def prove(
         self, settling: Settling, evidence: Growing, first_size: int, may_grow: bool
@@ -99,48 +119,56 @@ class Prover:
             evidence: A sample of reverse sets. It may be the one that the seeds are chosen on.
             first_size: The least size of that at which a proof is ever tried.
         """
-        total, measured, shortfall = self._cascade.total_value, None, self._margin / 4
+        total, margin = self._cascade.total_value, self._margin
+        shares_sample, measured, attainable = evidence is settling.growing, None, 0.0
         while True:
             order, size = settling.index.order, evidence.size
             risk = self._risk * _part(max(0, round(math.log2(size / first_size))))
             ceilings = Ceilings(evidence.sample, self._budget, order)
-            if measured is None or measured.lowest < (1 - 2 * shortfall) * measured.estimate:
-                measured = self._measure(order, max(ceilings.covered, 1) / size, shortfall)
-            highest = highest_share(ceilings.covered, size, risk * _RISK_OF_WHOLE) * total
-            enough = ceilings.covered * measured.lowest / highest / self._certify
+            share = max(ceilings.covered, 1) / size
+            expected = measured.estimate if measured else settling.honest_spread or share * total
+            # The steps go on until the ceiling leaves room for the error of measuring the seeds.
+            least_bound = highest_share(ceilings.covered, size, risk * _RISK_OF_WHOLE) * total
+            enough = ceilings.covered * expected * (1 - margin / 3) / self._certify / least_bound
             counts = ceilings.fitted_to_last(self._levels, enough)
-            highest = highest_share(counts[-1], size, risk * _RISK_OF_WHOLE) * total
-            certified = min(measured.lowest / highest, 1.0)
-            # No sample can close the gap between the greedy seeds and the relaxation.
-            attainable = ceilings.covered / counts[-1] if ceilings.covered else 0
-            if note := self._verdict(certified, attainable, evidence, may_grow):
-                break
-            shortfall /= math.sqrt(2)
+            bound = highest_share(counts[-1], size, risk * _RISK_OF_WHOLE) * total
+
+            # No sample can close the gap between the greedy seeds and the relaxation. Seeds that
+            # were chosen on another sample look further off than they are, while this one is small.
+            before, attainable = attainable, ceilings.covered / max(counts[-1], 1)
+            gap_is_known = shares_sample or attainable - before < margin / 8
+            to_win = attainable - expected / bound
+            is_in_vain = gap_is_known and to_win < margin * (
+                0.3 if attainable < self._certify else 0.05
+            )
+            is_last = is_in_vain or evidence.is_full or not may_grow
+
+            room = 1 - self._certify * bound / expected if expected else 0
+            if is_last or room > margin / 15:
+                shortfall = np.clip(0.8 * room, margin / 10, margin / 2) if room > 0 else margin / 4
+                if not measured or measured.lowest < self._certify * bound:
+                    measured = self._measure(order, share, shortfall, self._certify * bound)
+                certified = min(measured.lowest / bound, 1.0)
+                if is_last or certified >= self._certify:
+                    break
             if self._sets.cut:  # What thinning costs the bound has to shrink as well.
-                self._sets.cut *= 2
-            if evidence is settling.growing:
+                self._sets.cut = math.ceil(1.5 * self._sets.cut)
+            if shares_sample:
                 settling.double()
                 measured = None
             else:
                 evidence.double()
+
+        note = f"proved {math.floor(1000 * certified) / 10:g}% of the optimum"
+        if certified < self._certify:
+            reason = (
+                "more samples would not help"
+                if is_in_vain
+                else "the sample is at its limit of size"
+            )
+            note += f", and {reason}" if may_grow else " with the `samples` given"
         risks = np.full(len(counts), risk * _RISK_OF_OTHERS / len(counts))
         risks[-1] = risk * _RISK_OF_WHOLE
         bounds = highest_share(ceilings.tightened(self._levels, counts), size, risks) * total
         bounds = np.minimum.accumulate(bounds[::-1])[::-1]
         return Proof(levels=self._levels, bounds=bounds, certified=float(certified)), note
-
-    def _verdict(
-        self, certified: float, attainable: float, evidence: Growing, may_grow: bool
-    ) -> str | None:
-        """Return why the sampling ends, or None if it goes on."""
-        proved = f"proved {math.floor(1000 * certified) / 10:g}% of the optimum"
-        if certified >= self._certify:
-            return proved
-        if not may_grow:
-            return f"{proved}, with the `samples` given"
-        near = 0.7 if attainable < self._certify else 0.15
-        if attainable - certified <= near * self._margin:
-            return f"{proved}, and more samples would not help"
-        if evidence.is_full:
-            return f"{proved}, and the sample is at its limit of size"
-        return None

@@ -18,7 +18,8 @@ from sweep_tasks.cascade.objectives.cost import Budget
 from sweep_tasks.cascade.streams import Stream, generator
 
 DEFAULT_CERTIFY = 0.95
-_LOSS = 0.0025  # The share of the gain that may be lost to noise, at that `certify`.
+_LOSS = 0.005  # The share of the gain that may be lost to noise, at that `certify`.
+_CHEAP_MEMBERS = 1_000_000  # At that `certify` too.
 # Components take the place of reverse sets once those have about this many nodes.
 _LARGE_SETS = 0.25
 _FIRST_COMPONENTS = 600  # Over the square of the margin: the nodes in a first sample's cascades.
@@ -66,9 +67,9 @@ def sized_index(
     notes = []
     if samples and sample.size < wanted:
         notes.append(f"only {samples * sample.size / wanted:.3g} of the {samples:,} samples fit")
-    if not samples and not settling.settle(
-        max(_LOSS * (margin / (1 - DEFAULT_CERTIFY)) ** 3, _LOSS / 5)
-    ):
+    looseness = (margin / (1 - DEFAULT_CERTIFY)) ** 2
+    tolerance, cheap_members = _LOSS * max(looseness, 0.1), _CHEAP_MEMBERS / max(looseness, 1) ** 2
+    if not samples and not settling.settle(tolerance, cheap_members):
         notes.append("the sample reached its limit of size before the choice had settled")
     proof = None
     if confidence:

@@ -122,7 +122,8 @@ def components(cascade: Cascade) -> DrawSample:
         keep = probabilities / (largest or 1)
     else:
         largest = cascade.into_each_node[0]
-    edges = (sources[once_per_edge], graph.indices[once_per_edge], _mean_gaps(largest), keep)
+    ends = np.column_stack([sources[once_per_edge], graph.indices[once_per_edge]])
+    edges = (ends, _mean_gaps(largest), keep)
 
     def draw(cascades: int, rng: np.random.Generator) -> Sample:
         def write(done: int, buffers: Buffers) -> tuple[int, int, int]:

@@ -210,24 +210,27 @@ def reverse_kernel(one_per_target: bool) -> Kernel:
     return reverse_reachable_sets
 
 
+# The columns of a node's row in the search for components. The fourth only pads it.
+_PARENT, _SIZE, _NEXT_MEMBER = 0, 1, 2
+
+
 @numba.njit(inline="always")
-def _representative(parents: Nodes, node: int) -> int:
+def _representative(forest: Nodes, node: int) -> int:
     """Return the node that stands for this node's component, and shorten the path to it."""
-    while parents[node] != node:
-        parents[node] = parents[parents[node]]
-        node = parents[node]
+    while forest[node, _PARENT] != node:
+        forest[node, _PARENT] = forest[forest[node, _PARENT], _PARENT]
+        node = forest[node, _PARENT]
     return node
 
 
 @cache
 def components_kernel() -> Kernel:
-    edge_types = (readonly(uint32), readonly(uint32), float64, readonly(float64))
+    edge_types = (readonly(uint32, 2), float64, readonly(float64))
 
     @kernel(UniTuple(int64, 3)(GENERATOR, *edge_types, int64, _BUFFERS_TYPE))
     def live_components(
         rng: np.random.Generator,
-        sources: Nodes,
-        targets: Nodes,
+        ends: Nodes,
         mean_gap: float,
         keep: Floats,
         cascades: int,
@@ -238,52 +241,67 @@ def components_kernel() -> Kernel:
         The result is the number of cascades done, and those of the elements and members written.
 
         Args:
-            sources, targets: (edges,). The two ends of each edge.
+            ends: (edges, 2). The two ends of each edge.
             mean_gap: The scale of the jumps from one edge to the next.
             keep: (edges,), or empty if all edges are alike. The chance to keep each edge.
         """
         solo_weights, lengths, members = buffers.solo_weights, buffers.lengths, buffers.members
         nodes = len(solo_weights)
-        parents, next_member = np.empty(nodes, np.uint32), np.empty(nodes, np.uint32)
-        for number in range(nodes):
-            parents[number] = number
         # A node's size stays 0 until a live edge touches it.
-        sizes, touched = np.zeros(nodes, np.uint32), np.empty(nodes, np.uint32)
+        forest, touched = np.zeros((nodes, 4), np.uint32), np.empty(nodes + 1, np.uint32)
+        wave, pairs = np.empty(WAVE, np.int64), np.empty((WAVE, 2), np.uint32)
+        for number in range(nodes):
+            forest[number, _PARENT] = forest[number, _NEXT_MEMBER] = number
         done = elements = used = 0
         while done < cascades and used + nodes < len(members):
-            next_edge = touches = 0
-            while True:
-                jump = rng.standard_exponential() * mean_gap
-                if not jump < len(sources) - next_edge:
-                    break
-                edge = next_edge + int64(jump)
-                next_edge = edge + 1
-                if len(keep) and rng.random() >= keep[edge]:
-                    continue
-                for end in (sources[edge], targets[edge]):
-                    if not sizes[end]:
-                        sizes[end], next_member[end], touched[touches] = 1, end, end
-                        touches += 1
-                large = _representative(parents, sources[edge])
-                small = _representative(parents, targets[edge])
-                if large != small:
-                    if sizes[large] < sizes[small]:
-                        large, small = small, large
-                    parents[small] = large
-                    sizes[large] += sizes[small]
-                    # Members form a ring, and swapping two links joins two rings.
-                    next_member[large], next_member[small] = next_member[small], next_member[large]
+            edge, touches = -1, 0
+            while edge < len(ends):
+                # A wave has three stages, as in a reverse search.
+                live_edges = 0
+                while live_edges < WAVE:
+                    edge += 1 + int64(min(rng.standard_exponential() * mean_gap, len(ends)))
+                    if edge >= len(ends):
+                        break
+                    if not len(keep) or rng.random() < keep[edge]:
+                        prefetch(ends, 8 * edge)
+                        wave[live_edges] = edge
+                        live_edges += 1
+                for position in range(live_edges):
+                    for side in range(2):
+                        end = pairs[position, side] = ends[uint64(wave[position]), side]
+                        prefetch(forest, 16 * end)
+                for position in range(live_edges):
+                    for side in range(2):
+                        end = touched[touches] = pairs[position, side]
+                        is_new = not forest[end, _SIZE]
+                        touches += is_new  # Adding the test avoids a branch.
+                        forest[end, _SIZE] += is_new
+                    large = _representative(forest, pairs[position, 0])
+                    small = _representative(forest, pairs[position, 1])
+                    if large != small:
+                        if forest[large, _SIZE] < forest[small, _SIZE]:
+                            large, small = small, large
+                        forest[small, _PARENT] = large
+                        forest[large, _SIZE] += forest[small, _SIZE]
+                        # Members form a ring, and swapping two links joins two rings.
+                        after_large = forest[large, _NEXT_MEMBER]
+                        forest[large, _NEXT_MEMBER] = forest[small, _NEXT_MEMBER]
+                        forest[small, _NEXT_MEMBER] = after_large
             for node in touched[:touches]:
-                if parents[node] == node:
-                    lengths[elements] = buffers.weights[elements] = sizes[node]
+                if forest[node, _PARENT] == node:
+                    lengths[elements] = buffers.weights[elements] = forest[node, _SIZE]
                     buffers.roots[elements] = NO_ROOT
                     elements += 1
-                    for _ in range(sizes[node]):
+                    for _ in range(forest[node, _SIZE]):
                         members[used] = node
-                        node = next_member[node]
+                        node = forest[node, _NEXT_MEMBER]
                         used += 1
             for node in touched[:touches]:
-                parents[node], sizes[node] = node, 0
+                forest[node, _PARENT], forest[node, _SIZE], forest[node, _NEXT_MEMBER] = (
+                    node,
+                    0,
+                    node,
+                )
                 solo_weights[node] -= 1
             done += 1
         for number in range(nodes):  # So each gains the cascades in which no edge touched it.
