@@ -23,8 +23,7 @@ from sweep_tasks.cascade.objectives.cost import Budget
 from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
 
 _MEMORY = 0.78  # The weight of the past, in the running average of the nodes that are bought.
-_STEPS, _PATIENCE, _MOST_STEPS = 5, 20, 70
-_WITHIN_REACH = 1.015  # Only a ceiling within this factor of what is wanted outlasts the patience.
+_STEPS, _MOST_STEPS, _PATIENT_STEPS = 5, 20, 70
 _CLOSE = 1.005  # A ceiling within this factor of what is covered needs no more steps.
 _LONGEST_STEP = 0.5
 _DAMPING = 0.75  # A step that made the ceiling worse shortens all later ones by this factor.
@@ -84,18 +83,21 @@ class _Relaxation(NamedTuple):
         left_over = np.maximum(spends - spent[-1], 0)
         return np.interp(spends, spent, totals) + self.floor * left_over, bought
 
-    def ceilings(self, spends: Floats, seeds: Nodes, covered: float, enough: float) -> Floats:
+    def ceilings(
+        self, spends: Floats, seeds: Nodes, covered: float, enough: float, patient: bool = False
+    ) -> Floats:
         """Return a ceiling for each budget, from multipliers that are fitted to the last.
 
         Args:
             seeds, covered: The greedy seeds for that budget, and how many sets they cover.
             enough: The steps go on for longer while its ceiling is above this.
+            patient: Whether they may then go on for far longer.
         """
         bought = np.isin(self.nodes, seeds).astype(np.float64)
         # The first step leads to 1 for a set with no greedy seed, 0.5 with one, and 0 with more.
         multipliers, length = np.full(len(self.starts) - 1, 0.5), 0.5
         best, pace = np.full(len(spends), np.inf), 1.0
-        for step in range(_MOST_STEPS):
+        for step in range(_PATIENT_STEPS if patient else _MOST_STEPS):
             sums = self.solo_sums.copy()
             rest, squares = step_kernel()(
                 self.starts, self.members, bought, length, multipliers, sums
@@ -103,9 +105,8 @@ class _Relaxation(NamedTuple):
             totals, newly_bought = self.best_buys(sums, spends)
             pace *= _DAMPING if totals[-1] + rest > best[-1] else 1
             best = np.minimum(best, totals + rest)
-            is_out_of_reach = step >= _PATIENCE and best[-1] > _WITHIN_REACH * enough
             is_enough = best[-1] <= _CLOSE * covered or (step >= _STEPS and best[-1] <= enough)
-            if is_enough or is_out_of_reach:
+            if is_enough:
                 break
             bought = _MEMORY * bought + (1 - _MEMORY) * newly_bought
             # This is Polyak's length, which aims at what the greedy seeds cover.
@@ -147,18 +148,20 @@ class Ceilings:
         ratios = (self._gains / self._costs)[self._seeds_within(spend)]
         return 0.9 * float(ratios.min()) if len(ratios) else 0
 
-    def _fitted(self, relaxation: _Relaxation, spends: Floats, enough: float) -> Floats:
+    def _fitted(
+        self, relaxation: _Relaxation, spends: Floats, enough: float, patient: bool = False
+    ) -> Floats:
         within = self._seeds_within(spends[-1])
         seeds, covered = self._order[within], self._gains[within].sum()
-        found = relaxation.ceilings(spends, seeds, covered, enough - self._unlisted)
+        found = relaxation.ceilings(spends, seeds, covered, enough - self._unlisted, patient)
         return np.minimum(found, self._for_count) + self._unlisted
 
-    def fitted_to_last(self, spends: Floats, enough: float) -> Floats:
+    def fitted_to_last(self, spends: Floats, enough: float, patient: bool = False) -> Floats:
         """Return a ceiling for each of the budgets, which ascend to the whole budget.
 
         Only the last is sure to be tight, and extra work goes into it while it is above `enough`.
         """
-        return self._fitted(self._relaxation, spends, enough)
+        return self._fitted(self._relaxation, spends, enough, patient)
 
     def tightened(self, spends: Floats, ceilings: Floats) -> Floats:
         """Return the result of `fitted_to_last`, made tight for the smaller budgets too."""

@@ -28,6 +28,9 @@ _LEVELS = 200  # The budgets that get a bound of their own. Any other takes that
 # How the risk is shared among the lower limit, the bound for the whole budget, and all the others.
 _RISK_OF_LOWER, _RISK_OF_WHOLE, _RISK_OF_OTHERS = 0.45, 0.45, 0.1
 _MOST_TURNS = 9
+# Near the best that can be proved, each further tenth of a point takes many times the work. So a
+# sample grows at most by this factor for the proof alone.
+_MOST_GROWTH = 8
 _ACTIVATION_COST = 4  # In a simulation, against that of a node that a reverse search visits.
 
 
@@ -120,34 +123,41 @@ class Prover:
             first_size: The least size of that at which a proof is ever tried.
         """
         total, margin = self._cascade.total_value, self._margin
-        shares_sample, measured, attainable = evidence is settling.growing, None, 0.0
+        shares_sample, largest_size = evidence is settling.growing, _MOST_GROWTH * evidence.size
+        measured, attainable, patient = None, 0.0, False
         while True:
             order, size = settling.index.order, evidence.size
             risk = self._risk * _part(max(0, round(math.log2(size / first_size))))
             ceilings = Ceilings(evidence.sample, self._budget, order)
-            share = max(ceilings.covered, 1) / size
-            expected = measured.estimate if measured else settling.honest_spread or share * total
+            covered = max(ceilings.covered, 1)
+            expected = settling.honest_spread or covered / size * total
+            expected = measured.estimate if measured else expected
             # The steps go on until the ceiling leaves room for the error of measuring the seeds.
-            least_bound = highest_share(ceilings.covered, size, risk * _RISK_OF_WHOLE) * total
-            enough = ceilings.covered * expected * (1 - margin / 3) / self._certify / least_bound
-            counts = ceilings.fitted_to_last(self._levels, enough)
+            least_bound = highest_share(covered, size, risk * _RISK_OF_WHOLE) * total
+            enough = covered * expected * (1 - margin / 3) / self._certify / least_bound
+            counts = ceilings.fitted_to_last(self._levels, enough, patient)
             bound = highest_share(counts[-1], size, risk * _RISK_OF_WHOLE) * total
 
             # No sample can close the gap between the greedy seeds and the relaxation. Seeds that
             # were chosen on another sample look further off than they are, while this one is small.
             before, attainable = attainable, ceilings.covered / max(counts[-1], 1)
             gap_is_known = shares_sample or attainable - before < margin / 8
-            to_win = attainable - expected / bound
-            is_in_vain = gap_is_known and to_win < margin * (
-                0.3 if attainable < self._certify else 0.05
-            )
+            noise = attainable - expected / bound
+            at_best = attainable - noise * (size / largest_size) ** 0.6 - margin / 20
+            is_in_vain = gap_is_known and at_best < self._certify and noise < margin / 3
+            if is_in_vain and not patient and at_best > self._certify - margin / 5:
+                patient = True  # It hangs on the gap now, which more steps may narrow.
+                continue
+            is_in_vain |= gap_is_known and size >= largest_size
             is_last = is_in_vain or evidence.is_full or not may_grow
 
-            room = 1 - self._certify * bound / expected if expected else 0
+            room = 1 - self._certify * bound / max(expected, 1e-300)
             if is_last or room > margin / 15:
-                shortfall = np.clip(0.8 * room, margin / 10, margin / 2) if room > 0 else margin / 4
+                shortfall = np.clip(0.8 * room, margin / 10, margin / 2) if room > 0 else margin / 5
                 if not measured or measured.lowest < self._certify * bound:
-                    measured = self._measure(order, share, shortfall, self._certify * bound)
+                    measured = self._measure(
+                        order, covered / size, shortfall, self._certify * bound
+                    )
                 certified = min(measured.lowest / bound, 1.0)
                 if is_last or certified >= self._certify:
                     break
@@ -162,7 +172,7 @@ class Prover:
         note = f"proved {math.floor(1000 * certified) / 10:g}% of the optimum"
         if certified < self._certify:
             reason = (
-                "more samples would not help"
+                "more samples would hardly help"
                 if is_in_vain
                 else "the sample is at its limit of size"
             )
