@@ -112,7 +112,7 @@ def main() -> None:
             ours(cascade, 1)  # Compiles.
             per_generation, peer_sets = peer(cascade, options.peer_generations)
             began = time.perf_counter()
-            our_sets = fronts.unpack(ours(cascade, GENERATIONS)["archive"]["sets"])
+            our_sets = fronts.unpack(ours(cascade, GENERATIONS)["added"]["sets"])
             fast, slow = time.perf_counter() - began, per_generation * GENERATIONS
             print(
                 f"{name + ' ' + model:<20}{slow:>9.0f}{fast:>9.2f}{slow / fast:>7.0f}x   "

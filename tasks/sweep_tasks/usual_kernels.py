@@ -11,9 +11,11 @@ from collections.abc import Callable, Sequence
 
 from sweep_tasks.cascade.methods.coverage import coverage_kernel
 from sweep_tasks.cascade.methods.islands.breed_kernel import breed_kernel
+from sweep_tasks.cascade.methods.swapping.groups_kernel import groups_kernel
 from sweep_tasks.cascade.methods.walking.walk_kernel import walk_kernel
 from sweep_tasks.cascade.models.sampling import sampling_kernel
 from sweep_tasks.cascade.models.simulation import spread_kernel
+from sweep_tasks.cascade.models.simulation.threshold_kernel import adopt_kernel
 from sweep_tasks.ising.solvers import mean_field_kernel, metropolis_kernel
 
 Compile = Callable[[], object]
@@ -38,6 +40,8 @@ BY_STEP: dict[str, list[Compile]] = {
     "cascade.advice": [coverage_kernel.substitutes_kernel],
     "cascade.fitness_sample": _SAMPLING,
     "cascade.epoch": [coverage_kernel.score_kernel, breed_kernel],
+    "cascade.stepwise": [adopt_kernel],
+    "cascade.search_epoch": [groups_kernel],
     "cascade.refine": [walk_kernel],
     "ising.mean_field": [lambda: mean_field_kernel.iterate_kernel(width=16)],
     "ising.chain": [

@@ -77,7 +77,7 @@ def test_degree_discount_follows_its_formula():
 def test_nsga2_finds_the_brute_force_front(cascade):
     search, exact = island(cascade, sampled(cascade, 100_000), fraction=3 / 7), Exact(cascade)
     search.evolve_to(30)
-    found = {len(s): exact.spread(s) for s in fronts.unpack(search.state()["archive"]["sets"])}
+    found = {len(s): exact.spread(s) for s in fronts.unpack(search.state()["added"]["sets"])}
     for size in (1, 2, 3):
         best_found = max(spread for k, spread in found.items() if k <= size)
         assert best_found > exact.best(size) - 4 * 3 * np.sqrt(2 / 100_000)
@@ -90,7 +90,7 @@ def test_nsga2_finds_the_best_sets_of_its_sample_among_thousands():
     search.evolve_to(150)
     every = [np.array([*itertools.combinations(range(24), k)], np.uint32) for k in (1, 2, 3, 4)]
     best = [fitness.spreads(s, np.full(len(s), s.shape[1]), None).max() for s in every]
-    assert search.state()["archive"]["spreads"].tolist() == best
+    assert search.state()["added"]["spreads"].tolist() == best
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -154,7 +154,7 @@ def test_migrants_join_the_front_and_patience_ends_a_search():
     assert history[-1] <= 1.001 * history[-21]
     assert history[-2] > 1.001 * history[-22]
     novice.welcome(veteran.state(), migrants=100)
-    assert novice.state()["archive"]["spreads"].max() == veteran.state()["archive"]["spreads"].max()
+    assert novice.state()["added"]["spreads"].max() == veteran.state()["added"]["spreads"].max()
 
 
 def test_hypervolume_is_the_area_under_the_staircase():
@@ -177,4 +177,4 @@ def test_every_node_can_be_a_seed():
     ]
     search = island(cascade, sampled(cascade, 50), fraction=1.0)
     search.evolve_to(10)
-    assert search.state()["archive"]["spreads"][-1] == pytest.approx(3)
+    assert search.state()["added"]["spreads"][-1] == pytest.approx(3)

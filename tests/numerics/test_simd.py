@@ -8,6 +8,7 @@ from numba import float32, int32, int64
 from sweep_tasks.numerics import simd
 from sweep_tasks.numerics.simd import (
     any_lane,
+    append_lanes,
     convert,
     count_bits,
     full,
@@ -131,3 +132,33 @@ def test_aligned_zeros_start_on_a_cache_line(shape):
     zeros = simd.aligned_zeros(shape, np.float32)
     assert (zeros.shape, zeros.dtype, zeros.ctypes.data % 64) == (shape, np.float32, 0)
     assert not zeros.any()
+
+
+def test_the_logarithm_has_ten_digits(rng):
+    @numba.njit
+    def compute(rows, out):
+        for row in range(len(rows)):
+            store(out, row, simd.log(load(rows, row, 16)))
+
+    values = np.append(2.0 ** rng.uniform(-60, 60, 1600), 1 - 2.0 ** -np.arange(8, 56)).reshape(
+        -1, 16
+    )
+    compute(values, out := np.empty_like(values))
+    np.testing.assert_allclose(out, np.log(values), rtol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "dtype", ["u4", "f8"]
+)  # Only the first may have an instruction of its own.
+def test_appending_keeps_the_chosen_lanes_in_order(rng, dtype):
+    @numba.njit
+    def compute(rows, masks, out):
+        length = 0
+        for row in range(len(rows)):
+            length = append_lanes(out, length, load(rows, row, 16), masks[row])
+        return out[:length]
+
+    rows, chosen = rng.integers(1000, size=(20, 16)).astype(dtype), rng.random((20, 16)) < 0.4
+    chosen[3], chosen[4] = False, True
+    masks = chosen @ 2 ** np.arange(16)
+    np.testing.assert_equal(compute(rows, masks, np.empty(rows.size + 16, dtype)), rows[chosen])

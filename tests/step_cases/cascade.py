@@ -20,7 +20,7 @@ from step_cases.inputs import (
 from sweep_tasks.cascade.methods.common import fronts
 from sweep_tasks.cascade.methods.coverage.fitness import ScoringIndex
 from sweep_tasks.cascade.methods.sizing.steps import sized_index
-from sweep_tasks.cascade.models.campaign import Campaign
+from sweep_tasks.cascade.models.campaign import PLAIN, Campaign
 from sweep_tasks.cascade.models.registry import cascade_of
 from sweep_tasks.cascade.objectives.cost import Budget
 from sweep_tasks.cascade.streams import generator
@@ -41,6 +41,10 @@ def cascade_cases():
         "attendance": 0.7,
     }
     cascades.append(cascade_of(GRAPH, "ic", 0.2, Campaign.of(NODES, **terms)))
+    sir = {"model": "sir", "recovery": 0.4}
+    cascades += [
+        cascade_of(GRAPH, sir, 0.1, campaign) for campaign in (PLAIN, cascades[-1].campaign)
+    ]
     by_count, by_cost = [None, 6, None, None, 6, 0.1], [costs, 9, wave(NODES, 1) > -0.5, 4, 4, 0.1]
     indexes = [
         sized_index(cascade, Budget.of(budget), generator(SEED), 20, confidence=0.9)
@@ -50,7 +54,8 @@ def cascade_cases():
     sets = fronts.pack([ORDER[size : 2 * size].astype(np.uint32) for size in range(1, 7)])
     rated = {"sets": sets, "spreads": 9 + np.arange(6) + wave(6)}
     history = {"hypervolumes": np.array([0.1, 0.2]), "attempts": np.array([4, 9])}
-    island = {"population": rated, "archive": rated, **history}
+    island = {"population": rated, "added": rated, **history}
+    island["best_spreads"] = np.append(0, rated["spreads"])
     archive = {
         "sets": sets,
         "values": rated["spreads"][None] / NODES,
@@ -176,8 +181,8 @@ def cascade_cases():
             state=[None, island],
             neighbour=[None, island],
         ),
-        "cascade.merge_islands": [{"states": [island, island]}],
-        "cascade.parents": [{"state": island}],
+        "cascade.merge_islands": [{"islands": [[island, island], [island]]}],
+        "cascade.parents": [{"epochs": [island]}],
         "cascade.cost_greedy": each(
             {}, index=indexes, per_cost=[True, False], budget=[by_cost] * 2
         ),

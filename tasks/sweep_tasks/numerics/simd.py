@@ -434,3 +434,69 @@ def prefetch(typing: TypingContext, array: types.Array, byte_offset: types.Integ
         builder.call(function, [pointer, for_reading, keep_close, data_cache])
 
     return types.void(array, byte_offset), emit
+
+
+_BITS_OF_ROOT_HALF = np.float64(math.sqrt(0.5)).view(np.uint64)
+_BITS_OF_ONE = np.float64(1).view(np.uint64)
+_MANTISSA = np.uint64(2**52 - 1)
+_LOG_2 = math.log(2)
+
+
+@numba.njit(inline="always")
+def log(values: Any) -> Any:
+    """Return the logarithm of a vector of positive float64, to 10 significant digits.
+
+    It writes x as 2^e m with m near 1, and sums the series of log m = 2 atanh((m - 1) / (m + 1)).
+    """
+    bits = view(values, numba.uint64) + (_BITS_OF_ONE - _BITS_OF_ROOT_HALF)
+    exponents = convert(bits >> 52, numba.float64) - 1023.0
+    mantissas = view((bits & _MANTISSA) + _BITS_OF_ROOT_HALF, numba.float64)
+    ratios = (mantissas - 1.0) / (mantissas + 1.0)
+    squares = ratios * ratios
+    series = 2 / 7 + squares * (2 / 9 + squares * (2 / 11))
+    return exponents * _LOG_2 + ratios * (
+        2.0 + squares * (2 / 3 + squares * (2 / 5 + squares * series))
+    )
+
+
+@intrinsic
+def append_lanes(
+    typing: TypingContext,
+    array: types.Array,
+    length: types.Integer,
+    vector: Vector,
+    lanes: types.Integer,
+) -> _Intrinsic:
+    """Write those lanes of a vector whose bits are set in `lanes` to `array[length:]`.
+
+    The result is the new length. The array needs room for a whole vector from `length`.
+    """
+
+    def emit(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
+        _, _, values, lanes = arguments
+        kind, (_, _, cpu_features) = values.type, context.codegen().magic_tuple()
+        end = _row_pointer(context, builder, signature, arguments, kind.element)
+        count = lanes.type(0)
+        if "+avx512f" in cpu_features and kind == ir.VectorType(ir.IntType(32), 16):
+            flags = ir.VectorType(ir.IntType(1), 16)
+            mask = builder.bitcast(builder.trunc(lanes, ir.IntType(16)), flags)
+            compress = cgutils.get_or_insert_function(
+                builder.module,
+                ir.FunctionType(kind, [kind, kind, flags]),
+                "llvm.x86.avx512.mask.compress.v16i32",
+            )
+            packed = builder.call(compress, [values, kind(None), mask])
+            builder.store(packed, builder.bitcast(end, kind.as_pointer()), align=1)
+            count = builder.ctpop(lanes)
+        else:  # Every lane is written, and the next one overwrites it unless its bit is set.
+            for lane in map(lanes.type, range(kind.count)):
+                builder.store(builder.extract_element(values, lane), builder.gep(end, [count]))
+                count = builder.add(count, builder.and_(builder.lshr(lanes, lane), lanes.type(1)))
+        return builder.add(arguments[1], count)
+
+    return types.int64(array, types.int64, vector, types.int64), emit

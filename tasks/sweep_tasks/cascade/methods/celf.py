@@ -5,12 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from sweep.task import step
-from sweep_tasks.cascade.methods.common.parameters import FitnessParameters, resolve_fitness
+from sweep.task import Network, step
+from sweep_tasks.cascade.methods.common.parameters import (
+    FitnessParameters,
+    fixed_samples,
+    resolve_fitness,
+)
+from sweep_tasks.cascade.methods.common.stepwise import plan_stepwise
 from sweep_tasks.cascade.methods.common.within_budget import spend_on_ranking
 from sweep_tasks.cascade.methods.method import Found, Method, Planned, Search
 from sweep_tasks.cascade.methods.walking.steps import plan_greedy_within_budget
-from sweep_tasks.cascade.models.model import Cascade
+from sweep_tasks.cascade.models.model import Cascade, CellParameters
+from sweep_tasks.cascade.models.registry import MODELS
 from sweep_tasks.cascade.models.simulation.bit_parallel import simulator_memory
 from sweep_tasks.cascade.models.simulation.simulator import FreshFitness
 from sweep_tasks.cascade.objectives.cost import Budget
@@ -58,7 +64,16 @@ def celf(*, cascade: Cascade, budget: list[Any], samples: int, seed: list[int]) 
     return Found(sets=spend_on_ranking(order, limits, by_spread), attempts=fitness.attempts)
 
 
+def resolve(given: CellParameters, network: Network) -> dict[str, object]:
+    """By default, a model that can rate many sets at once has its gains checked at every step."""
+    if MODELS[given.model].fixed_fitness and given.fitness is None:
+        return {"samples": fixed_samples(given, network)}
+    return resolve_fitness(given, network)
+
+
 def plan(search: Search[FitnessParameters]) -> Planned:
+    if search.given.fitness is None:
+        return Planned(plan_stepwise(search))
     if search.given.fitness != "fresh":
         return plan_greedy_within_budget(search, per_cost=False)
     found = celf(
@@ -74,7 +89,7 @@ METHOD = Method(
     name="celf",
     description="Lazy greedy choice by gain alone, whatever the costs, and without a proof.",
     parameters=FitnessParameters,
-    resolve=resolve_fitness,
+    resolve=resolve,
     plan=plan,
     heeds_budget=True,
 )

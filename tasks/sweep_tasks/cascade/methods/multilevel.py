@@ -15,7 +15,7 @@ from sweep_tasks.cascade.methods.downscaling.plan import (
     is_downscaled,
     resolve_downscaling,
 )
-from sweep_tasks.cascade.methods.islands.island import IslandState
+from sweep_tasks.cascade.methods.islands.island import IslandState, archive_of
 from sweep_tasks.cascade.methods.islands.plan import (
     IslandParameters,
     plan_islands,
@@ -58,10 +58,10 @@ def resolve(given: CellParameters, network: Network) -> dict[str, object]:
     return changes
 
 
-@step("cascade.parents")
-def parents_of(*, state: IslandState) -> Found:
+@step("cascade.parents", version=2)
+def parents_of(*, epochs: list[IslandState]) -> Found:
     """Return a few sets from evenly along an island's front, up to its largest."""
-    sets = fronts.unpack(state["archive"]["sets"])
+    sets = fronts.unpack(archive_of(epochs)["sets"])
     chosen = np.unique(np.ceil(np.arange(1, _PARENTS + 1) * len(sets) / _PARENTS).astype(int) - 1)
     return Found(sets=fronts.pack([sets[position] for position in chosen]))
 
@@ -137,8 +137,8 @@ def plan(search: Search[Parameters]) -> Planned:
         ]
         return _plan_refinement(search, parents)
     downscaling = Downscaling(search, quick=True)
-    states = plan_islands(downscaling.small_search, fresh=False)
-    parents = [downscaling.upscale(parents_of(state=state)) for state in states]
+    islands = plan_islands(downscaling.small_search, fresh=False)
+    parents = [downscaling.upscale(parents_of(epochs=epochs)) for epochs in islands]
     planned = _plan_refinement(search, parents)
     return planned._replace(rows=[downscaling.rows()], note=downscaling.note())
 

@@ -8,7 +8,7 @@ from sweep_tasks.cascade.methods.downscaling.plan import (
     is_downscaled,
     resolve_downscaling,
 )
-from sweep_tasks.cascade.methods.islands.island import IslandState, best_of
+from sweep_tasks.cascade.methods.islands.island import IslandState, archive_of
 from sweep_tasks.cascade.methods.islands.plan import (
     IslandParameters,
     plan_islands,
@@ -37,18 +37,22 @@ def resolve(given: CellParameters, network: Network) -> dict[str, object]:
     }
 
 
-@step("cascade.merge_islands")
-def merge_islands(*, states: list[IslandState]) -> Found:
-    """Return the sets that no set in any island's archive beats, and each island's history."""
+@step("cascade.merge_islands", version=2)
+def merge_islands(*, islands: list[list[IslandState]]) -> Found:
+    """Return the sets that no set in any island's archive beats, and each island's history.
+
+    Each island is given as its state after each epoch.
+    """
+    states = [epochs[-1] for epochs in islands]
     return Found(
-        sets=best_of([state["archive"] for state in states])["sets"],
+        sets=archive_of([state for epochs in islands for state in epochs])["sets"],
         attempts=sum(int(state["attempts"][-1]) for state in states),
         islands=[History(hypervolumes=s["hypervolumes"], attempts=s["attempts"]) for s in states],
     )
 
 
 def _evolve(search: Search[Parameters]) -> Step:
-    return merge_islands(states=plan_islands(search, fresh=search.given.fitness == "fresh"))
+    return merge_islands(islands=plan_islands(search, fresh=search.given.fitness == "fresh"))
 
 
 def plan(search: Search[Parameters]) -> Planned:

@@ -11,6 +11,7 @@ METHODS = Registry[Method](
         "greedy",
         "nsga2",
         "multilevel",
+        "island_search",
         "cost_greedy",
         "celf",
         "degree",

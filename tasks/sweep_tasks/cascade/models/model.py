@@ -1,6 +1,6 @@
 """What a diffusion model declares, and a model applied to one graph."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -13,9 +13,12 @@ from sweep_tasks.cascade.models.campaign import PLAIN, Campaign
 from sweep_tasks.cascade.models.sampling.sample import DrawSample, WriteReverseSets, transposed
 from sweep_tasks.cascade.models.simulation import plain
 from sweep_tasks.cascade.models.simulation.simulator import (
+    FixedFitness,
     FreshFitness,
+    FreshFitnessTogether,
     Outcome,
     SimulateAfresh,
+    SimulatedFitness,
     Simulator,
     totals_on,
 )
@@ -63,7 +66,13 @@ class Model(Choice):
         reads_weights: Whether the graph's weights are given to it, where `p` is not set.
         single_p: Returns the probability for a heuristic that assumes the same one on all arcs.
             The default is that of Chen, Wang and Yang.
-        bit_parallel: The fast path for simulation.
+        node_columns: Those of its parameters that may name a numeric node column. The cascade
+            then has that column's values.
+        is_random: Takes a cell's parameters, and says whether one seed set's cascades can differ.
+        bit_parallel: The fast path for simulation, if a cascade is what the seeds reach over arcs
+            that are live by one of two rules.
+        simulator: Any other fast path for simulation.
+        fixed_fitness: A fast path for `Cascade.fixed_fitness`, with the same arguments.
         reverse_sets: The fast path for sampling. It takes the nodes' roles, as `sampling_kernel`
             defines them, and returns a function that writes reverse-reachable sets. The greedy
             methods need it.
@@ -78,7 +87,13 @@ class Model(Choice):
     default_method: str = "greedy"
     reads_weights: bool = False
     single_p: Callable[["Cascade"], float] = lambda cascade: 0.01
+    node_columns: tuple[str, ...] = ()
+    is_random: Callable[[CellParameters], bool] = lambda given: True
     bit_parallel: BitParallel | None = None
+    simulator: Callable[["Cascade"], Simulator] | None = None
+    fixed_fitness: Callable[["Cascade", int, Sequence[int], Nodes | None], FixedFitness] | None = (
+        None
+    )
     reverse_sets: Callable[["Cascade", Floats32], WriteReverseSets] | None = None
     components: Callable[["Cascade"], DrawSample] | None = None
     transmission: Callable[["Cascade"], Transmission] | None = None
@@ -161,6 +176,8 @@ class Cascade:
 
     def simulator(self) -> Simulator:
         """Return the fastest simulator that the model has."""
+        if self.model.simulator:
+            return self.model.simulator(self)
         if self.model.bit_parallel:
             return self.model.bit_parallel.simulator(self)
         simulate = partial(self.model.simulate, self)
@@ -168,13 +185,23 @@ class Cascade:
 
     def fresh_fitness(self, simulations: int) -> FreshFitness:
         """Return what rates each candidate seed set on this many new simulations."""
-        if not self.campaign.is_plain:
+        if self.model.fixed_fitness:
+            return FreshFitnessTogether(self.simulator(), simulations, self.graph.nodes)
+        if self.model.simulator or not self.campaign.is_plain:
             simulate: SimulateAfresh = partial(totals_on, self.simulator(), simulations)
         elif self.model.bit_parallel:
             simulate = self.model.bit_parallel.simulate_afresh(self, simulations)
         else:
             simulate = partial(plain.totals, partial(self.model.simulate, self), simulations)
         return FreshFitness(simulate, simulations, self.graph.nodes)
+
+    def fixed_fitness(
+        self, samples: int, seed: Sequence[int], block_of: Nodes | None = None
+    ) -> FixedFitness:
+        """Return what rates all seed sets on the same `samples` cascades, and perhaps by block."""
+        if self.model.fixed_fitness:
+            return self.model.fixed_fitness(self, samples, seed, block_of)
+        return SimulatedFitness(self.simulator(), samples, seed, block_of)
 
 
 def require_stated_direction(network: Network) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sweep.task import Graph, Network, Settings, Source, Step, once_per_plan, step
+from sweep.task import Graph, Input, Network, Settings, Source, Step, once_per_plan, step
 from sweep_tasks.cascade.models.campaign import Campaign, CampaignParameters, plan_campaign
 from sweep_tasks.cascade.models.model import Cascade, CellParameters, GivenProbability
 from sweep_tasks.cascade.models.registry import MODELS, ModelArgument, cascade_of
@@ -65,7 +65,11 @@ def _plan_problem(
     parameters: tuple[tuple[str, Any], ...],
     campaign: tuple[tuple[str, Any], ...],
 ) -> Problem:
-    model: ModelArgument = {"model": name, **dict(parameters)} if parameters else name
+    values = dict(parameters)
+    for key in MODELS[name].node_columns:
+        if isinstance(column := values.get(key), str):
+            values[key] = Input(network.numbers(column))
+    model: ModelArgument = {"model": name, **values} if values else name
     weights = network.arc_weights if MODELS[name].reads_weights and p is None else None
     planned = cascade(graph=network.graph, model=model, p=weights or p, **dict(campaign))
     return Problem(network.graph, planned, len(network.ids), model, p, weights, dict(campaign))

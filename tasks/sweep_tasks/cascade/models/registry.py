@@ -14,6 +14,8 @@ MODELS = Registry[Model](
         "independent_cascade",
         "weighted_cascade",
         "linear_threshold",
+        "sir",
+        "threshold",
     ],
 )
 

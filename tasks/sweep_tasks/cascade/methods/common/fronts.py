@@ -79,3 +79,10 @@ def thin(count: int, limit: int) -> Integers:
         return np.arange(count)
     extra = (count - limit) * np.linspace(0, 1, limit) ** 2
     return np.arange(limit) + extra.round().astype(np.int64)
+
+
+def has_levelled_off(hypervolumes: Sequence[float], patience: int | None) -> bool:
+    """Return whether the last `patience` generations have added under 0.1%."""
+    if patience is None or len(hypervolumes) <= patience:
+        return False
+    return hypervolumes[-1] <= hypervolumes[-1 - patience] * 1.001

@@ -10,6 +10,7 @@ from sweep_tasks.cascade.models.registry import MODELS
 
 Count = Annotated[Integer, Field(ge=1, le=1_000_000)]
 _FRESH_SIMULATIONS = 100
+_MANY_FIXED, _FEW_FIXED, _SMALL_GRAPH = 256, 64, 1000
 
 
 class SampleParameters(Settings):
@@ -17,7 +18,9 @@ class SampleParameters(Settings):
         None,
         description="For the methods that estimate spread: the cascades per node in their sample "
         "or, with fresh fitness, per candidate. Default: as many as the problem needs, but "
-        f"{_FRESH_SIMULATIONS} if fresh.",
+        f"{_FRESH_SIMULATIONS} if fresh. For island-search, and celf under threshold, the cascades "
+        f"that all candidates share: by default {_MANY_FIXED}, but {_FEW_FIXED} above "
+        f"{_SMALL_GRAPH:,} nodes.",
     )
 
 
@@ -42,6 +45,13 @@ def resolve_fitness(given: CellParameters, network: Network) -> dict[str, object
     if given.fitness == "fresh" or not can_be_sampled:
         return {"fitness": "fresh", "samples": given.samples or _FRESH_SIMULATIONS}
     return {"fitness": "sampled"}
+
+
+def fixed_samples(given: CellParameters, network: Network) -> int | None:
+    """Return `samples` for a `FixedFitness`, or None if all cascades from a seed set are alike."""
+    if not MODELS[given.model].is_random(given) and given.attendance is None:
+        return None
+    return given.samples or (_MANY_FIXED if len(network.ids) <= _SMALL_GRAPH else _FEW_FIXED)
 
 
 def check_fits_in_memory(parameter: str, needed_bytes: float, network: Network) -> None:

@@ -11,6 +11,7 @@ from sweep_tasks.cascade.methods.downscaling import steps
 from sweep_tasks.cascade.methods.downscaling.rows import downscaling_rows
 from sweep_tasks.cascade.methods.method import Search
 from sweep_tasks.cascade.models.model import CellParameters
+from sweep_tasks.cascade.models.registry import MODELS
 from sweep_tasks.cascade.objectives.cost import PlannedBudget, max_seeds, plan_budget
 from sweep_tasks.cascade.streams import Stream
 from sweep_tasks.graphs.centrality import CENTRALITIES, SAMPLED, sources_used
@@ -61,7 +62,7 @@ def resolve_downscaling(
     """Check the scale, and return the parameters that change. The last two are the defaults."""
     if not is_downscaled(given):
         return {name: None for name in DownscalingParameters.model_fields if name != "scale"}
-    for name in _ABOUT_SINGLE_NODES:
+    for name in (*_ABOUT_SINGLE_NODES, *MODELS[given.model].node_columns):
         if (term := getattr(given, name)) is not None and not isinstance(term, float):
             raise SettingError(
                 "scale",

@@ -87,7 +87,7 @@ def breed_kernel() -> Kernel:
                         common += 1
                     marks[node] = 0
             # Cut each rest into a head and a tail. Without crossover, the tails are empty.
-            cuts[:] = lengths
+            cuts[0], cuts[1] = lengths[0], lengths[1]
             if rng.random() < crossover:
                 for side in range(2):
                     cuts[side] = _below(rng, lengths[side] + 1)

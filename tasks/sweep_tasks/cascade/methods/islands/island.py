@@ -15,8 +15,6 @@ from sweep_tasks.cascade.objectives.cost import max_seeds
 from sweep_tasks.cascade.streams import generator
 from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
 
-# With `patience`, a search ends once that many generations add less than this share.
-_LEAST_PROGRESS = 1e-3
 # A well-chosen first set of k seeds is drawn from the best k nodes, or up to this many times k.
 _WIDEST_POOL = 3
 
@@ -53,7 +51,10 @@ class IslandState(TypedDict):
     """All that is needed to resume an island."""
 
     population: Rated
-    archive: Rated  # The best set of each size so far, unless a smaller one is as good.
+    # The *archive* has the best set of each size so far, unless a smaller one is as good. An epoch
+    # stores only the sets that it added, and `archive_of` puts them together.
+    added: Rated
+    best_spreads: Floats  # By size, over all epochs.
     hypervolumes: Floats  # Of the archive, from generation 0.
     attempts: Integers  # Up to each generation.
 
@@ -78,8 +79,9 @@ def best_first(sizes: Integers, spreads: Floats) -> Integers:
     return order[np.lexsort((-crowding, ranks))]
 
 
-def best_of(groups: Sequence[Rated]) -> Rated:
-    """Return the non-dominated sets among all of these."""
+def archive_of(epochs: Sequence[IslandState]) -> Rated:
+    """Return the non-dominated sets among all that these epochs added."""
+    groups = [state["added"] for state in epochs if len(state["added"]["spreads"])]
     sets = [seeds for group in groups for seeds in fronts.unpack(group["sets"])]
     spreads = np.concatenate([group["spreads"] for group in groups])
     kept = fronts.non_dominated(np.array([len(seeds) for seeds in sets]), spreads)
@@ -108,7 +110,7 @@ class Island:
         self._sets = np.empty((0, self._most_seeds), np.uint32)
         self._sizes: Integers = np.empty(0, np.int64)
         self._spreads = np.empty(0)
-        self._best_sets: dict[int, Nodes] = {}
+        self._best_sets: dict[int, Nodes] = {}  # By size, of those found in this epoch.
         self._best_spreads = np.full(self._most_seeds + 1, -1e-300)  # By size. Any set beats it.
         self._hypervolumes: list[float] = []
         self._attempts: list[int] = []
@@ -134,17 +136,24 @@ class Island:
         self._end_generation(sets, sizes, rng)
 
     def resume(self, state: IslandState) -> None:
-        """Go on from what `state` returned."""
+        """Go on from what `state` returned, within the same epoch."""
+        self.begin_epoch(state)
+        if len(state["added"]["spreads"]):
+            self._best_sets = {len(seeds): seeds for seeds in fronts.unpack(state["added"]["sets"])}
+
+    def begin_epoch(self, state: IslandState) -> None:
+        """Go on from the end of the last epoch."""
         self._sets, self._sizes, self._spreads = self._as_rows(state["population"])
-        self._archive(*self._as_rows(state["archive"]))
+        self._best_spreads = state["best_spreads"].copy()
         self._hypervolumes = state["hypervolumes"].tolist()
         self._attempts = state["attempts"].tolist()
         self._fitness.attempts = self._attempts[-1]
 
     def welcome(self, neighbour: IslandState, migrants: int) -> None:
-        """Let sets from evenly along the neighbour's front compete for a place."""
-        sets, sizes, spreads = self._as_rows(neighbour["archive"])
-        chosen = np.unique(((np.arange(migrants) + 0.5) * len(sizes) / migrants).astype(int))
+        """Let sets from evenly along the front of a neighbour's population compete for places."""
+        sets, sizes, spreads = self._as_rows(neighbour["population"])
+        front = fronts.non_dominated(sizes, spreads)
+        chosen = front[np.unique(((np.arange(migrants) + 0.5) * len(front) / migrants).astype(int))]
         self._select(sets[chosen], sizes[chosen], spreads[chosen])
 
     def evolve_to(self, generation: int) -> bool:
@@ -153,7 +162,9 @@ class Island:
         rates = (settings.tournament, settings.crossover, settings.mutation)
         marks = np.zeros(self._nodes, np.uint8)
         children, sizes = np.zeros_like(self._sets), np.empty_like(self._sizes)
-        while len(self._hypervolumes) <= generation and not self._levelled_off():
+        while len(self._hypervolumes) <= generation:
+            if fronts.has_levelled_off(self._hypervolumes, settings.patience):
+                break
             rng = generator([len(self._hypervolumes), *self._seed])
             breed_kernel()(
                 rng, self._sets, self._sizes, *rates, self._candidates, marks, children, sizes
@@ -164,22 +175,17 @@ class Island:
         return True
 
     def state(self) -> IslandState:
-        sizes = np.array(sorted(self._best_sets))
-        sizes = sizes[fronts.non_dominated(sizes, self._best_spreads[sizes])]
-        archived = fronts.pack([self._best_sets[size] for size in sizes])
+        staircase = np.maximum.accumulate(self._best_spreads)
+        sizes = [size for size in sorted(self._best_sets) if staircase[size] > staircase[size - 1]]
+        added = fronts.pack([self._best_sets[size] for size in sizes])
         alive = fronts.pack([row[:n] for row, n in zip(self._sets, self._sizes, strict=True)])
         return IslandState(
             population=Rated(sets=alive, spreads=self._spreads),
-            archive=Rated(sets=archived, spreads=self._best_spreads[sizes]),
+            added=Rated(sets=added, spreads=self._best_spreads[sizes]),
+            best_spreads=self._best_spreads.copy(),
             hypervolumes=np.array(self._hypervolumes),
             attempts=np.array(self._attempts),
         )
-
-    def _levelled_off(self) -> bool:
-        patience, history = self._settings.patience, self._hypervolumes
-        if patience is None or len(history) <= patience:
-            return False
-        return history[-1] <= history[-1 - patience] * (1 + _LEAST_PROGRESS)
 
     def _as_rows(self, rated: Rated) -> tuple[Nodes, Integers, Floats]:
         """Return the sets as the rows of a matrix, with their sizes and spreads."""
@@ -190,7 +196,6 @@ class Island:
 
     def _end_generation(self, sets: Nodes, sizes: Integers, rng: np.random.Generator) -> None:
         self._select(sets, sizes, self._fitness.spreads(sets, sizes, rng))
-        # Running maxima, so that dominated sets, which a resumed archive lacks, play no part.
         staircase = np.maximum.accumulate(self._best_spreads)
         self._hypervolumes.append(
             fronts.hypervolume(

@@ -13,6 +13,7 @@ from sweep_tasks.cascade.models.sampling.sample import DrawSample, Sample, Write
 from sweep_tasks.cascade.models.sampling.sampling_kernel import (
     NODE_RECORD,
     SIZE_CLASSES,
+    SPELL_RECORD,
     WAVE,
     Buffers,
     Request,
@@ -152,6 +153,20 @@ def reverse_sets_of_one_arc_per_target(cascade: Cascade, roles: Floats32) -> Wri
     return partial(reverse_kernel(True), reverse_search(cascade, roles, None, interval_ends))
 
 
+def reverse_sets_of_lasting_infections(
+    cascade: Cascade, roles: Floats32, recovery: float
+) -> WriteReverseSets:
+    """Return the sampler for a model in which a node tries its arcs until it recovers."""
+    alike, nodes = cascade.into_each_node, cascade.graph.nodes
+    gaps = _mean_gaps(cascade.probabilities) if alike is None else np.empty(0)
+    search = reverse_search(cascade, roles, alike, gaps)._replace(
+        recovery_gap=float(_mean_gaps(np.array(recovery))),
+        spells=np.zeros(nodes, SPELL_RECORD),
+        delayed=np.empty(nodes + 1, np.uint32),
+    )
+    return partial(reverse_kernel(False, lasting=True), search)
+
+
 def reverse_search(
     cascade: Cascade, roles: Floats32, largest: Floats | None, by_arc: Floats
 ) -> Search:
@@ -174,6 +189,9 @@ def reverse_search(
         by_arc=readonly_view(by_arc),
         queue=np.empty(graph.nodes + 1, np.uint32),
         live=np.empty(WAVE + graph.nodes, np.uint32),
+        recovery_gap=0.0,
+        spells=np.empty(0, SPELL_RECORD),
+        delayed=np.empty(0, np.uint32),
     )
 
 

@@ -35,6 +35,10 @@ _THINNING = 4  # Each time that a large set doubles, one in this many goes on.
 NODE_RECORD = np.dtype(
     [("first_arc", "u4"), ("mean_gap", "f4"), ("role", "f4"), ("last_seen_in", "u4")], align=True
 )
+# Under SIR, what a search knows of a node that could infect one of its members. `rounds_left` is
+# the most that the search will have left on reaching it, or -1 if it is not on its way there.
+SPELL_RECORD = np.dtype([("drawn_in", "u4"), ("period", "f4"), ("rounds_left", "i4")], align=True)
+_MOST_TIMED_ROUNDS = 2**31 - 1  # More than this stand for no limit.
 
 
 class Request(NamedTuple):
@@ -71,6 +75,10 @@ class Search(NamedTuple):
     by_arc: Floats
     queue: Nodes  # (nodes + 1,)
     live: Nodes  # (WAVE + the largest in-degree,)
+    # The rest is for `lasting` infections, where `by_arc` has each arc's mean gap.
+    recovery_gap: float  # The mean gap of recovery.
+    spells: NDArray[Any]  # (nodes,) of SPELL_RECORD.
+    delayed: Nodes  # (nodes,): the sources that the search is on its way to.
 
 
 _REQUEST_TYPE = named_tuple_type(
@@ -98,14 +106,25 @@ _SEARCH_TYPE = named_tuple_type(
     by_arc=readonly(float64),
     queue=uint32[::1],
     live=uint32[::1],
+    recovery_gap=float64,
+    spells=numba.from_dtype(SPELL_RECORD)[::1],
+    delayed=uint32[::1],
 )
 _RECORD_BYTES = NODE_RECORD.itemsize
 
 
 @cache
-def reverse_kernel(one_per_target: bool) -> Kernel:
+def reverse_kernel(one_per_target: bool, lasting: bool = False) -> Kernel:
+    """Return the sampler for arcs that are live independently, or one per target.
+
+    With `lasting`, an arc is live if it succeeds within its source's infectious period, and takes
+    as many rounds as it has trials. Jumps cannot find such arcs, so each one is tried.
+    """
+
     @kernel(
-        UniTuple(int64, 3)(_SEARCH_TYPE, GENERATOR, _REQUEST_TYPE, _BUFFERS_TYPE), one_per_target
+        UniTuple(int64, 3)(_SEARCH_TYPE, GENERATOR, _REQUEST_TYPE, _BUFFERS_TYPE),
+        one_per_target,
+        lasting,
     )
     def reverse_reachable_sets(
         search: Search, rng: np.random.Generator, request: Request, buffers: Buffers
@@ -114,7 +133,7 @@ def reverse_kernel(one_per_target: bool) -> Kernel:
 
         The result is the number of roots finished, and those of the elements and members written.
         """
-        records, sources, by_arc, queue, live = search
+        records, sources, by_arc, queue, live, recovery_gap, spells, delayed = search
         roots, repeats, rounds, largest_whole, heaviest = request
         solo_weights, active_weights, lengths, weights, roots_of, members, searches = buffers
         nodes = len(records) - 1
@@ -127,7 +146,7 @@ def reverse_kernel(one_per_target: bool) -> Kernel:
             root = roots[done]
             prefetch(records, roots[min(done + 2, len(roots) - 1)] * _RECORD_BYTES)
             role = records[root].role
-            if not one_per_target and repeats[done] > 1 and (role == 0 or role == 1):
+            if not (one_per_target or lasting) and repeats[done] > 1 and (role == 0 or role == 1):
                 # Pass over all the sets in which no arc into the root is live.
                 arcs = records[root + 1].first_arc - records[root].first_arc
                 per_set = arcs / float64(records[root].mean_gap)
@@ -143,6 +162,7 @@ def reverse_kernel(one_per_target: bool) -> Kernel:
             done += not repeats[done]
 
             serial += 1
+            delayed_count = 0
             queue[0], records[root].last_seen_in = root, serial
             head, tail, end_of_round, rounds_left = uint64(0), uint64(1), uint64(0), rounds + 1
             end, weight, size_limit, is_thinned, is_covered = used, 1, largest_whole, False, False
@@ -179,6 +199,27 @@ def reverse_kernel(one_per_target: bool) -> Kernel:
                         live_arcs += arc < stop
                         continue
                     mean_gap = float64(records[node].mean_gap)
+                    if lasting:
+                        for tried in range(arc, stop):
+                            if records[sources[tried]].last_seen_in == serial:
+                                continue
+                            spell = spells[sources[tried]]
+                            if spell.drawn_in != serial:
+                                spell.period = int64(rng.standard_exponential() * recovery_gap) + 1
+                                spell.drawn_in, spell.rounds_left = serial, -1
+                            gap = by_arc[tried] if len(by_arc) else mean_gap
+                            failures = rng.standard_exponential() * gap
+                            if failures >= min(spell.period, rounds_left):
+                                continue
+                            if failures < 1 or rounds > _MOST_TIMED_ROUNDS:
+                                live[uint64(live_arcs)] = tried
+                                live_arcs += 1
+                            else:
+                                delayed[delayed_count] = sources[tried]
+                                delayed_count += spell.rounds_left < 0
+                                left_then = rounds_left - int64(failures) - 1
+                                spell.rounds_left = max(spell.rounds_left, left_then)
+                        continue
                     while clock * mean_gap < stop - arc:  # False for NaN, which p = 0 can give.
                         arc += int64(clock * mean_gap)
                         if not len(by_arc) or rng.random() < by_arc[arc]:
@@ -195,6 +236,24 @@ def reverse_kernel(one_per_target: bool) -> Kernel:
                     source = queue[tail] = live[position]
                     tail += uint64(records[source].last_seen_in != serial)  # This avoids a branch.
                     records[source].last_seen_in = serial
+                # Delayed sources join when their round comes. Rounds in which none does are passed.
+                while lasting and delayed_count and head == end_of_round:
+                    still_delayed, next_arrival = 0, 0
+                    for position in range(delayed_count):
+                        source = delayed[position]
+                        if records[source].last_seen_in == serial:
+                            continue
+                        if spells[source].rounds_left == rounds_left - 1:
+                            queue[tail], records[source].last_seen_in = source, serial
+                            tail += uint64(1)
+                        else:
+                            delayed[still_delayed] = source
+                            still_delayed += 1
+                            next_arrival = max(next_arrival, spells[source].rounds_left)
+                    delayed_count = still_delayed
+                    if head < tail:
+                        break
+                    rounds_left = next_arrival + 1
 
             searches[int64(is_thinned), int64(is_covered), 64 - leading_zeros(int64(tail))] += 1
             if is_covered:

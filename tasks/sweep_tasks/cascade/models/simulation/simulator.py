@@ -6,14 +6,17 @@ those. It counts the seeds that take part, and the nodes that were active alread
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from sweep_tasks.cascade.arrays import Flags, Sizes
+from sweep_tasks.cascade.streams import generator
 from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
 
 MOST_ROUNDS_LISTED = 1000
+_SETS_AT_ONCE = 1024  # A fitness passes a simulator no more than this, for the sake of memory.
 
 
 def rounds_up_to(last: int | None) -> Iterable[int]:
@@ -148,3 +151,62 @@ class FreshFitness:
         """Return the spread of each node as the only seed."""
         nodes = np.arange(self._nodes, dtype=np.uint32)
         return self.spreads(nodes[:, None], np.ones_like(nodes), rng)
+
+
+class FreshFitnessTogether(FreshFitness):
+    """The same for a simulator that is fastest with many sets, which then share cascades."""
+
+    def __init__(self, simulator: Simulator, simulations: int, nodes: int) -> None:
+        super().__init__(partial(totals_on, simulator, simulations), simulations, nodes)
+        self._simulator = simulator
+
+    def spreads(self, sets: Nodes, sizes: Integers, rng: np.random.Generator) -> Floats:
+        listed = [row[:size] for row, size in zip(sets, sizes, strict=True)]
+        parts = [
+            listed[first : first + _SETS_AT_ONCE] for first in range(0, len(sets), _SETS_AT_ONCE)
+        ]
+        return np.concatenate(
+            [self._simulator.sizes(part, self._simulations, rng).mean(axis=1) for part in parts]
+        )
+
+
+class FixedFitness(Protocol):
+    """Rates seed sets on cascades that are fixed once, so that small differences show.
+
+    Attributes:
+        cascades: How many it runs for each set. That is 1 if they would all be alike.
+    """
+
+    cascades: int
+
+    def reach(self, shared: Nodes, changes: Nodes, starts: Integers) -> Floats:
+        """Return the mean size of each set's cascades, with shape (sets, blocks).
+
+        Set i is `shared`, with the nodes `changes[starts[i]:starts[i + 1]]` added or, if it has
+        them, removed.
+        """
+
+
+class SimulatedFitness:
+    """A `FixedFitness` for any model."""
+
+    def __init__(
+        self, simulator: Simulator, samples: int, seed: Sequence[int], block_of: Nodes | None
+    ) -> None:
+        self._simulator, self._seed, self._block_of = simulator, seed, block_of
+        self.cascades = samples
+
+    def reach(self, shared: Nodes, changes: Nodes, starts: Integers) -> Floats:
+        sets = [np.setxor1d(shared, changes[a:b], True) for a, b in itertools.pairwise(starts)]
+        return np.concatenate(
+            [
+                self._means(sets[first : first + _SETS_AT_ONCE])
+                for first in range(0, len(sets), _SETS_AT_ONCE)
+            ]
+        )
+
+    def _means(self, sets: Sequence[Nodes]) -> Floats:
+        rng = generator(self._seed)
+        if self._block_of is None:
+            return self._simulator.sizes(sets, self.cascades, rng).mean(axis=1, keepdims=True)
+        return self._simulator.sizes_by_block(sets, self.cascades, rng, self._block_of).means

@@ -74,7 +74,7 @@ _ARCS_AHEAD = 8  # How far ahead `grow` fetches the state of targets.
 _COUNTED_AT_ONCE = 256  # The simulations that one vector counts.
 # The hash, `scramble`, takes a counter that is already multiplied by GOLDEN_GAMMA. Each arc, or
 # each target with `one_per_target`, owns 32 successive counters: one per binary digit of a chance.
-_ARC_STRIDE = uint64(32 * int(GOLDEN_GAMMA) % 2**64)
+ARC_STRIDE = uint64(32 * int(GOLDEN_GAMMA) % 2**64)
 _LANE_NUMBERS = np.arange(ARC_LANES, dtype=np.uint64)
 _ARC_TYPES = (readonly(int64), readonly(uint32), readonly(uint32))  # indptr, indices, chances.
 _CHANGE_TYPES = (readonly(uint32), readonly(uint64, 2), readonly(uint64, 2))
@@ -111,7 +111,7 @@ def _top_digit(digits: Vector) -> Vector:
 
 
 @numba.njit(inline="always")
-def _succeed(trials: Vector, counters: Vector, digits: Vector) -> Vector:
+def succeed(trials: Vector, counters: Vector, digits: Vector) -> Vector:
     """Return those bits of `trials` that succeed, each with chance p = 0.d1 d2 d3 ... in binary.
 
     `digits` holds the digits of p from its highest bit down. Each trial tosses a fair coin until it
@@ -138,11 +138,11 @@ def _drawn_below(trials: Vector, counters: Vector, digits: Vector) -> Vector:
     """Return those bits of `trials` whose uniform number is below the number in `digits`.
 
     Random word i holds binary digit i of 64 uniform numbers. The first digit in which one differs
-    from the limit decides it: it is below if the limit has the 1. Unlike in `_succeed`, the same
+    from the limit decides it: it is below if the limit has the 1. Unlike in `succeed`, the same
     counters give the same numbers for any limit, so they can be tested against an interval.
     """
     below = trials ^ trials  # Zeros, of the same type.
-    for _ in range(8):  # The 32 digits go in groups, as in `_succeed`.
+    for _ in range(8):  # The 32 digits go in groups, as in `succeed`.
         for _ in range(4):
             digit = _top_digit(digits)
             decided = trials & (scramble(counters) ^ digit)
@@ -169,18 +169,18 @@ def _live_by_word(
     """Return those of the `trials` in which one arc is live. There is a lane per word."""
     digits = uint64(chances[arc]) << uint64(32)
     if not one_per_target:
-        return _succeed(trials, keys + uint64(arc) * _ARC_STRIDE, digits)
+        return succeed(trials, keys + uint64(arc) * ARC_STRIDE, digits)
     # The counters are the target's, so that all arcs into it see the same uniform number.
     list_length = uint64(len(chances) // 3)
     start = uint64(chances[arc + list_length]) << uint64(32)
     target = uint64(chances[arc + list_length + list_length])
-    return _drawn_between(trials, keys + target * _ARC_STRIDE, start, digits)
+    return _drawn_between(trials, keys + target * ARC_STRIDE, start, digits)
 
 
 @numba.njit(inline="always")
 def _lane_offsets() -> Vector:
     """Return how far the counters of ARC_LANES successive arcs lie from those of the first."""
-    return load(_LANE_NUMBERS, 0, ARC_LANES) * _ARC_STRIDE
+    return load(_LANE_NUMBERS, 0, ARC_LANES) * ARC_STRIDE
 
 
 @numba.njit(inline="always")
@@ -195,12 +195,12 @@ def _live_by_arc(
     """Return what `_live_by_word` does, but for one word, with a lane per arc from `first_arc`."""
     digits = convert(load_from(chances, first_arc, ARC_LANES), uint64) << 32
     if not one_per_target:
-        return _succeed(trials, lane_offsets + (key + first_arc * _ARC_STRIDE), digits)
+        return succeed(trials, lane_offsets + (key + first_arc * ARC_STRIDE), digits)
     # `convert` extends the sign. The shift discards that, and node numbers are under 2^31.
     list_length = uint64(len(chances) // 3)
     starts = convert(load_from(chances, first_arc + list_length, ARC_LANES), uint64) << 32
     targets = convert(load_from(chances, first_arc + list_length + list_length, ARC_LANES), uint64)
-    return _drawn_between(trials, targets * _ARC_STRIDE + key, starts, digits)
+    return _drawn_between(trials, targets * ARC_STRIDE + key, starts, digits)
 
 
 @cache
@@ -411,11 +411,11 @@ def attendance_kernel() -> Kernel:
         `chances` has an entry per seed. The counters lie below 0, where no arc has any.
         """
         for position, seed in enumerate(seeds):
-            offset, digits = ~uint64(seed) * _ARC_STRIDE, uint64(chances[position]) << uint64(32)
+            offset, digits = ~uint64(seed) * ARC_STRIDE, uint64(chances[position]) << uint64(32)
             for word, key in enumerate(keys):
                 row = position * len(keys) + word
                 counters = full(key + offset, 1)
-                store(seeded_in, row, _succeed(load(seeded_in, row, 1), counters, digits))
+                store(seeded_in, row, succeed(load(seeded_in, row, 1), counters, digits))
 
     return keep_attending
 

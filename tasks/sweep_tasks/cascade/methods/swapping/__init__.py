@@ -1,0 +1,1 @@
+"""The parts of `island-search`, which adds, drops and swaps groups of neighbouring seeds."""
