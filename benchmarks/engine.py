@@ -1,12 +1,14 @@
-"""The engine's own cost: trivial cells beside Ray Tune, a million cells, and scaling.
+"""The engine's own cost: trivial cells beside Ray Tune, a million cells, scaling and waiting.
 
 Tune asks cloud metadata addresses where it is unless it finds Ray running, so it gets our Ray.
 """
 
+import os
 import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 from common import CONFIGS, sweep_run, timed_run
 from sweep.execution.ray.session import open_backend
@@ -16,6 +18,10 @@ graphs.g.sbm = {{ sizes = [9], coupling = [[3]] }}
 grid.a = {{ from = 0, to = 1, count = {thousands} }}
 grid.b = {{ from = 0, to = 1, count = 1000 }}"""
 MODEL = "def add(graph, rng, *, a: float, b: float):\n    return {'total': a + b}"
+LONG = """task = "ising.control"
+graphs.g.sbm = { sizes = [5000, 5000], coupling = [[10, 2.5], [2.5, 2.5]] }
+params.budget = 1000
+grid.beta_factor = { from = 0.5, to = 3, count = 160 }"""
 TUNE_TRIALS = 300
 
 
@@ -68,8 +74,26 @@ def scaling(folder: Path) -> None:
     print(f"One worker {seconds[0]:.0f} s, two {seconds[1]:.0f} s: {seconds[0] / seconds[1]:.2f}x")
 
 
+def waiting(folder: Path) -> None:
+    """The default, which starts Ray only if that pays, beside the better of the two fixed ways."""
+    (long := folder / "long.toml").write_text(LONG)
+    for config, workers, rounds in [(CONFIGS / "quickstart.toml", 0, 3), (long, 2, 1)]:
+        default, fixed = (
+            min(
+                timed_run(config, Path(tempfile.mkdtemp(dir=folder)), *options).seconds
+                for _ in range(rounds)
+            )
+            for options in ([], ["--workers", workers])
+        )
+        print(f"{config.stem}: {default:.1f} s, and {fixed:.1f} s with --workers {workers}")
+    with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=str(folder / "kernels")):
+        for turn in ("first", "second"):
+            seconds = timed_run(CONFIGS / "cascade-quickstart.toml", folder / turn).seconds
+            print(f"cascade-quickstart, the {turn} time: {seconds:.1f} s")
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["overhead", "million", "scaling"]:
+    for part in sys.argv[1:] or ["overhead", "million", "scaling", "waiting"]:
         with tempfile.TemporaryDirectory() as scratch:
             Path(scratch, "model.py").write_text(MODEL)
             globals()[part](Path(scratch))

@@ -3,7 +3,7 @@
 A finished sweep is replayed with a pretend cluster that answers at once, with the recorded results
 and times, in batches as long as for 1,000 workers. It really encodes the rows that it is sent. The
 driver's seconds are those of the replay with all that it pickles and unpickles, plus Ray's for as
-many tasks, less those of a replay of two cells.
+many tasks, less those of a replay of two cells. All are seconds of CPU, in every thread.
 """
 
 import contextlib
@@ -13,7 +13,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from time import perf_counter as clock
+from time import process_time as clock
 from typing import Any
 from unittest import mock
 
@@ -37,14 +37,26 @@ from sweep.planning.plan import Plan
 from sweep.results.folder import ResultsFolder
 from sweep.storage.store import Store
 
-BETAS, CHANCES = {"beta_factor": {"from": 1, "to": 50}}, {"p": {"from": 0.02, "to": 0.1}}
+SURVEYS = [f"answer_{number}" for number in range(8)]
+
+
+def betas(count: int) -> dict:
+    return {"beta_factor": np.linspace(1, 50, count).tolist()}
+
+
+def chances(count: int) -> dict:
+    return {"p": np.linspace(0.02, 0.1, count).tolist()}
+
+
 CASES = {
-    "ising.control, block": ({"budget": 100, "strategy": "block"}, BETAS, 128),
-    "ising.control, full": ({"budget": 100}, BETAS, 128),
-    "ising.control, optimal": ({"budget": 100, "strategy": "optimal"}, BETAS, 32),
-    "ising.phase": ({"level": "full"}, BETAS, 256),
-    "cascade.spread": ({"seed_nodes": [1, 2, 3]}, CHANCES, 32),
-    "cascade.front": ({}, CHANCES, 64),
+    "ising.control, block": ({"budget": 100, "strategy": "block"}, betas(12)),
+    "ising.control, full": ({"budget": 100}, betas(34)),
+    "ising.control, optimal": ({"budget": 100, "strategy": "optimal"}, betas(5)),
+    "ising.phase": ({"level": "full"}, betas(256)),
+    "ising.fit": ({}, {"observed": SURVEYS}),
+    "cascade.spread": ({"seed_nodes": [1, 2, 3]}, chances(24)),
+    "cascade.front": ({}, chances(24)),
+    "cascade.block": ({}, chances(6)),
 }
 
 
@@ -140,26 +152,29 @@ def replayed(config: dict, store: Store, per_task: float) -> np.ndarray:
 
 
 def configs_of(name: str, graph: Any) -> list[dict]:
-    """Return the case with two cells, and with all."""
-    params, axis, cells = CASES[name]
+    """Return the case with its first and last cells, and with all."""
+    params, grid = CASES[name]
     base = {"task": name.partition(",")[0], "graphs": {"g": graph}, "params": params}
-    return [base | {"grid": {key: axis[key] | {"count": n} for key in axis}} for n in (2, cells)]
+    ends = {key: [values[0], values[-1]] for key, values in grid.items()}
+    return [base | {"grid": each} for each in (ends, grid)]
 
 
 def banded_brightkite() -> Any:
     graph = sweep.read_graph(**graph_table("brightkite"))
-    bands = pd.DataFrame({"id": graph.ids, "band": np.arange(len(graph.ids)) % 10})
-    return sweep.read_graph(graph, nodes=bands, blocks="band")
+    answers = np.random.default_rng(0).choice([-1, 1], (len(graph.ids), len(SURVEYS)))
+    nodes = pd.DataFrame(answers, columns=SURVEYS)
+    nodes.insert(0, "id", graph.ids)
+    return sweep.read_graph(graph, nodes=nodes.assign(band=nodes.index % 10), blocks="band")
 
 
 def measure(name: str, graph: Any, folder: str, per_task: float) -> None:
-    configs, cells = configs_of(name, graph), CASES[name][2] - 2
-    runner.run(config_from(configs[1]), folder, None, None)
+    configs, (values,) = configs_of(name, graph), CASES[name][1].values()
+    runner.run(config_from(configs[1]), folder, 0, None)
     store = ResultsFolder(folder).open_store()
     few, many = (
         np.min([replayed(each, store, per_task) for _ in range(3)], axis=0) for each in configs
     )
-    work, busy, size = (many - few) / cells
+    work, busy, size = (many - few) / (len(values) - 2)
     print(
         f"{name}: a cell takes {work:.2f} s, {1e3 * busy:.2f} ms of the driver's and "
         f"{size / 1e3:,.0f} kB. {work / busy:,.0f} cores",
@@ -167,6 +182,7 @@ def measure(name: str, graph: Any, folder: str, per_task: float) -> None:
     )
 
 
+@mock.patch("sweep.core.compiling.clock_without", clock)
 def main() -> None:
     console.quiet, per_task, graph = True, ray_seconds_per_task(), banded_brightkite()
     print(f"A Ray task: {1e3 * per_task:.2f} ms")
