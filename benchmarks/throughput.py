@@ -140,6 +140,7 @@ def replayed(config: dict, store: Store, per_task: float) -> np.ndarray:
         tempfile.TemporaryDirectory() as folder,
         mock.patch("sweep.driver.runner.open_backend", return_value=contextlib.nullcontext(replay)),
         mock.patch("sweep.execution.queue.batch_seconds", return_value=batch_seconds(1000)),
+        mock.patch("sweep.driver.run_state.MANY_WORKERS", replay.workers),
         timing(Plan.__init__, Plan, seconds),
         timing(Plan.list_cells, Plan, seconds),
         timing(RunState.compute, RunState, seconds),

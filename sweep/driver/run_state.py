@@ -37,6 +37,7 @@ from sweep.storage.store import Store
 # rows so far. Within those bounds, each chore takes this share of the driver's time.
 _FLUSH_SECONDS, _SHOWING_SECONDS, _CHORE_SHARE = (0.2, 5.0), (2.0, 600.0), 0.04
 _FLUSH_BYTES = 16_000_000
+MANY_WORKERS = 16  # With this many, the driver's time is so scarce that they encode even few rows.
 # Rows on their way to a worker and back then take a tenth of the driver's memory at most.
 _BYTES_PER_ERRAND = 30 * tables.PORTION_BYTES
 # The store's small files are merged when there are more than this, during a run and after it.
@@ -180,7 +181,7 @@ class RunState:
     def _close(self, each: _OpenWindow, scheduler: Scheduler) -> None:
         """Write a window that is complete, or begin to if workers are to encode its rows."""
         writer = self._writer(each)
-        if writer.has_many_rows and scheduler.has_workers():
+        if scheduler.running_workers() >= (2 if writer.has_many_rows else MANY_WORKERS):
             self._closing[each] = writer
         else:
             self._write(each, writer)

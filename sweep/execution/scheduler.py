@@ -69,9 +69,9 @@ class Scheduler:
         """Opened when first needed, so that a finished sweep starts no Ray."""
         return self._open_backend()
 
-    def has_workers(self) -> bool:
-        """Return whether several are running already."""
-        return "backend" in vars(self) and self.backend.workers > 1
+    def running_workers(self) -> int:
+        """Return how many workers there are, without starting any."""
+        return self.backend.workers if "backend" in vars(self) else 0
 
     def send(self, errand: Step, receive: Callable[[Any], None]) -> None:
         """Run an errand, and call `receive` with what it delivers, or with None if it fails."""

@@ -17,6 +17,9 @@ from sweep.results.table_files import snapshot
 
 GRAPH = "graphs.g.sbm = { sizes = [500, 500], coupling = [[8, 1], [1, 3]] }"
 SWEEPS = [
+    f"""task = "model.py:many_rows"
+    {GRAPH}
+    grid.x = {{ from = 0, to = 1, count = 100 }}""",
     f"""task = "ising.control"
     replicates = 30
     {GRAPH}
@@ -31,7 +34,13 @@ SWEEPS = [
     {GRAPH}
     grid.x = {{ from = 0, to = 1, count = 130_000 }}""",
 ]
-MODEL = "def draw(graph, rng, *, x: float):\n    return {'y': x + rng.random()}"
+# The first has so many rows that workers encode them.
+MODEL = """import time, pandas
+def many_rows(graph, rng, *, x: float):
+    time.sleep(0.1)
+    return pandas.DataFrame({"y": x + rng.random(60_000)})
+def draw(graph, rng, *, x: float):
+    return {"y": x + rng.random()}"""
 
 
 def check_unfinished(out, expected, stored_before):
