@@ -1,10 +1,11 @@
 """The time that this process spends on making kernels ready, which is no step's own cost."""
 
-import fcntl
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+from sweep.core.file_lock import file_lock
 
 # Compiled code lives as long as the process, and so do these records. Another thread reads them.
 _count = 0
@@ -40,7 +41,8 @@ def compiling(lock_file: Path) -> Iterator[Callable[[], None]]:
     try:
         with ExitStack() as stack:
             with suppress(OSError):  # Without locks, a kernel is at worst compiled twice.
-                fcntl.flock(stack.enter_context(lock_file.open("w")), fcntl.LOCK_EX)
+                file = stack.enter_context(lock_file.open("w"))
+                stack.enter_context(file_lock(file.fileno(), wait=True))
             yield _note_miss
     finally:
         _spent = seconds + time.perf_counter() - began, None

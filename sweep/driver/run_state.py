@@ -38,8 +38,8 @@ from sweep.storage.store import Store
 _FLUSH_SECONDS, _SHOWING_SECONDS, _CHORE_SHARE = (0.2, 5.0), (2.0, 600.0), 0.04
 _FLUSH_BYTES = 16_000_000
 MANY_WORKERS = 16  # With this many, the driver's time is so scarce that they encode even few rows.
-# Rows on their way to a worker and back then take a tenth of the driver's memory at most.
-_BYTES_PER_ERRAND = 30 * tables.PORTION_BYTES
+# Rows on their way to a worker and back then take a third of the driver's memory at most.
+_BYTES_PER_ERRAND = 10 * tables.PORTION_BYTES
 # The store's small files are merged when there are more than this, during a run and after it.
 _SMALL_PARTS_DURING, _SMALL_PARTS_AFTER = 500, 4
 

@@ -1,7 +1,6 @@
 """Locks that let one run at a time write to a folder. A run that has died keeps nobody out."""
 
 import contextlib
-import fcntl
 import os
 import secrets
 import threading
@@ -10,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from sweep.core.errors import UserError
+from sweep.core.file_lock import file_lock
 from sweep.storage.directory import Directory
 
 LOCK = ".sweep-lock"
@@ -51,15 +51,13 @@ def _local_lock(directory: Directory) -> Iterator[Check]:
             raise UserError(f"{directory} was deleted or moved during the run. Run it again.")
 
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            stack.enter_context(file_lock(descriptor, wait=False))
         except BlockingIOError:
             raise _busy(directory) from None
-        except OSError:  # Lustre says ENOSYS, NFS says ENOLCK, and Cray's DVS says 524.
+        except OSError:
             stack.close()
             held = stack.enter_context(_lease(directory))
         else:
-            # Closing would not release it while a process that this one has forked is alive.
-            stack.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)
             held = check
         yield held
 
