@@ -1,5 +1,7 @@
 """What the cascade tasks say at the end of a run."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,7 +21,7 @@ def test_pooled_replicates_equal_one_long_replicate(simulations):
     assert cell.to_dict() == pytest.approx(expected)
 
 
-def test_spread_lists_the_widest_cells_first_and_a_shared_copy_has_a_report(study):
+def test_spread_names_no_best_p_and_a_shared_copy_has_a_report(study):
     study.write(
         """task = "cascade.spread"
         replicates = 2
@@ -29,11 +31,11 @@ def test_spread_lists_the_widest_cells_first_and_a_shared_copy_has_a_report(stud
     )
     run = study.command_run("--workers", 0)
     printed = " ".join((run.stdout + run.stderr).split())
-    assert "p=1, seeding Bo, Ann reaches 4.0 nodes" in printed
-    assert "p=1 4.0 (95% interval 4.0 to 4.0) p=0 2.0 (95% interval 2.0 to 2.0)" in printed
+    assert "from 2.0 nodes on average, at p=0, to 4.0, at p=1" in printed
+    assert "p=0 2.0 (95% interval 2.0 to 2.0) p=1 4.0 (95% interval 4.0 to 4.0)" in printed
 
     assert study.command("share", study.out, "copy").returncode == 0
     assert study.command("report", "copy").returncode == 0
     page = (study.folder / "copy" / "report.html").read_text()
-    assert "The widest spreads" in page
-    assert "Ann" not in page
+    assert "The spread in each cell" in page
+    assert "Ann" not in re.sub(r'"data:.*?"', "", page)  # An image's code can spell anything.

@@ -27,6 +27,7 @@ FIGURES = {
     "no-network": ["control on the graph"],
     "cascade-pgp": ["Pareto", "Hyperarea", "Convergence", "Cost against", "Degrees before"],
     "cascade-costs-and-fairness": ["Pareto", "fairest"],
+    "peer-leaders": ["Every plan in every scenario", "against simple rules"],
     "own-task": ["against threshold", "against initial"],
 }
 
@@ -54,7 +55,9 @@ def small(name):
         if key in params:
             params[key] = limit
     if config["task"] == "cascade.front":
-        params |= {"generations": 3, "population": 8, "samples": 20, "max_seed_fraction": 0.1}
+        params |= {"generations": 3, "population": 8, "samples": 20}
+        if "max_seeds" not in params:
+            params["max_seed_fraction"] = 0.1
     for key, axis in config.get("grid", {}).items():
         if isinstance(axis, dict):
             axis["count"] = 3

@@ -1,6 +1,8 @@
-"""What a sweep of `cascade.spread` has found: which cells spread furthest."""
+"""What a sweep of `cascade.spread` has found: how far the seeds spread, and whether that is so."""
 
 import math
+
+import pandas as pd
 
 from sweep.report import (
     Frame,
@@ -9,12 +11,12 @@ from sweep.report import (
     Section,
     Tables,
     describe,
-    highest_by_graph,
     interval,
     pooled,
 )
 
-_CELLS_LISTED = 20
+_CELLS_LISTED = 200
+_CLEAR_ERRORS = 2
 
 
 def over_replicates(rows: Frame) -> Frame:
@@ -44,29 +46,76 @@ def _reached(cell: Frame) -> str:
     return interval(cell.spread, cell.spread_se, cell.cascades, f",.{decimals}f")
 
 
+def varied_in(tables: Tables, cells: Frame) -> list[str]:
+    return [name for name in tables.varied if cells[name].nunique(dropna=False) > 1]
+
+
+def _predictions(tables: Tables) -> list[Section]:
+    """Return the section that says whether any cell foretells `observed` better than a constant."""
+    rows = tables.read("predictions").dropna(subset="improvement")
+    if rows.empty:
+        return []
+    names = [name for name in varied_in(tables, rows) if name != "graph"]
+    lines, better = [], []
+    for _, own in rows.groupby(names, dropna=False, sort=False) if names else [((), rows)]:
+        graphs = own.groupby("graph").mean(numeric_only=True)
+        # Neighbours adopt together, so where there are several graphs, those are the units.
+        error = graphs.improvement.sem() if len(graphs) > 1 else graphs.improvement_se.iloc[0]
+        means, label = graphs.mean(), describe(own.iloc[0], names)
+        is_better = means.improvement > _CLEAR_ERRORS * error
+        better += [label] * bool(is_better)
+        lines.append(
+            [
+                label,
+                *(f"{means[name]:.1%}" for name in ("predicted", "adopted")),
+                *(f"{means[name]:.4f}" for name in ("error", "constant_error")),
+                "" if pd.isna(means.correlation) else f"{means.correlation:+.2f}",
+                "yes" if is_better else "no",
+            ]
+        )
+    verdict = (
+        "The model foretells who adopted no better than giving everyone the same chance. So these "
+        "data give no reason to trust a plan made with it. Try other models and values, or look "
+        "for what else drove adoption."
+    )
+    if better:
+        where = f" at {len(better):,} of the {len(lines):,} settings" * (len(lines) > 1)
+        verdict = (
+            f"The model foretells who adopted better than giving everyone the same chance{where}. "
+            "Friends who are merely alike can give that result too."
+        )
+    header = ["", "Predicted", "Adopted", "Error", "Of a constant", "Correlation", "Better"]
+    listing = Listing("The prediction against a constant", header, lines[:_CELLS_LISTED])
+    return [Section("Does it foretell what happened?", [verdict, listing])]
+
+
 def answer(tables: Tables) -> list[Section]:
-    """Return the section that ends a run and opens its report."""
+    """Return the sections that end a run and open its report."""
     rows = tables.read("spread", ["cell_id", "simulations", "spread", "spread_se"])
     if rows.empty:  # A shared copy has no spreads of one seed.
         return []
     cells = tables.cells.merge(over_replicates(rows), on="cell_id")
-    cells = cells.sort_values("spread", ascending=False, kind="stable")
-    varied = [name for name in tables.parameters if cells[name].nunique(dropna=False) > 1]
-    named = {*varied, "graph", "model", "p"} - {"seed_nodes"}
-    widest = cells.iloc[0]
-    setting = describe(widest, [name for name in tables.parameters if name in named])
-    seeding = f"On {setting}, seeding {widest.seed_nodes} reaches"
+    varied, first = varied_in(tables, cells), cells.iloc[0]
+    unit = "nodes" if cells.value.isna().all() else "by value"
     items: list[Item]
     if len(cells) == 1:
-        items = [f"{seeding} this many nodes on average, seeds included: {_reached(widest)}."]
-    else:
-        listed = [[describe(c, varied), _reached(c)] for _, c in cells[:_CELLS_LISTED].iterrows()]
+        setting = describe(first, ["graph", "model", "p", "value", "rounds"])
         items = [
-            f"{seeding} {widest.spread:,.1f} nodes on average, seeds included. That is the widest "
-            f"spread of the {len(cells):,} cells.",
-            Listing("The widest spreads, over all replicates", ["Cell", "Nodes reached"], listed),
+            f"On {setting}, seeding {first.seed_nodes} reaches {_reached(first)} {unit} on "
+            "average, seeds included."
         ]
-    in_order = cells.sort_index()
-    by_family = pooled(in_order, tables.parameters, "spread", "Nodes reached")
-    by_graph = highest_by_graph(in_order, tables.parameters, "spread", "Nodes reached")
-    return [Section("How far the seeds spread", [*by_family, *items, *by_graph])]
+    else:
+        # No cell is called the best, because most of what varies here is not a user's to choose.
+        least, most = (cells.loc[place] for place in (cells.spread.idxmin(), cells.spread.idxmax()))
+        listed = [[describe(c, varied), _reached(c)] for _, c in cells[:_CELLS_LISTED].iterrows()]
+        title = "The spread in each cell"
+        if len(cells) > len(listed):
+            title = f"The first {len(listed)} cells. The table spread has all {len(cells):,}"
+        items = [
+            *pooled(cells, [*dict.fromkeys(["graph", *varied])], "spread", "Reached"),
+            f"The seeds reach from {least.spread:,.1f} {unit} on average, at "
+            f"{describe(least, varied)}, to {most.spread:,.1f}, at {describe(most, varied)}. That "
+            "includes the seeds.",
+            Listing(title, ["Cell", "Reached"], listed),
+        ]
+    return [*_predictions(tables), Section("How far the seeds spread", items)]

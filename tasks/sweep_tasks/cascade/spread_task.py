@@ -235,5 +235,6 @@ TASK = Task(
     plan=plan,
     resolve=resolve,
     answer=lazily("sweep_tasks.cascade.spread_answer:answer"),
+    report=lazily("sweep_tasks.cascade.spread_report:report"),
     sharing=sharing.SPREAD,
 )

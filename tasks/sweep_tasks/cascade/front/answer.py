@@ -13,15 +13,25 @@ from sweep.report import (
     Section,
     Tables,
     describe,
+    family_of,
     featured_graphs,
     interval,
     pooled,
 )
+from sweep_tasks.cascade.front import recommendation
 from sweep_tasks.cascade.front.summary import METHODS_SHOWN, Summary, gains_in
+from sweep_tasks.cascade.front.tables import BEST_CONNECTED, CURRENT, NOTHING, RANDOM
 from sweep_tasks.cascade.objectives.cost import COST
 from sweep_tasks.cascade.objectives.objective import Objective
 from sweep_tasks.cascade.objectives.spread import SPREAD
+from sweep_tasks.cascade.wording import ROWS_SHOWN, amount, roster_listing
 
+BASELINE_NAMES = {
+    CURRENT: "the seeds in use today",
+    BEST_CONNECTED: "the best connected",
+    RANDOM: "random picks",
+    NOTHING: "doing nothing",
+}
 _PROBLEMS_ANSWERED = 4  # In detail. If there are more, all get one line too.
 _SEEDS_SHOWN = 30
 # The best seed set is shown within each of these sizes or, with costs, shares of the largest cost.
@@ -58,74 +68,149 @@ def _seed_sets(front: Frame, objectives: Collection[str]) -> Listing:
         for row in front.loc[[*best]].to_dict("records")
     ]
     header = ["Seeds", *(objective.heading for objective in shown), "Ids"]
-    return Listing("Its seed sets. The table fronts has them all", header, rows)
+    return Listing("The best sets of other sizes. The table fronts has them all", header, rows)
 
 
-def _method_label(summary: Summary, cell: Mapping[str, Any]) -> str:
-    return describe(cell, summary.method, ["method"])
+def _baselines(summary: Summary, cell: Any) -> list[Item]:
+    rows = summary.baselines.query("cell_id == @cell.cell_id and replicate == 0").set_index(
+        "baseline"
+    )
+    if rows.empty:
+        return []
+    lines = [["The plan", f"{rows.plan_k.iloc[0]:,}", amount(rows.plan_spread.iloc[0]), ""]]
+    for name in filter(rows.index.__contains__, BASELINE_NAMES):
+        row = rows.loc[name]
+        advantage = amount(row.advantage, row.advantage_se)
+        if row.plan_k != rows.plan_k.iloc[0]:
+            advantage += f", with {row.plan_k:,} seeds"
+        reached = amount(row.spread, row.spread_se)
+        lines.append([BASELINE_NAMES[name].capitalize(), f"{row.k:,}", reached, advantage])
+    return [
+        Listing("The plan against simple rules", ["", "Seeds", "Reached", "The plan adds"], lines)
+    ]
 
 
-def _methods(summary: Summary, ranked: Frame) -> Listing:
+def _percent(share: float) -> str:
+    return "" if pd.isna(share) else f"{share:.0%}"
+
+
+def _scenarios(summary: Summary, cells: Frame) -> list[Item]:
+    rows, title = recommendation.scenario_rows(summary, cells), "The plan in each scenario"
+    if len(rows) > ROWS_SHOWN:
+        title, rows = "The plan where it falls shortest", rows.sort_values("kept").head(ROWS_SHOWN)
+    own = summary.baselines[summary.baselines.cell_id == cells.cell_id.iloc[0]]
+    spreads = own.pivot_table("spread", "scenario", "baseline")
+    names = [name for name in (BEST_CONNECTED, RANDOM) if name in spreads]
+    lines = [
+        [
+            describe(row, summary.tables.unknowns),
+            amount(row["spread"]),
+            _percent(row["kept"]),
+            *(amount(spreads[name][row["scenario"]]) for name in names),
+        ]
+        for row in rows[rows.spread.notna()].to_dict("records")
+    ]
+    header = ["", "Reached", "Of the best gain", *(BASELINE_NAMES[n].capitalize() for n in names)]
+    return [Listing(title, header, lines)] if lines else []
+
+
+def _methods(summary: Summary, ranked: Frame) -> list[Item]:
     """List the searches of one problem, whose cells are `ranked` from the best."""
-    highest = ranked.hypervolume.iloc[0]
+    if len(ranked) < 2:
+        return []
+    has_scenarios = summary.tables.has_scenarios
+    least_kept = summary.scenarios_of(ranked).groupby("cell_id").kept.min() if has_scenarios else {}
     rows = [
         [
-            _method_label(summary, cell),
-            interval(cell.hypervolume, cell.hypervolume_se, cell.replicates, ".4f"),
-            f"{cell.hypervolume / highest:.1%}" if highest else "",
+            summary.full_label(cell),
+            "" if pd.isna(cell.spread) else amount(cell.spread),
+            _percent(least_kept.get(cell.cell_id, np.nan))
+            if has_scenarios
+            else interval(cell.hypervolume, cell.hypervolume_se, cell.replicates, ".4f"),
             f"{cell.seconds:.3g}",
         ]
         for _, cell in ranked.drop_duplicates(summary.search).head(METHODS_SHOWN).iterrows()
     ]
-    header = ["Method", "Hypervolume", "Of the best", "Seconds a run"]
-    return Listing("Quality against time", header, rows)
+    merit = "Of the best gain, at worst" if has_scenarios else "Hypervolume"
+    return [Listing("The methods", ["Method", "Its plan reaches", merit, "Seconds a run"], rows)]
 
 
-def _answer_to_problem(summary: Summary, cells: Frame) -> list[Item]:
-    ranked = cells.sort_values("hypervolume", ascending=False, kind="stable")
-    best = ranked.iloc[0]
-    front = summary.tables.read("fronts", cell_id=[best.cell_id], replicate=[0])
-    problem, method = describe(best, summary.problem), _method_label(summary, best)
-    verdict = f"On {problem}, the best front is that of {method}"
-    if front.empty:  # A shared copy has no sets of one seed.
-        return [f"{verdict}.", _methods(summary, ranked)]
-    widest = front.loc[front.spread.idxmax()]
-    seeds_reach = "one seed reaches" if widest.k == 1 else f"{widest.k:,} seeds reach"
-    return [
-        f"{verdict}: its {seeds_reach} {widest.spread:,.0f} nodes.",
-        _seed_sets(front, best.objectives),
-        _methods(summary, ranked),
+def _answer_to_problem(summary: Summary, ranked: Frame) -> list[Item]:
+    tables, best = summary.tables, ranked.iloc[0]
+    first_replicate = {"cell_id": [best.cell_id], "replicate": [0]}
+    roster = roster_listing(tables, tables.read("roster", **first_replicate), "seed", "Adds")
+    items: list[Item]
+    if tables.has_scenarios:
+        items = [
+            recommendation.over_scenarios(summary, ranked),
+            *roster,
+            *_scenarios(summary, ranked),
+        ]
+    else:
+        items = [recommendation.for_one_world(summary, best), *roster, *_baselines(summary, best)]
+        # A short roster says all that its smaller sets would.
+        front = tables.read("fronts", **first_replicate)
+        if len(front) > (ROWS_SHOWN if roster else 0):
+            items.append(_seed_sets(front, best.objectives))
+    return [*items, *_methods(summary, ranked)]
+
+
+def _overview(summary: Summary, winners: Frame) -> Listing:
+    """List every problem's plan in one line."""
+    chosen = {"cell_id": winners.cell_id, "replicate": [0]}
+    rosters = summary.tables.read("roster", ["cell_id", "rank", "node"], **chosen)
+    ids = rosters.sort_values("rank").groupby("cell_id").node.agg(list)
+    rows = summary.baselines[summary.baselines.baseline == BEST_CONNECTED]
+    connected = rows.groupby("cell_id").spread.mean()
+    lines = [
+        [
+            describe(cell, summary.problem),
+            summary.full_label(cell),
+            *(["", ""] if pd.isna(cell.k) else [f"{cell.k:,.0f}", amount(cell.spread)]),
+            amount(connected[cell.cell_id]) if cell.cell_id in connected else "",
+            _ids(ids[cell.cell_id]) if cell.cell_id in ids else "",
+        ]
+        for _, cell in winners.iterrows()
     ]
+    header = ["", "Best method", "Seeds", "Reached", "By the best connected", "Ids"]
+    return Listing("The plan for each", header, lines)
 
 
-def _best_methods(summary: Summary, problems: Sequence[Frame]) -> Listing:
-    winners = [cells.loc[cells.hypervolume.idxmax()] for cells in problems]
-    ids, columns = [cell.cell_id for cell in winners], ["cell_id", "k", "spread", "seed_nodes"]
-    fronts = summary.tables.read("fronts", columns, cell_id=ids, replicate=[0])
-    widest = fronts.loc[fronts.groupby("cell_id").spread.idxmax()].set_index("cell_id")
-    rows = []
-    for cell in winners:
-        row = [describe(cell, summary.problem), _method_label(summary, cell)]
-        row.append(f"{cell.hypervolume:.4f}")
-        if cell.cell_id in widest.index:  # A shared copy has no sets of one seed.
-            best = widest.loc[cell.cell_id]
-            row += [f"{best.k:,}", f"{best.spread:,.1f}", _ids(best.seed_nodes)]
-        rows.append(row)
-    header = ["", "Best method", "Hypervolume", "Seeds", "Reached", "Ids"]
-    return Listing("The widest seed set on each graph", header, rows)
+def _over_families(summary: Summary) -> list[Item]:
+    """Return each family's mean reach, by the plans and by the simple rules."""
+    cells, names = summary.cells, [*summary.problem, *summary.method]
+    if family_of(cells.graph).isna().all():
+        return []
+    if summary.baselines.empty:
+        return pooled(cells, names, "hypervolume", "Hypervolume", ".4f", ["method"])
+    winners = [ranked.cell_id.iloc[0] for ranked in summary.problems]
+    rules = summary.baselines[
+        summary.baselines.cell_id.isin(winners) & (summary.baselines.spread > 0)
+    ]
+    rules = rules.groupby(["cell_id", "baseline"], as_index=False).spread.mean()
+    rules = rules.merge(cells[["cell_id", *summary.problem]], on="cell_id")
+    rules = rules.assign(
+        method=rules.baseline.map(BASELINE_NAMES), cell_id=rules.cell_id + rules.baseline
+    )
+    rows = pd.concat([cells[["cell_id", *names, "spread"]], rules], ignore_index=True)
+    return pooled(rows, names, "spread", "Reached", ",.2f", ["method"])
 
 
 def answer(tables: Tables) -> list[Section]:
     """Return the section that ends a run and opens its report."""
     summary = Summary(tables)
-    cells = summary.cells
-    problems = [own for _, own in cells.groupby(summary.problem, dropna=False, sort=False)]
-    featured = featured_graphs(cells.graph)
-    detailed = [own for own in problems if own.graph.iloc[0] in featured][:_PROBLEMS_ANSWERED]
-    names = [*summary.problem, *summary.method]
-    items = pooled(cells, names, "hypervolume", "Hypervolume", ".4f", ["method"])
-    if len(detailed) < len(problems):
-        items.append(_best_methods(summary, problems))
-    for own in detailed:
-        items += _answer_to_problem(summary, own)
+    winners = pd.concat([ranked.head(1) for ranked in summary.problems])
+    featured = featured_graphs(summary.cells.graph)
+    detailed = [own for own in summary.problems if own.graph.iloc[0] in featured]
+    detailed = detailed[:_PROBLEMS_ANSWERED]
+    campaign = [name for name in summary.problem if name not in summary.world]
+    campaigns = winners[winners.graph.isin(featured)].groupby(campaign, dropna=False, sort=False)
+    items: list[Item] = []
+    for _, own in [*campaigns][:_PROBLEMS_ANSWERED]:
+        items += recommendation.over_the_grid(summary, own)
+    items += _over_families(summary)
+    if len(detailed) < len(summary.problems):
+        items.append(_overview(summary, winners))
+    for ranked in detailed:
+        items += _answer_to_problem(summary, ranked)
     return [Section("Whom to seed", items)]

@@ -16,11 +16,15 @@ from sweep.report import (
     describe,
     heat_map,
     panel_chart,
+    plans_against_scenarios,
     set_scale,
 )
 from sweep.task import graph_columns
+from sweep_tasks.cascade.front.answer import BASELINE_NAMES
 from sweep_tasks.cascade.front.summary import METHODS_SHOWN, Summary, gains_in
+from sweep_tasks.cascade.front.tables import CURRENT, NOTHING
 from sweep_tasks.cascade.objectives.cost import COST
+from sweep_tasks.cascade.objectives.spread import SPREAD
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes as Plot
@@ -30,23 +34,89 @@ def _curves(
     summary: Summary, title: str, caption: str, rows: Frame, x: str, y: str, **options: Any
 ) -> list[Chart]:
     """Return a chart with a panel for each problem, and a curve for each search."""
-    axes = Axes(x, summary.search, summary.problem, [])
+    unknowns = [name for name in summary.tables.unknowns if name in rows]
+    axes = Axes(x, summary.search, [*summary.problem, *unknowns], [])
     return curves(title, caption, rows, axes, y, labels=summary.labels, **options)
 
 
+def _reached(summary: Summary) -> str:
+    return "people reached" if summary.cells.value.isna().all() else "value reached"
+
+
+def _against_rules(summary: Summary) -> list[Chart]:
+    """Return a chart of what each problem's best plan reaches, beside the simple rules."""
+    winners = [ranked.cell_id.iloc[0] for ranked in summary.problems]
+    rows = summary.baselines[summary.baselines.cell_id.isin(winners)]
+    plans = rows[rows.baseline == NOTHING]
+    rules = rows[
+        (rows.spread > 0)
+        & (
+            (rows.baseline != CURRENT)
+            | (rows.k == rows.groupby("cell_id").plan_k.transform("first"))
+        )
+    ]
+    rows = pd.concat(
+        [
+            plans.assign(who="the plan", spread=plans.plan_spread, spread_se=np.nan),
+            rules.assign(who=rules.baseline.map(BASELINE_NAMES)),
+        ]
+    )
+    axes = Axes(None, ["who"], [*summary.problem, *summary.tables.unknowns], [])
+    caption = "Each rule has the plan's budget."
+    return curves(
+        "The plan against simple rules",
+        caption,
+        rows,
+        axes,
+        "spread",
+        "spread_se",
+        y_label=_reached(summary),
+        level=0,
+    )
+
+
+def _plans_in_scenarios(summary: Summary) -> list[Chart]:
+    """Return a chart of every plan and simple rule in every scenario, for the first problem."""
+    if not summary.tables.has_scenarios:
+        return []
+    cells = summary.problems[0]
+    plans = summary.scenarios_of(cells)
+    plans = plans.assign(
+        plan=plans.cell_id.map(
+            {cell.cell_id: summary.full_label(cell) for _, cell in cells.iterrows()}
+        )
+    )
+    of_best = plans[plans.cell_id == cells.cell_id.iloc[0]]
+    baselines = summary.baselines[summary.baselines.cell_id == cells.cell_id.iloc[0]]
+    spreads = baselines.pivot_table("spread", "scenario", "baseline")
+    rules = [
+        of_best.assign(
+            plan=BASELINE_NAMES[name],
+            kept=of_best.scenario.map(spreads[name] - spreads[NOTHING]) / of_best.attainable,
+        )
+        for name in spreads.columns.difference([NOTHING, CURRENT])
+    ]
+    caption = (
+        f"On {describe(cells.iloc[0], summary.problem)}: what each adds to doing nothing, as a "
+        "share of what the best plan that knew the scenario adds."
+    )
+    return plans_against_scenarios(pd.concat([plans, *rules]), summary.tables.unknowns, caption)
+
+
 def _fronts(summary: Summary) -> list[Chart]:
-    caption = "The first replicate, scored on the original graph."
+    caption = "The best set of each size that the first replicate found, on fresh cascades."
     if summary.search != summary.method:
         caption += " Each scale has its best centrality."
     charts = []
     for objectives, cells in summary.best.groupby("objectives"):
         x, x_label = (COST.name, COST.axis_label) if COST.name in objectives else ("k", "seeds")
         gains = gains_in(objectives)
-        wanted = ["cell_id", *summary.problem, *summary.search, x]
+        by_front = ["cell_id", *["scenario"] * summary.tables.has_scenarios]
+        wanted = [*by_front, *summary.problem, *summary.tables.unknowns, *summary.search, x]
         wanted += [column for gain in gains for column in gain.columns]
         fronts = summary.tables.read("fronts", wanted, cell_id=cells.cell_id, replicate=[0])
-        for gain in gains:
-            best_so_far = fronts[fronts[gain.name] == fronts.groupby("cell_id")[gain.name].cummax()]
+        for gain in gains if fronts[x].nunique() > 1 else []:
+            best_so_far = fronts[fronts[gain.name] == fronts.groupby(by_front)[gain.name].cummax()]
             charts += _curves(
                 summary,
                 gain.chart_title,
@@ -56,7 +126,7 @@ def _fronts(summary: Summary) -> list[Chart]:
                 gain.name,
                 error=gain.error_column,
                 x_label=x_label,
-                y_label=gain.axis_label,
+                y_label=_reached(summary) if gain is SPREAD else gain.axis_label,
                 log_x=False,
             )
     return charts
@@ -69,11 +139,13 @@ def _quality_and_time(summary: Summary) -> list[Chart]:
             plot.errorbar(
                 cell.seconds, cell.hypervolume, np.nan_to_num(cell.hypervolume_se or 0), **style
             )
-        plot.set(xlabel="seconds a run", ylabel="hypervolume")
+        plot.set(xlabel="seconds a run", ylabel="hypervolume (mean share reached)")
         set_scale(
             plot, "x", cells.seconds.to_numpy(), log=cells.seconds.max() > 5 * cells.seconds.min()
         )
 
+    if len(summary.best) == len(summary.problems):  # No problem has two methods to compare.
+        return []
     caption = "Time includes scoring and shared work, such as finding communities."
     return panel_chart(
         "Quality against time",
@@ -189,6 +261,7 @@ def report(tables: Tables) -> list[Section]:
     """Return the sections that follow the answer."""
     summary = Summary(tables)
     return [
+        Section("The plan", [*_plans_in_scenarios(summary), *_against_rules(summary)]),
         Section("Fronts", [*_fronts(summary), *_quality_and_time(summary)]),
         Section("Downscaling", [*_before_upscaling(summary), *_hyperareas(summary)]),
         Section("The search", _search(summary)),

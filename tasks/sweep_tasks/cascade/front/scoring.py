@@ -37,6 +37,7 @@ class Scored(TypedDict):
     hypervolume_se: float | None
     hypervolume_bound: float | None
     simulations: int
+    total: float  # What it is worth to reach every node.
     # If the sets are all the prefixes of an order: what each seed adds, as `added_columns` says.
     added: Columns | None
 
@@ -150,6 +151,7 @@ def score(
         hypervolume_se=error,
         hypervolume_bound=bound,
         simulations=count,
+        total=cascade.total_value,
         added=added,
     )
 
@@ -200,6 +202,7 @@ def front_rows(
         "hypervolume_bound": scored["hypervolume_bound"],
         "certified": proof["certified"] if (proof := found.get("proof")) else None,
         "cascades": scored["simulations"],
+        "total": scored["total"],
         "note": "; ".join(filter(None, [search.get("note"), note])) or None,
     }
     rows: Rows = {

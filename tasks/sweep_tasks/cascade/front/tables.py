@@ -70,7 +70,8 @@ TABLES = {
     "scenarios": scenarios_table("the spread over that of doing nothing"),
     "runs": Table(
         "A row per cell and replicate. `certified` is the share of the best possible spread that "
-        "greedy has proved for the whole budget. `cascades` is how many scored the front.",
+        "greedy has proved for the whole budget. `cascades` is how many scored the front. `total` "
+        "is the number of nodes, or the value of them all.",
         {
             "replicate": int,
             "hypervolume": float,
@@ -82,6 +83,7 @@ TABLES = {
             "note": str,
             "certified": float,
             "cascades": int,
+            "total": float,
         },
     ),
     "generations": Table(

@@ -10,5 +10,5 @@ SPREAD = Objective(
     heading="Reached",
     style=",.1f",
     axis_label="nodes reached",
-    chart_title="Pareto fronts",
+    chart_title="Reach by the size of the campaign (Pareto fronts)",
 )
