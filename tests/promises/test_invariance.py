@@ -53,6 +53,12 @@ STUDIES = {
         {"method": [name for name in ALL_METHODS if name != "nsga2"], "p": [0.2]},
         ("p", 0.4),
     ),
+    "block": (
+        "cascade.block",
+        {"max_blocked": 3, "costs": "fee", "simulations": 128, "samples": 100, "effort": 0.01},
+        {"method": ["swaps", "adaptive-degree", "random-contact", "own.py:method"], "p": [0.2]},
+        ("p", 0.4),
+    ),
     "own task": ("own.py:task", {}, {"p": [0.2]}, ("p", 0.4)),
 }
 # For each task, a table with a row per replicate and the column to compare.
@@ -61,6 +67,7 @@ OUTCOMES = {
     "ising.phase": ("outcomes", "magnetisation"),
     "cascade.spread": ("spread", "spread"),
     "cascade.front": ("runs", "hypervolume"),
+    "cascade.block": ("runs", "spread"),
     "own.py:task": ("results", "reached"),
 }
 

@@ -43,6 +43,10 @@ STUDIES = {
         "grid": {"method": ["degree", "multilevel"]},
     },
     "cascade.spread": {"grid": {"seed_nodes": [IDS[:1], IDS[:2], IDS[:9]]}},
+    "cascade.block": {
+        "params": {"max_blocked": 6, "costs": "income", "show": ["street"], "effort": 0.01},
+        "grid": {"active": [IDS[:1], IDS[:5]], "current": [IDS[9:10], IDS[9:15]]},
+    },
     "m.py:f": {"params": {"token": "s3cret"}, "grid": {"who": [IDS[1], "person-99"]}},
     "m.py:by_person": {},
 }

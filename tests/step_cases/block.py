@@ -15,6 +15,10 @@ def block_cases():
         cascade_of(DIGRAPH, "lt"),
         cascade_of(GRAPH, "wc", None, terms),
     ]
+    others = [
+        cascade_of(GRAPH, {"model": "sir", "recovery": 0.4}, 0.1, Campaign(rounds=4)),
+        cascade_of(GRAPH, {"model": "threshold", "threshold_share": 0.2, "threshold_sd": 0.1}),
+    ]
     candidates = ~np.isin(np.arange(NODES), terms.active) & (np.arange(NODES) % 5 > 0)
     budgets = [
         [None, 3.0, None, None],
@@ -42,7 +46,10 @@ def block_cases():
             | {"graph": LABELLED},
             **problems,
         ),
-        "greedy": each(searching, **problems),
+        "greedy": [
+            *each(searching, **problems),
+            *each(searching | {"budget": budgets[0]}, cascade=others),
+        ],
         "swaps": each(searching, **problems),
         "score": each(
             {"found": found, "by_degree": ORDER, "simulations": 20, "points": 9, "seed": SEED},

@@ -62,6 +62,8 @@ def numbers(ids):
         (True, {"model": "ic", "p": 0.95, "active": [0]}),
         (False, {"model": "wc", "rounds": 2}),
         (True, {"model": "lt"}),
+        (True, {"model": "sir", "p": 0.6, "recovery": 0.5, "active": [0]}),
+        (False, {"model": "threshold", "threshold_share": 0.3}),
     ],
 )
 def test_the_search_finds_the_brute_force_front(directed, parameters):
@@ -215,7 +217,7 @@ def test_a_users_function_is_scored_as_the_others_are(study, capsys):
     assert ([*roster["rank"]], {*roster.rank_of_node}) == ([1, 2, 1, 2], {7})
     printed = " ".join(capsys.readouterr().err.split())
     assert (
-        "reaches 8 of 8 people, on average. Blocking the 2 that swaps chose lowers that to 3."
+        "8.00 of the 8 people on average. Blocking the 2 that swaps chose lowers that to 3.00."
         in printed
     )
 
@@ -246,7 +248,7 @@ def test_one_plan_serves_all_scenarios(study, capsys):
     assert chosen == shares.min(axis=0).argmax()
     own = rows[rows.method == "swaps"]
     assert np.all(np.abs(own.share - shares[:, chosen]) <= 4.5 * own.share_se + 1e-9)
-    assert "one plan of 1 for all 2 scenarios" in " ".join(capsys.readouterr().err.split())
+    assert "one plan of 1 for 2 scenarios" in " ".join(capsys.readouterr().err.split())
 
 
 def test_a_shared_copy_holds_nobody(study):

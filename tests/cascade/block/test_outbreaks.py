@@ -19,6 +19,10 @@ MODELS = {
     "ic": {"model": "ic", "p": 0.45},
     "wc": {"model": "wc"},
     "lt": {"model": "lt"},
+    "sir": {"model": "sir", "p": 0.25, "recovery": 0.4},
+    "fixed share": {"model": "threshold", "threshold_share": 0.3},
+    "drawn share": {"model": "threshold", "threshold_share": 0.4, "threshold_sd": 0.2},
+    "drawn count": {"model": "threshold", "threshold_count": 2, "threshold_sd": 0.8},
 }
 every_model = pytest.mark.parametrize("model", MODELS)
 both_directions = pytest.mark.parametrize("directed", [False, True])
@@ -64,8 +68,10 @@ def test_mean_outbreaks_are_those_of_enumeration(model, directed, terms):
     check_against_enumeration(*tiny(model, directed, **terms), count=3000)
 
 
-@pytest.mark.parametrize("model", ["wc"])
-@pytest.mark.parametrize("terms", [{"value": VALUE}, {"active": (0,), "rounds": 2}])
+@pytest.mark.parametrize("model", ["drawn share", "wc"])
+@pytest.mark.parametrize(
+    "terms", [pytest.param({"value": VALUE}, marks=pytest.mark.slow), {"active": (0,), "rounds": 2}]
+)
 def test_a_model_without_a_transmission_is_simulated(model, terms):
     cascade, exact = tiny(model, False, **terms)
     cascade.model = dataclasses.replace(cascade.model, transmission=None)
@@ -96,3 +102,16 @@ def test_each_nodes_worth_stays_exact_as_others_are_blocked_and_opened(
         assert effects.spread == pytest.approx(whole[-1])
         worth = [spreads[-2] - spreads[-1] for spreads in others]
         np.testing.assert_allclose(effects.worth()[candidates], worth, atol=1e-5)
+
+
+def test_the_rough_sample_for_sir_is_exact_on_a_tree():
+    """No node of a tree can pass an outbreak to another by two of its arcs."""
+    nodes, rng = 120, generator(3)
+    tree = Edges.simple(nodes, np.arange(1, nodes), np.arange(nodes - 1) // 2, False).graph()
+    cascade, order = cascade_on(tree, "sir"), np.array([1, 5], np.uint32)
+    differences = [
+        sample_to_search(cascade, 100, rng).spreads_by_prefix([order])[0]
+        - sampler_of(cascade).draw(6000, rng).spreads_by_prefix([order])[0]
+        for _ in range(24)
+    ]
+    assert_within_errors(differences, 0)

@@ -5,12 +5,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sweep.report import Frame, Item, Listing, Section, Tables, describe, featured_graphs, pooled
+from sweep.report import (
+    Frame,
+    Item,
+    Listing,
+    Section,
+    Tables,
+    assumed_values,
+    describe,
+    featured_graphs,
+    pooled,
+)
+from sweep_tasks.cascade.block.parameters import UNKNOWNS
 from sweep_tasks.cascade.block.summary import Summary
-from sweep_tasks.cascade.block.tables import BEST_CONNECTED, CURRENT, NOTHING, RANDOM, TABLES
+from sweep_tasks.cascade.block.tables import BEST_CONNECTED, CURRENT, NOTHING, RANDOM
+from sweep_tasks.cascade.wording import ROWS_SHOWN, amount, counted, roster_listing
 
 _PROBLEMS_ANSWERED = 3  # In detail. If there are more, all get one line too.
-_ROWS_SHOWN = 12
 _BASELINE_NAMES = {
     NOTHING: "Nobody",
     BEST_CONNECTED: "The best connected",
@@ -19,41 +30,45 @@ _BASELINE_NAMES = {
 }
 
 
-def _amount(value: float, error: float | None = None) -> str:
-    """Return a number of people, or of their value, to about three digits."""
-    text = (
-        f"{value:,.0f}"
-        if abs(value) >= 1000
-        else f"{value:.1f}"
-        if abs(value) >= 10
-        else f"{value:.3g}"
-    )
-    return text if pd.isna(error) or not error else f"{text}\xa0±\xa0{float(f'{error:.2g}'):,g}"
-
-
 def _share(part: float, whole: float) -> str:
     return f"{part / whole:.0%}" if whole > 0 else ""
 
 
-def _verdict(summary: Summary, run: Any) -> str:
-    unblocked, where = run.spread + run.prevented, describe(run, summary.problem)
-    reached = "people" if pd.isna(run.value) else f"by the value ({run.value})"
+def _of_all(spread: float, run: Any) -> str:
+    """Return such text as "9.6 of the 182 people"."""
+    if pd.isna(run.value):
+        return f"{amount(spread)} of the {run.total:,.0f} people"
+    if "= " in run.value:  # A filter, under which each person counts 1.
+        return f"{amount(spread)} of the {run.total:,.0f} people who count ({run.value})"
+    return f"a value of {amount(spread)} out of {run.total:,.6g} ({run.value})"
+
+
+def _assumptions(rows: Frame) -> str:
+    names = [name for name in (*UNKNOWNS, "missing_ties") if name in rows]
+    return f"It assumes that {assumed_values(rows, names)}."
+
+
+def _verdict(summary: Summary, runs: Frame) -> str:
+    run = runs.iloc[0]
+    unblocked, method = run.spread + run.prevented, summary.label(run)
     source = "one random person" if pd.isna(run.active) else "those who are active"
-    outbreak = (
-        f"On {where}, an outbreak from {source} reaches {_amount(unblocked)} of "
-        f"{run.total:,.10g} {reached}, on average."
-    )
+    sentences = [
+        f"On {describe(run, summary.problem)}, an outbreak from {source} reaches "
+        f"{_of_all(unblocked, run)} on average."
+    ]
     if pd.isna(run.active) and pd.isna(run.value) and np.isclose(unblocked, 1):
-        outbreak += (
-            " It never gets past its source. To start it from several, name them in `active`."
+        sentences.append(
+            "It never gets past its source. To start it from several, name them in `active`."
         )
-    if not run.k:
-        return f"{outbreak} {summary.label(run)} found nobody whose blocking would lower that."
-    price = "" if pd.isna(run.cost) else f", at a cost of {run.cost:,.6g},"
-    return (
-        f"{outbreak} Blocking the {run.k:,} that {summary.label(run)} chose{price} lowers that to "
-        f"{_amount(run.spread)}."
-    )
+    if run.k:
+        price = "" if pd.isna(run.cost) else f", at a cost of {run.cost:,.6g},"
+        sentences.append(
+            f"Blocking the {run.k:,} that {method} chose{price} lowers that to "
+            f"{amount(run.spread)}."
+        )
+    else:
+        sentences.append(f"The method {method} found nobody whose blocking would lower that.")
+    return " ".join([*sentences, _assumptions(runs.head(1))])
 
 
 def _baselines(summary: Summary, run: Any) -> Listing:
@@ -62,11 +77,11 @@ def _baselines(summary: Summary, run: Any) -> Listing:
 
     def line(name: str, row: Any, advantage: str) -> list[str]:
         share = _share(unblocked - row.spread, unblocked)
-        return [name, f"{row.k:,}", _amount(row.spread, row.spread_se), share, advantage]
+        return [name, f"{row.k:,}", amount(row.spread, row.spread_se), share, advantage]
 
     lines = [line("The plan", run, "")]
     for row in rows.sort_values("spread").itertuples():
-        advantage = _amount(row.advantage, row.advantage_se)
+        advantage = amount(row.advantage, row.advantage_se)
         if row.plan_k != run.k:
             advantage += f", with {row.plan_k:,} blocked"
         lines.append(line(_BASELINE_NAMES[row.baseline], row, advantage))
@@ -75,39 +90,21 @@ def _baselines(summary: Summary, run: Any) -> Listing:
 
 
 def _roster(summary: Summary, run: Any) -> list[Item]:
-    tables = summary.tables
-    rows = tables.read("roster", cell_id=[run.cell_id], replicate=[run.replicate])
-    if rows.empty:
-        return []
-    known = {"cell_id", "scenario", *tables.parameters, *TABLES["roster"].columns}
-    shown = [name for name in rows.columns if name not in known and rows[name].notna().any()]
-    rows[shown] = rows[shown].convert_dtypes()
-    lines = [
-        [
-            *(row[name] for name in ("rank", "node")),
-            *("" if pd.isna(row[name]) else row[name] for name in shown),
-            _amount(row["added"], row["added_se"]),
-            "" if pd.isna(row["substitute"]) else row["substitute"],
-        ]
-        for row in rows.sort_values("rank").head(_ROWS_SHOWN).to_dict("records")
-    ]
-    title = "Whom to block"
-    if len(rows) > len(lines):
-        title = f"The first {len(lines)} to block. The table roster has all {len(rows):,}"
-    return [Listing(title, ["Rank", "Id", *shown, "Spares", "Substitute"], lines)]
+    rows = summary.tables.read("roster", cell_id=[run.cell_id], replicate=[run.replicate])
+    return roster_listing(summary.tables, rows, "block", "Spares")
 
 
 def _methods(summary: Summary, runs: Frame) -> list[Item]:
     if runs.cell_id.nunique() < 2:
         return []
     lines = []
-    for _, own in [*runs.groupby("cell_id", sort=False)][:_ROWS_SHOWN]:
+    for _, own in [*runs.groupby("cell_id", sort=False)][:ROWS_SHOWN]:
         error = own.spread.sem() if len(own) > 1 else own.spread_se.iloc[0]
         lines.append(
             [
                 summary.label(own.iloc[0]),
                 f"{own.k.mean():,.10g}",
-                _amount(own.spread.mean(), error),
+                amount(own.spread.mean(), error),
                 _share(own.prevented.mean(), (own.spread + own.prevented).mean()),
                 f"{own.seconds.mean():.3g}",
             ]
@@ -118,7 +115,7 @@ def _methods(summary: Summary, runs: Frame) -> list[Item]:
 
 def _answer_to_problem(summary: Summary, runs: Frame) -> list[Item]:
     best = runs.iloc[0]
-    items: list[Item] = [_verdict(summary, best), _baselines(summary, best)]
+    items: list[Item] = [_verdict(summary, runs), _baselines(summary, best)]
     return [*items, *_roster(summary, best), *_methods(summary, runs)]
 
 
@@ -129,21 +126,22 @@ def _answer_to_scenarios(summary: Summary, runs: Frame) -> list[Item]:
     rows = rows.assign(spread=rows.scenario.map(own))
     verdict = (
         f"On {describe(best, summary.problem)}, {summary.label(best)} has one plan of {best.k:,} "
-        f"for all {len(rows):,} scenarios."
+        f"for {counted(len(rows), 'scenario')}."
     )
     if rows.kept.notna().any():
         verdict += (
             f" In each, it prevents at least {np.floor(100 * rows.kept.min()):.0f}% of what a plan "
             "that knew the scenario would."
         )
+    verdict += f" {_assumptions(rows)}"
     title = "The plan in each scenario"
-    if len(rows) > _ROWS_SHOWN:
-        title, rows = "The plan in its worst scenarios", rows.sort_values("kept").head(_ROWS_SHOWN)
+    if len(rows) > ROWS_SHOWN:
+        title, rows = "The plan in its worst scenarios", rows.sort_values("kept").head(ROWS_SHOWN)
     lines = [
         [
             describe(row, summary.tables.unknowns),
-            _amount(row["spread"] + row["gain"]),
-            _amount(row["spread"]),
+            amount(row["spread"] + row["gain"]),
+            amount(row["spread"]),
             "" if pd.isna(row["kept"]) else f"{row['kept']:.0%}",
         ]
         for row in rows.to_dict("records")
@@ -151,12 +149,12 @@ def _answer_to_scenarios(summary: Summary, runs: Frame) -> list[Item]:
     header = ["Scenario", "Mean outbreak", "With the plan", "Of the best gain"]
     items: list[Item] = [verdict, Listing(title, header, lines), *_roster(summary, best)]
     if runs.cell_id.nunique() > 1:
-        by_cell = [rivals[rivals.cell_id == id_] for id_ in runs.cell_id.unique()[:_ROWS_SHOWN]]
+        by_cell = [rivals[rivals.cell_id == id_] for id_ in runs.cell_id.unique()[:ROWS_SHOWN]]
         lines = [
             [
                 summary.label(each.iloc[0]),
                 _share(each.kept.min(), each.kept.notna().any()),
-                _amount(each.gain.mean()),
+                amount(each.gain.mean()),
             ]
             for each in by_cell
             if len(each)
@@ -173,7 +171,7 @@ def _overview(summary: Summary) -> Listing:
         own = runs[runs.cell_id == best.cell_id]
         spreads = ((own.spread + own.prevented).mean(), own.spread.mean())
         names = (describe(best, summary.problem), summary.label(best))
-        lines.append([*names, f"{best.k:,}", *map(_amount, spreads)])
+        lines.append([*names, f"{best.k:,}", *map(amount, spreads)])
     header = ["", "Best method", "Blocked", "Mean outbreak", "With the plan"]
     return Listing("The best plan for each problem", header, lines)
 
@@ -188,6 +186,11 @@ def answer(tables: Tables) -> list[Section]:
     detailed = detailed[:_PROBLEMS_ANSWERED]
     names = [*summary.problem, *summary.method]
     items = pooled(summary.runs, names, "prevented", "Spared by the plan", bare=["method"])
+    if guessed := " and ".join(name for name in summary.problem if name in UNKNOWNS):
+        items.append(
+            f"There is a plan for each value of {guessed}. If you cannot choose or know that, move "
+            "it to [uncertain] to get one plan for all of them."
+        )
     if len(detailed) < len(summary.problems):
         items.append(_overview(summary))
     for runs in detailed:

@@ -11,8 +11,8 @@ from sweep_tasks.cascade.block.methods import searching
 from sweep_tasks.cascade.block.methods.method import Posed
 from sweep_tasks.cascade.block.methods.ranking import found_in
 from sweep_tasks.cascade.block.methods.registry import METHODS
-from sweep_tasks.cascade.block.outbreaks.sample import Sample, count_for_size
-from sweep_tasks.cascade.block.outbreaks.samplers import default_size, sample_memory, sampler_of
+from sweep_tasks.cascade.block.outbreaks.sample import Sample
+from sweep_tasks.cascade.block.outbreaks.samplers import sample_memory, sample_to_judge
 from sweep_tasks.cascade.block.parameters import plan_budget
 from sweep_tasks.cascade.block.planning import Stream
 from sweep_tasks.cascade.methods.common import fronts
@@ -65,9 +65,7 @@ def search_all_scenarios(
 @step("cascade.block.trial", memory=sample_memory)
 def trial(*, cascade: Cascade, plans: list[Found], seed: list[int]) -> Floats:
     """Return what each plan prevents in one scenario."""
-    sampler, rng = sampler_of(cascade), generator([*seed, 1])
-    count = count_for_size(sampler, default_size(cascade), rng)
-    return _prevented(sampler.draw(count, rng, evenly=True), plans)
+    return _prevented(sample_to_judge(cascade, generator([*seed, 1])), plans)
 
 
 @step("cascade.block.safest")

@@ -101,7 +101,7 @@ MODEL = Model(
     reads_weights=True,
     single_p=lambda cascade: cascade.probabilities.mean(),
     bit_parallel=bit_parallel.INDEPENDENT_ARCS,
-    transmission=lambda cascade: Transmission(),
+    transmission=lambda cascade: Transmission(symmetric=True),
     reverse_sets=samplers.reverse_sets_of_independent_arcs,
     components=samplers.components,
 )

@@ -87,5 +87,7 @@ MODEL = Model(
     single_p=_chance_over_a_period,
     simulator=_simulator,
     reverse_sets=_reverse_sets,
-    transmission=lambda cascade: Transmission(recovery=cascade.parameters["recovery"]),
+    transmission=lambda cascade: Transmission(
+        symmetric=True, recovery=cascade.parameters["recovery"]
+    ),
 )

@@ -11,14 +11,16 @@ class Transmission(NamedTuple):
     By default each arc is tried once, with its own probability, and one success is enough.
 
     Attributes:
+        symmetric: Whether the two directions of an undirected edge have the same probability.
         one_arc_per_target: Whether at most one of the arcs into a node succeeds.
         recovery: The chance that a node stops after each round. Until then it tries its arcs again.
         needed: Shape (nodes,): how many in-neighbours must reach each node. It is rounded up, and
-            is never under 1.
+            is never under 1. With it every arc succeeds, whatever its probability.
         needed_sd: Shape (nodes,): the standard deviation of normal noise that each cascade adds to
             `needed`, before the rounding.
     """
 
+    symmetric: bool = False
     one_arc_per_target: bool = False
     recovery: float = 1.0
     needed: Floats | None = None

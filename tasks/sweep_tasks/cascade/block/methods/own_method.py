@@ -9,8 +9,7 @@ import numpy as np
 from sweep.task import LabelledGraph, Step, UserFunction, plan_labelled_graph, step
 from sweep_tasks.cascade.block.methods.method import Method, Posed
 from sweep_tasks.cascade.block.methods.ranking import found_in
-from sweep_tasks.cascade.block.outbreaks.sample import Sample, count_for_size
-from sweep_tasks.cascade.block.outbreaks.samplers import default_size, sample_memory, sampler_of
+from sweep_tasks.cascade.block.outbreaks.samplers import sample_memory, sample_to_judge
 from sweep_tasks.cascade.methods.method import Found
 from sweep_tasks.cascade.methods.own_method import Parameters
 from sweep_tasks.cascade.models.model import Cascade
@@ -40,12 +39,7 @@ def own_method(
         Budget.of(budget),
         cascade.campaign,
     )
-
-    @cache
-    def sample() -> Sample:
-        sampler = sampler_of(cascade)
-        count = count_for_size(sampler, default_size(cascade, _SAMPLE_SHARE), for_sample)
-        return sampler.draw(count, for_sample, evenly=True)
+    sample = cache(lambda: sample_to_judge(cascade, for_sample, _SAMPLE_SHARE))
 
     def spread(blocked: Iterable[Any]) -> float:
         nodes = np.setdiff1d(graph.node_numbers(blocked), campaign.active)

@@ -14,7 +14,7 @@ from sweep_tasks.cascade.block.methods import greedy, searching
 from sweep_tasks.cascade.block.methods.adaptive_degree import adaptive_order
 from sweep_tasks.cascade.block.methods.blocking import Blocking
 from sweep_tasks.cascade.block.methods.method import Method, Posed
-from sweep_tasks.cascade.block.outbreaks.samplers import sample_memory, sample_to_search
+from sweep_tasks.cascade.block.outbreaks.samplers import sample_memory, sample_to_judge
 from sweep_tasks.cascade.methods.method import Found
 from sweep_tasks.cascade.models.model import Cascade
 from sweep_tasks.cascade.streams import generator
@@ -26,6 +26,11 @@ _MOST_SMALLER_BUDGETS = 5
 _BATCHES = 4  # The nodes of one exchange are changed in about so many batches.
 _RUNNERS_UP = 6  # For each node that is forced in at random, so many are drawn from.
 _ROUNDING = 1e-7
+
+
+def _work(blocking: Blocking) -> float:
+    """Return the work for the exchanges. A small graph has fewer to try, on a smaller sample."""
+    return blocking.effort * _WORK * float(np.clip(blocking.cascades[0].graph.nodes / 800, 0.2, 1))
 
 
 def _wide_cordons(blocking: Blocking) -> Iterator[None]:
@@ -93,7 +98,7 @@ def _orders(blocking: Blocking, rng: np.random.Generator) -> list[Nodes]:
         starts.append(blocking.ranked())
         spreads.append(blocking.spread)
     blocking.become(starts[np.argmin(spreads)])
-    _improve(blocking, 1, blocking.effort * _WORK, rng)
+    _improve(blocking, 1, _work(blocking), rng)
     return [blocking.trim(0)[::-1].copy(), *starts]
 
 
@@ -108,12 +113,12 @@ def _for_smaller_budgets(blocking: Blocking, plan: Nodes, rng: np.random.Generat
         blocking.become(plan[: len(plan) * part // parts])
         blocking.trim(share := part / parts)
         blocking.fill(share)
-        _improve(blocking, share, blocking.effort * _WORK / 2 / (parts - 1), rng)
+        _improve(blocking, share, _work(blocking) / 2 / (parts - 1), rng)
         orders.append(blocking.ranked())
     return orders
 
 
-@step("cascade.block.swaps", memory=sample_memory)
+@step("cascade.block.swaps", version=2, memory=sample_memory)
 def swaps(
     *, cascade: Cascade, budget: list[Any], samples: int | None, effort: float, seed: list[int]
 ) -> Found:
@@ -128,7 +133,7 @@ def swaps(
     orders += [*_for_smaller_budgets(blocking, orders[0], rng), adaptive_order(cascade, limits)]
     seen = blocking.samples[0].spreads_by_prefix(orders)
     del blocking
-    unseen = sample_to_search(cascade, samples, rng, 2 * np.sqrt(effort)).spreads_by_prefix(orders)
+    unseen = sample_to_judge(cascade, rng, 2 * np.sqrt(effort)).spreads_by_prefix(orders)
     # The first sample decides where the second has no outbreak that tells two sets apart.
     spreads = [second + first / 100 for first, second in zip(seen, unseen, strict=True)]
     return Found(sets=searching.best_prefixes(orders, spreads, limits))

@@ -16,6 +16,9 @@ from sweep_tasks.cascade.models.model import Cascade
 
 # The default size of a sample to search on is so much for each node, up to a limit.
 _SIZE_PER_NODE, _MOST_SIZE = 10_000, 8_000_000
+# Under SIR, a search on a larger graph than this takes the arcs out of a node to be independent.
+# One sample then holds the outbreaks from all sources, which gains more than that error loses.
+_MOST_NODES_SEARCHED_EXACTLY = 100
 
 
 def sample_memory(demand: Demand) -> float:
@@ -23,14 +26,21 @@ def sample_memory(demand: Demand) -> float:
     return 30 * _MOST_SIZE + 500 * demand.nodes + 60 * demand.arcs
 
 
-def _searchable_sampler(cascade: Cascade) -> Sampler[SearchableSample]:
+def _searchable_sampler(cascade: Cascade, roughly: bool = False) -> Sampler[SearchableSample]:
+    """With `roughly`, the arcs out of a node may be taken not to share its infectious period."""
     assert cascade.model.transmission is not None
     graph, (active, value, rounds, _) = cascade.graph, cascade.campaign
     values = np.ones(graph.nodes) if value is None else value
-    if cascade.model.components and not graph.directed and not len(active) and rounds is None:
-        return ComponentSampler(graph, cascade.probabilities, values)
-    transmission = cascade.model.transmission(cascade)
-    return TraceSampler(graph, cascade.probabilities, transmission, active, values, rounds)
+    transmission, chances = cascade.model.transmission(cascade), cascade.probabilities
+    if transmission.needed is not None:
+        chances = np.ones(len(chances))
+    is_mutual = transmission.symmetric and not graph.directed and not len(active) and rounds is None
+    if is_mutual and transmission.recovery == 1:
+        return ComponentSampler(graph, chances, values)
+    if is_mutual and roughly:
+        over_a_period = chances / (chances + (1 - chances) * transmission.recovery)
+        return ComponentSampler(graph, over_a_period, values)
+    return TraceSampler(graph, chances, transmission, active, values, rounds)
 
 
 def sampler_of(cascade: Cascade) -> Sampler[Sample]:
@@ -49,6 +59,16 @@ def sample_to_search(
     cascade: Cascade, count: int | None, rng: np.random.Generator, share: float = 1
 ) -> SearchableSample:
     """Return `count` outbreaks or, without that, a sample of this share of the default size."""
-    sampler = _searchable_sampler(cascade)
+    sampler = _searchable_sampler(
+        cascade, roughly=cascade.graph.nodes > _MOST_NODES_SEARCHED_EXACTLY
+    )
     count = count or count_for_size(sampler, default_size(cascade, share), rng)
     return sampler.draw(min(count, sampler.exact_at or count), rng, evenly=True)
+
+
+def sample_to_judge(cascade: Cascade, rng: np.random.Generator, share: float = 1) -> Sample:
+    """Return a sample of this share of the default size, which follows the model exactly."""
+    sampler = sampler_of(cascade)
+    return sampler.draw(
+        count_for_size(sampler, default_size(cascade, share), rng), rng, evenly=True
+    )

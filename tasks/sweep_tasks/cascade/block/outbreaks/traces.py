@@ -23,6 +23,7 @@ class TraceSample:
     def __init__(self, traces: Traces, values: Floats, rounds: int) -> None:
         self.traces, self.values, self.rounds = traces, values, rounds
         self.count = len(traces.first) - 1
+        self.one_is_enough = bool(traces.needed.max() <= 1)
         self.size = 2 * len(traces.node) + len(traces.target)
 
     def scratch(self) -> Scratch:
@@ -32,6 +33,8 @@ class TraceSample:
         last_round = min(self.rounds, entries * int(self.traces.delay.max(initial=1)))
         return Scratch(
             round=np.zeros(entries, np.int32),
+            arrival=np.zeros(entries, np.int32),
+            earlier=np.zeros(entries, np.int32),
             missing=np.zeros(entries, np.int32),
             reached=np.zeros(entries, np.uint32),
             due=np.full(last_round + 2, -1, np.int32),
@@ -41,7 +44,9 @@ class TraceSample:
     def spreads_by_prefix(self, orders: Sequence[Nodes]) -> list[Floats]:
         scratch, sums = self.scratch(), [np.zeros(len(order) + 1) for order in orders]
         for order, own in zip(orders, sums, strict=True):
-            kernels.prefixes_kernel()(self.traces, self.rounds, self.values, order, scratch, own)
+            kernels.prefixes_kernel()(
+                self.traces, self.rounds, self.one_is_enough, self.values, order, scratch, own
+            )
         return [own / self.count for own in sums]
 
     def effects(self) -> "TraceEffects":
@@ -54,7 +59,7 @@ class TraceEffects:
     def __init__(self, sample: TraceSample) -> None:
         self._sample, self._scratch = sample, (sample.scratch(), sample.scratch())
         traces, nodes = sample.traces, len(sample.values)
-        self._by_dominators = sample.rounds == NEVER and bool(traces.needed.max() <= 1)
+        self._by_dominators = sample.rounds == NEVER and sample.one_is_enough
         # Node v is in the traces `_listed[_starts[v]:_starts[v + 1]]`.
         self._starts = np.cumsum(np.bincount(traces.node, minlength=nodes + 1))
         self._listed = np.empty(len(traces.node), np.uint32)
@@ -68,7 +73,7 @@ class TraceEffects:
         sample = self._sample
         change, work = kernels.update_kernel(self._by_dominators)(
             *(sample.traces, np.flatnonzero(is_stale).astype(np.uint32), sample.rounds),
-            *(sample.values, blocked, *self._scratch),
+            *(sample.one_is_enough, sample.values, blocked, *self._scratch),
             *(self._outbreaks, self._worths, self._total_worth),
         )
         self.spread += change / sample.count

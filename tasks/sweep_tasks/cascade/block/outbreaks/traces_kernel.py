@@ -37,6 +37,8 @@ class Scratch(NamedTuple):
     """Work arrays, with room for the largest trace."""
 
     round: Counts  # By entry: when it is reached.
+    arrival: Counts  # By entry: when enough arcs have arrived, even if it is blocked.
+    earlier: Counts  # What `arrival` was for each of `reached`, before `_hasten`.
     missing: Counts  # By entry: how many more arcs must reach it.
     reached: Nodes  # Entries, in the order in which they are reached.
     due: Counts  # By round: an arc that arrives then, or -1.
@@ -74,7 +76,7 @@ TRACES_TYPE = named_tuple_type(
 _SCRATCH = named_tuple_type(
     Scratch,
     reached=uint32[::1],
-    **dict.fromkeys(("round", "missing", "due", "also_due"), int32[::1]),
+    **dict.fromkeys(("round", "arrival", "earlier", "missing", "due", "also_due"), int32[::1]),
 )
 
 
@@ -128,6 +130,8 @@ def _settle(
         while arc >= 0:
             target = traces.target[first_arc + arc]
             work.missing[target] -= 1
+            if work.missing[target] == 0 or work.missing[target] == _BLOCKED:
+                work.arrival[target] = now
             if work.missing[target] == 0:
                 work.round[target], work.reached[count] = now, target
                 count += 1
@@ -142,6 +146,7 @@ def _run(
     first, count = traces.first[trace], 0
     for entry in range(traces.first[trace + 1] - first):
         work.round[entry] = NEVER
+        work.arrival[entry] = NEVER if traces.needed[first + entry] else 0
         missing = traces.needed[first + entry] + _BLOCKED * blocked[traces.node[first + entry]]
         work.missing[entry] = missing
         if not missing:
@@ -185,6 +190,46 @@ def _close(traces: Traces, first: int, work: Scratch, entry: int, count: int) ->
         for arc in range(traces.indptr[added], traces.indptr[added + 1]):
             work.missing[traces.target[arc]] += 1
     work.missing[entry] += _BLOCKED
+
+
+@_helper
+def _hasten(
+    traces: Traces, first: int, rounds: int, values: Floats, work: Scratch, entry: int
+) -> tuple[int, float]:
+    """Do what `_open` does, where rounds are limited and one arc is enough.
+
+    The entry may also speed up others, and so bring more within the limit. This is Dijkstra's
+    search over those that it speeds up. Return their number, and the value that is added.
+    """
+    work.missing[entry] -= _BLOCKED
+    first_arc, now = traces.indptr[first], np.int64(work.arrival[entry])
+    if now == NEVER:
+        return 0, 0.0
+    work.reached[0], work.earlier[0] = entry, now
+    count, tried, waiting, value = 1, 0, 0, values[traces.node[first + entry]]
+    while True:
+        while tried < count:
+            own, was_reached = work.reached[tried], work.earlier[tried] < NEVER
+            tried += 1
+            if work.missing[own] > _BLOCKED // 2:
+                continue
+            value += 0 if was_reached else values[traces.node[first + own]]
+            for arc in range(traces.indptr[first + own], traces.indptr[first + own + 1]):
+                arrival = now + _delay(traces, arc)
+                if arrival < work.arrival[traces.target[arc]] and arrival <= rounds:
+                    work.also_due[arc - first_arc] = work.due[arrival]
+                    work.due[arrival] = arc - first_arc
+                    waiting += 1
+        if not waiting:
+            return count, value
+        now += 1
+        arc, work.due[now] = work.due[now], -1
+        while arc >= 0:
+            target = traces.target[first_arc + arc]
+            if now < work.arrival[target]:
+                work.reached[count], work.earlier[count] = target, work.arrival[target]
+                work.arrival[target], count = now, count + 1
+            arc, waiting = work.also_due[arc], waiting - 1
 
 
 @_helper
@@ -306,6 +351,7 @@ def update_kernel(by_dominators: bool) -> Kernel:
         TRACES_TYPE,
         readonly(uint32),
         int64,
+        boolean,
         readonly(float64),
         boolean[::1],
         _SCRATCH,
@@ -318,6 +364,7 @@ def update_kernel(by_dominators: bool) -> Kernel:
         traces: Traces,
         chosen: Nodes,
         rounds: int,
+        one_is_enough: bool,
         values: Floats,
         blocked: Flags,
         run: Scratch,
@@ -362,7 +409,12 @@ def update_kernel(by_dominators: bool) -> Kernel:
                 if rounds == NEVER:
                     count, found[gate] = _open(traces, first, values, run, gate)
                     _close(traces, first, run, gate, count)
-                else:  # It may also speed the outbreak up, so that is run from the start.
+                elif one_is_enough:
+                    count, found[gate] = _hasten(traces, first, rounds, values, run, gate)
+                    for position in range(count):
+                        run.arrival[run.reached[position]] = run.earlier[position]
+                    run.missing[gate] += _BLOCKED
+                else:
                     blocked[traces.node[first + gate]] = False
                     count, larger = _run(traces, trace, rounds, values, blocked, run)
                     blocked[traces.node[first + gate]] = True
@@ -382,9 +434,17 @@ def update_kernel(by_dominators: bool) -> Kernel:
 
 @cache
 def prefixes_kernel() -> Kernel:
-    @kernel(void(TRACES_TYPE, int64, readonly(float64), readonly(uint32), _SCRATCH, float64[::1]))
+    inputs = (TRACES_TYPE, int64, boolean, readonly(float64), readonly(uint32), _SCRATCH)
+
+    @kernel(void(*inputs, float64[::1]))
     def sums_by_prefix(
-        traces: Traces, rounds: int, values: Floats, order: Nodes, work: Scratch, sums: Floats
+        traces: Traces,
+        rounds: int,
+        one_is_enough: bool,
+        values: Floats,
+        order: Nodes,
+        work: Scratch,
+        sums: Floats,
     ) -> None:
         """Set `sums[k]` to the sum of the outbreaks when the first k of an order are blocked.
 
@@ -408,7 +468,9 @@ def prefixes_kernel() -> Kernel:
                 if entry < 0:
                     continue
                 blocked[order[rank]] = False
-                if rounds < NEVER and work.missing[entry] <= _BLOCKED:
+                if rounds < NEVER and one_is_enough:
+                    added = _hasten(traces, first, rounds, values, work, entry)[1]
+                elif rounds < NEVER and work.missing[entry] <= _BLOCKED:
                     added = _run(traces, trace, rounds, values, blocked, work)[1] - outbreak
                 else:
                     added = _open(traces, first, values, work, entry)[1]
