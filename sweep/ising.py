@@ -1,7 +1,7 @@
 """The Ising model as plain functions. None starts Ray.
 
 `graph` is anything that `sweep.read_graph` takes. The keywords are the parameters of
-the task, `replicates` and `random_seed`.
+the task, `replicates`, `random_seed` and `uncertain`.
 """
 
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ class Magnetisation(NamedTuple):
 
 
 class Control(NamedTuple):
-    markup: "Series"  # The cell's row of the table `markup`.
+    markup: "Series"  # The cell's row of the table `markup`, in its worst scenario if it has any.
     blocks: "DataFrame"  # As the table `controls`.
     nodes: "DataFrame"  # As the table `node_controls`.
 
@@ -36,7 +36,8 @@ def control(graph: Any, **parameters: Any) -> Control:
     Give `beta` or `beta_factor` too. `sweep tasks ising.control` describes all the keywords.
     """
     tables = tables_of_one_cell("ising.control", graph, parameters)
-    return Control(tables["markup"].iloc[0], tables["controls"], tables["node_controls"])
+    worst = tables["markup"].sort_values("markup", kind="stable").iloc[0]
+    return Control(worst, tables["controls"], tables["node_controls"])
 
 
 def magnetisation(graph: Any, **parameters: Any) -> Magnetisation:

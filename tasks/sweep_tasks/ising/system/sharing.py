@@ -66,7 +66,9 @@ def _control_tables(read: Reader, smallest_group: int) -> dict[str, pa.Table]:
     for name in whole:
         shared[name] = shared[name].filter(pc.invert(pc.is_in(shared[name]["cell_id"], few_valued)))
     about_everyone = pc.field("eligible").is_null() & pc.field("value").is_null()
-    return shared | {"controls": shared["controls"].filter(about_everyone)}
+    # A field that is fitted to a column which sets one person apart follows their answer.
+    shows_no_fit = pc.field("fields").is_null() | pc.field("ambient_field").is_null()
+    return shared | {"controls": shared["controls"].filter(about_everyone & shows_no_fit)}
 
 
 def _is_public(parameter: str, text: str) -> bool:
