@@ -35,6 +35,7 @@ _FIRST_MEMBERS, _FINAL_MEMBERS = 4, 8
 _FEWEST_YARDSTICK_RUNS = 4
 _OWN_CONTROLS = 6  # The most scenarios whose own controls enter.
 _LEADERS = 4
+_TIE_ERRORS, _TIE_BREAK = 2.0, 1e-6
 _HARM_ERRORS = 3.0  # A loss against uniform counts if it is over this many standard errors.
 
 # For each scenario, its trial runs. Each has the magnetisation under every share.
@@ -69,9 +70,19 @@ def _merits(trial_runs: TrialRuns, yardsticks: TrialRuns, hedge: Hedge) -> Float
     not do clear harm there.
     """
     gains, errors = _gains(trial_runs)
-    weighing = Weighing(hedge, *_own_gains(yardsticks))
-    harms = (gains < -_HARM_ERRORS * errors) & ~weighing.counted & (hedge == "worst")
-    return np.where(harms.any(axis=1), -np.inf, weighing.merit(gains))
+    own_gains, own_errors = _own_gains(yardsticks)
+    weighing = Weighing(hedge, own_gains, own_errors)
+    merits, counted = weighing.merit(gains), weighing.counted
+    if hedge == "mean":
+        return merits
+    if counted.any():
+        # The least of many noisy shares is likely to be under uniform's exact 0. A control that
+        # loses nowhere by more than noise ties with uniform, and its mean share breaks the tie.
+        ties = (merits <= 0) & np.all(gains >= -_TIE_ERRORS * errors, axis=1)
+        mean_shares = np.mean(gains[:, counted] / own_gains[counted], axis=1)
+        merits = np.where(ties, _TIE_BREAK * mean_shares, merits)
+    harms = (gains < -_HARM_ERRORS * errors) & ~counted
+    return np.where(harms.any(axis=1), -np.inf, merits)
 
 
 def _best_mixture(gains: Floats) -> Floats:
@@ -139,7 +150,7 @@ def hedged_entrants(
     return [even, np.mean(shares, axis=0), *(shares[i] for i in some), *itertools.chain(*found)]
 
 
-@step("ising.hedged_finalists", stored=False)
+@step("ising.hedged_finalists", version=2, stored=False)
 def hedged_finalists(
     *, shares: Shares, trial_runs: TrialRuns, yardsticks: TrialRuns, hedge: Hedge
 ) -> Shares:
@@ -159,7 +170,7 @@ def hedged_finalists(
     return (shares[:2] + leaders + blends)[:FEW_FIELDS]
 
 
-@step("ising.hedged_winner")
+@step("ising.hedged_winner", version=2)
 def hedged_winner(
     *, shares: Shares, trial_runs: TrialRuns, yardsticks: TrialRuns, hedge: Hedge, by_block: bool
 ) -> Control:
