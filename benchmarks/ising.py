@@ -52,15 +52,16 @@ class Bratislava:
         )
 
         def run(sweeps: int) -> tuple[float, float]:
+            began = time.process_time_ns()
             samples = openjij.SASampler().sample(
                 model, schedule=[[self.beta, sweeps]], sparse=True, initial_state=[1] * nodes
             )
-            return 1000 * samples.info["execution_time"], samples.record.sample.mean()
+            return time.process_time_ns() - began, samples.record.sample.mean()
 
         def measure() -> tuple[float, float]:
-            # The slope between two lengths, by its own clock, so that its set-up does not count.
-            (short, magnetisation), (long, _) = run(20), run(620)
-            return (long - short) / (600 * nodes), magnetisation
+            # The slope between two lengths, so that its set-up does not count against it.
+            (short, magnetisation), (long, _) = run(20), run(3020)
+            return (long - short) / (3000 * nodes), magnetisation
 
         return measure
 
@@ -102,7 +103,9 @@ def whole_run(g_values: int) -> tuple[float, int]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5, help="each figure is a median of these")
-    rounds = parser.parse_args().rounds
+    parser.add_argument("--no-whole-runs", action="store_true", help="they need idle cores")
+    options = parser.parse_args()
+    rounds = options.rounds
     network = Bratislava()
     contenders = {
         "OpenJij": network.peer(),
@@ -128,6 +131,9 @@ def main() -> None:
     for target in (0.001, 0.0003):
         seconds, replicates = network.to_target(target)
         print(f"markup_se <= {target}: {seconds:.2f} s, {replicates} replicates")
+
+    if options.no_whole_runs:
+        return
 
     print(f"\n{'Whole run, 2 workers':<32}{'seconds':>10}{'ratio':>9}{'peer, s':>10}")
     for g_values in (11, 21):

@@ -9,6 +9,7 @@ from scipy.sparse import coo_array
 
 import sweep
 from cascade_cases import GRAPHS, graph_table
+from sweep.api import tables_of_one_cell
 
 HIDDEN, SEEDS, SIMULATIONS = 0.3, 10, 1000
 MODELS = {
@@ -33,8 +34,9 @@ def compare(name: str) -> list[dict[str, object]]:
     seeds = seen.ids.take(best_connected).to_pylist()
     rows = []
     for label, model in MODELS.items():
+        given = model | {"seed_nodes": seeds, "simulations": SIMULATIONS}
         true, ignoring, completed = (
-            sweep.cascade.spread(graph, seeds, simulations=SIMULATIONS, **model, **more).spread
+            tables_of_one_cell("cascade.spread", graph, given | more)["spread"].spread.item()
             for graph, more in [(whole, {}), (seen, {}), (seen, {"missing_ties": HIDDEN})]
         )
         errors = {"ignoring": ignoring / true - 1, "missing_ties": completed / true - 1}
