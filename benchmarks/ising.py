@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 import sweep
 from common import CONFIGS, sweep_run
 from sweep.planning.plan import Plan
+from sweep_tasks.ising.control.responses import chain
 from sweep_tasks.ising.solvers.groups import GROUPS
 from sweep_tasks.ising.solvers.mean_field import largest_eigenvalue
 from sweep_tasks.ising.solvers.metropolis import Lattice
@@ -73,13 +74,17 @@ class Bratislava:
             shape = rng.uniform(0.5, 1.5, nodes) if by_node else 1.0
             field = self.blocks.field(g * self.ambient + shape * BUDGET / nodes)
             lanes += [Setup(self.beta, field, "positive", each) for each in range(chains // GROUPS)]
+        calls = [lanes[first : first + chain.lanes] for first in range(0, len(lanes), chain.lanes)]
 
         def measure() -> tuple[float, float]:
             began = time.process_time_ns()
-            for group in range(GROUPS):
-                found = simulate(self.lattice, lanes, burn_in=BURN_IN, steps=STEPS, seed=[group])
+            found = [
+                simulate(self.lattice, some, burn_in=BURN_IN, steps=STEPS, seed=[group])
+                for group in range(GROUPS)
+                for some in calls
+            ]
             updates = cells * chains * (BURN_IN + STEPS)
-            return (time.process_time_ns() - began) / updates, found[0]["magnetisation"]
+            return (time.process_time_ns() - began) / updates, found[0][0]["magnetisation"]
 
         return measure
 
