@@ -43,7 +43,13 @@ bench: .venv/installed
 	$(BIN)/python benchmarks/nsga2.py
 	$(BIN)/python benchmarks/cascade_runs.py
 	$(BIN)/python benchmarks/optimal.py
+	$(BIN)/python benchmarks/hedged_control.py
+	$(BIN)/python benchmarks/fit_coverage.py
+	$(BIN)/python benchmarks/missing_ties.py
 	$(BIN)/python benchmarks/multilevel.py
+	$(BIN)/python benchmarks/contagion.py
+	$(BIN)/python benchmarks/island_search.py
+	$(BIN)/python benchmarks/blocking.py
 	$(BIN)/python benchmarks/graph_algorithms.py
 	$(BIN)/python benchmarks/engine.py
 	$(BIN)/python benchmarks/throughput.py

@@ -128,8 +128,10 @@ def tables_of_one_cell(
     store = compute_now(window.ends(), plan.ledger)
     for name, rows in WindowRows(plan, window, store, {}).groups(window.goals):
         groups[name].append(rows)
-    # The cell's own parameters lead every row, and the caller knows them.
-    columns = {name: [*table.columns] for name, table in plan.task.tables.items()}
-    return {
-        name: pa.concat_tables(groups[name]).select(columns[name]).to_pandas() for name in columns
-    }
+    tables = {}
+    for name, spec in plan.task.tables.items():
+        rows = pa.concat_tables(groups[name])
+        # The cell's own parameters lead every row, and the caller knows them.
+        first = min(map(rows.column_names.index, spec.columns), default=rows.num_columns)
+        tables[name] = rows.select(rows.column_names[first:]).to_pandas()
+    return tables

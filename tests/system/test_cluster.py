@@ -157,9 +157,13 @@ def test_ray_job_submit(study, cluster):
 
 
 def test_a_node_runs_only_as_many_steps_as_fit_its_memory(study, cluster):
-    model = """import time
+    # The very first call waits for a second, whose worker may take long to start.
+    model = """import os, time
 def hold(graph, rng, *, number: int):
     began = time.time()
+    os.makedirs(f"/mnt/started/{number}", exist_ok=True)
+    while len(os.listdir("/mnt/started")) < 2 and time.time() < began + 60:
+        time.sleep(0.1)
     time.sleep(0.7)
     return {"began": began, "ended": time.time()}"""
     cluster.start(1, cpus=2, memory=3 * 10**9)
@@ -183,15 +187,15 @@ def test_the_launcher_file_meets_ray_s_schema():
 
 
 def test_a_full_disk(study):
-    model = (
-        "def noise(graph, rng, *, node: int):\n    return {'text': rng.bytes(20_100)[node:].hex()}"
-    )
+    model = """import random
+def noise(graph, rng, *, node: int):
+    return {"text": random.Random(node).randbytes(20_000).hex()}"""
     config = SMALL.replace("degree", "noise").replace("[0, 1, 2]", str([*range(100)]))
     assert study.write(config, model_py=model).run(study.folder / "roomy")
     study.out.mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8k", "none", study.out], check=True)
     try:
-        for size in ("200k", "4600k", "30m"):
+        for size in ("200k", "3000k", "30m"):
             subprocess.run(["mount", "-o", f"remount,size={size}", study.out], check=True)
             result = study.command_run("--workers", 0)
             assert result.returncode == (0 if size == "30m" else 2), result.stderr
