@@ -64,7 +64,7 @@ def check_unfinished(out, expected, stored_before):
     return stored
 
 
-def soak(folder, cluster, kills, rng):
+def soak(folder, cluster, kills, longest, rng):
     studies = []
     for number, config in enumerate(SWEEPS):
         (folder / str(number)).mkdir()
@@ -78,7 +78,7 @@ def soak(folder, cluster, kills, rng):
         while True:
             run = cluster.command(*command, cwd=folder)
             try:
-                run.communicate(timeout=rng.uniform(0.3, 7) if killed < kills else 300)
+                run.communicate(timeout=rng.uniform(0.3, longest) if killed < kills else 300)
                 break
             except subprocess.TimeoutExpired:
                 if killed == head_dies_at and stored:
@@ -109,10 +109,11 @@ def soak(folder, cluster, kills, rng):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=50)
+    parser.add_argument("--longest", type=float, default=7, help="seconds before a kill")
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, Cluster([]) as cluster:
-        soak(Path(folder), cluster, given.kills, random.Random(given.seed))
+        soak(Path(folder), cluster, given.kills, given.longest, random.Random(given.seed))
 
 
 if __name__ == "__main__":
