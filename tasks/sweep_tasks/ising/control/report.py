@@ -61,7 +61,9 @@ def _gains(markup: Frame, axes: Axes) -> list[Chart]:
         )
 
     charts = figure("Gain over uniform targeting", "", cells, "markup", level=0)
-    if axes.x == "budget":  # Mean opinion grows with the budget, so the ratio has another shape.
+    if (
+        markup.budget.nunique() > 1
+    ):  # Mean opinion grows with the budget, so the ratio has another shape.
         relative = "Gain relative to the mean opinion under uniform targeting"
         charts += figure(relative, caption, ratios, "markup_ratio", level=1)
     if axes.x:
@@ -125,7 +127,10 @@ def _blocks(tables: Tables, markup: Frame) -> list[Chart]:
     varied = varied_in(tables, cells)
     campaign = featured_campaign(cells[cells.graph == cells.graph.iloc[0]], varied)
     settings = split(campaign, varied.world)
-    best = best_cell(settings[len(settings) // 2]).iloc[0]
+    rivals = settings[len(settings) // 2]
+    by_node = rivals[[STRATEGIES[name].by_node for name in rivals.strategy]]
+    # Where no one plan is recommended, one that targets single nodes has most to show.
+    best = best_cell(by_node if len(settings) > 1 and len(by_node) else rivals).iloc[0]
     if (same := cells[cells.strategy == best.strategy]).cell_id.nunique() > 1:
         charts += _by_block(tables, same, "Share of the budget by block", "budget_share")
     name = describe(best, [*varied.planning, *varied.setting], ["strategy"])
@@ -172,4 +177,4 @@ def report(tables: Tables) -> list[Section]:
     for name, strategy in STRATEGIES.items():
         if len(cells := markup[markup.strategy == name]):
             sections += strategy.report(tables, cells)
-    return [*sections, graph_section(tables, with_map=targeted(markup).empty)]
+    return [*sections, graph_section(tables)]

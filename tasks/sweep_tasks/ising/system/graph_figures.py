@@ -26,6 +26,7 @@ from sweep_tasks.ising.system.graph_tables import Row
 
 _MOST_BLOCKS, _MOST_NAMED, _MOST_LINKS = 40, 14, 200
 _GRAPHS_SHOWN = 2
+_ENOUGH_FOR_MAP = 5  # Blocks. For fewer, their couplings say it all.
 _ENOUGH_FOR_DISTRIBUTION = 300  # Nodes.
 _BINS, _MOST_HISTOGRAMS = 30, 6
 
@@ -169,7 +170,7 @@ def _degree_distributions(degrees: Frame, caption: str) -> list[Chart]:
     )
 
 
-def _figures(tables: Tables, graph: Row, with_map: bool) -> list[Chart]:
+def _figures(tables: Tables, graph: Row) -> list[Chart]:
     blocks, couplings = _read(tables, "blocks", graph), _read(tables, "couplings", graph)
     shown = [*blocks.nlargest(_MOST_BLOCKS, "size").sort_index().block]
     caption = f"For {graph.graph}."
@@ -178,7 +179,7 @@ def _figures(tables: Tables, graph: Row, with_map: bool) -> list[Chart]:
     charts = []
     if len(blocks) > 2:
         charts += _coupling_matrix(couplings, shown, caption)
-    if len(blocks) > 3 and with_map:
+    if len(blocks) >= _ENOUGH_FOR_MAP:
         charts += _block_network(blocks, couplings, graph.graph)
     degrees = _read(tables, "degrees", graph)
     if (
@@ -188,11 +189,8 @@ def _figures(tables: Tables, graph: Row, with_map: bool) -> list[Chart]:
     return charts
 
 
-def graph_section(tables: Tables, with_map: bool = True) -> Section:
-    """Return a section about the first few graphs: their sizes, blocks and degrees.
-
-    The map of the blocks can be left out, if another figure has drawn a control on it.
-    """
+def graph_section(tables: Tables) -> Section:
+    """Return a section about the first few graphs: their sizes, blocks and degrees."""
     graphs = tables.read("graphs")
     items: list[Item] = []
     featured = graphs[graphs.graph.isin(featured_graphs(graphs.graph))]
@@ -203,5 +201,5 @@ def graph_section(tables: Tables, with_map: bool = True) -> Section:
             name += f" (the first of {variants:,} variants)"
         blocks = "1 block" if graph.blocks == 1 else f"{graph.blocks:,} blocks"
         items.append(f"{name}: {graph.nodes:,} nodes, {graph.edges:,} edges, {blocks}.")
-        items += _figures(tables, graph, with_map)
+        items += _figures(tables, graph)
     return Section("The network", items)
