@@ -98,11 +98,11 @@ class Directory:
                 self.remove(draft)
                 raise
 
-    def write(self, name: str, data: bytes) -> None:
+    def write(self, name: str, data: bytes | memoryview) -> None:
         with self.replacing(name) as file:
             file.write(data)
 
-    def write_checked(self, name: str, data: bytes) -> None:
+    def write_checked(self, name: str, data: bytes | memoryview) -> None:
         """Write a file whose readers notice if it is incomplete, which spares S3 a draft.
 
         Other files need one there too: pyarrow commits an empty object when a signal arrives

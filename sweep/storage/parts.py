@@ -9,6 +9,8 @@ import msgpack
 from sweep.core import codec
 from sweep.storage.directory import Directory
 
+RECORD_BYTES = 36  # What a record takes besides its value, at most.
+
 
 class Record(NamedTuple):
     key: bytes
@@ -16,7 +18,7 @@ class Record(NamedTuple):
     value: bytes  # Empty for a step that is not stored, of which only the cost is kept.
 
 
-def _name(data: bytes) -> str:
+def _name(data: bytes | memoryview) -> str:
     return f"{codec.digest(data).hex()}.part"
 
 
@@ -24,11 +26,23 @@ def part_sizes(directory: Directory) -> dict[str, int]:
     return {name: size for name, size in directory.sizes().items() if name.endswith(".part")}
 
 
-def write_part(directory: Directory, records: Sequence[Record]) -> tuple[str, bytes]:
-    """Write the records as a new part, and return its name and its content."""
-    data = codec.encode(records)
-    directory.write_checked(name := _name(data), data)
-    return name, data
+class Written(NamedTuple):
+    name: str
+    ends: list[int]  # The position at which each record's value ends.
+
+
+def write_part(directory: Directory, records: Sequence[Record]) -> Written:
+    """Write the records as a new part."""
+    # With room for all from the start, each value is copied only once.
+    size = sum(len(record.value) + RECORD_BYTES for record in records)
+    packer, ends = msgpack.Packer(autoreset=False, buf_size=size + RECORD_BYTES), []
+    packer.pack_array_header(len(records))
+    for record in records:
+        packer.pack(record)
+        ends.append(len(packer.getbuffer()))
+    with packer.getbuffer() as data:
+        directory.write_checked(name := _name(data), data)
+    return Written(name, ends)
 
 
 def read_part(directory: Directory, name: str) -> bytes | None:

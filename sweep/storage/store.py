@@ -8,11 +8,18 @@ from typing import NamedTuple
 from sweep.core.errors import UserError
 from sweep.storage.directory import Directory
 from sweep.storage.index import Entry, Index
-from sweep.storage.parts import Record, part_sizes, read_part, records_in, write_part
+from sweep.storage.parts import (
+    RECORD_BYTES,
+    Record,
+    Written,
+    part_sizes,
+    read_part,
+    records_in,
+    write_part,
+)
 
 _PART_BYTES = 32_000_000
 _SMALL_BYTES = 8_000_000  # Rewriting larger parts would cost more than it saves.
-_RECORD_BYTES = 32  # What a record takes besides its value.
 _SKIPPED_BYTES = 100_000  # Two values that lie closer together are read at once.
 
 
@@ -33,7 +40,7 @@ class MemoryStore:
 
     def add(self, record: Record) -> None:
         self._unwritten[record.key] = record
-        self.unwritten_bytes += len(record.value) + _RECORD_BYTES
+        self.unwritten_bytes += len(record.value) + RECORD_BYTES
 
     def size_of(self, key: bytes) -> int:
         """Return the size of the encoded result, or 0 if there is none."""
@@ -56,7 +63,7 @@ class Store(MemoryStore):
     def __init__(self, directory: Directory) -> None:
         super().__init__()
         self._directory = directory
-        self._writing: tuple[list[Record], Future[tuple[str, bytes]]] | None = None
+        self._writing: tuple[list[Record], Future[Written]] | None = None
         self._open()
 
     def _open(self) -> None:
@@ -65,15 +72,19 @@ class Store(MemoryStore):
         # Listed again, because a run in another process may be merging parts.
         for _ in range(2):
             for name in sorted(part_sizes(self._directory).keys() - set(self._parts)):
-                self._index_part(name, read_part(self._directory, name))
+                self._index_part(name, records_in(read_part(self._directory, name)))
 
-    def _index_part(self, name: str, data: bytes | None) -> None:
-        number = len(self._parts)
+    def _index_part(self, name: str, records: Iterable[tuple[bytes, float, bytes, int]]) -> None:
+        number, end = len(self._parts), 0
         self._parts.append(name)
-        for key, seconds, value, end in records_in(data):
+        for key, seconds, value, end in records:
             self._index.add(key, Entry(number, end - len(value), len(value), seconds))
-        if len(data or b"") < _SMALL_BYTES and name not in self._small:
+        if end < _SMALL_BYTES and name not in self._small:
             self._small.append(name)
+
+    def _index_new(self, records: Sequence[Record], part: Written) -> None:
+        ended = zip(records, part.ends, strict=True)
+        self._index_part(part.name, ((*record, end) for record, end in ended))
 
     def expect(self, keys: Sequence[bytes]) -> None:
         """Look these keys up together, which makes later questions about each of them fast."""
@@ -106,7 +117,7 @@ class Store(MemoryStore):
             records, written = self._writing
             wait([written])
             self._writing = None  # If it failed, the next flush tries its records again.
-            self._index_part(*written.result())
+            self._index_new(records, written.result())
             for record in records:
                 if self._unwritten[record.key] is record:
                     del self._unwritten[record.key]
@@ -122,7 +133,8 @@ class Store(MemoryStore):
     def flush(self) -> None:
         self._await_writing()
         if self._unwritten:
-            self._index_part(*write_part(self._directory, [*self._unwritten.values()]))
+            records = [*self._unwritten.values()]
+            self._index_new(records, write_part(self._directory, records))
             self._unwritten, self.unwritten_bytes = {}, 0
 
     def read(self, keys: Iterable[bytes]) -> dict[bytes, bytes]:
