@@ -9,6 +9,7 @@ from cynetdiff.models import IndependentCascadeModel
 
 from common import CONFIGS
 from sweep.config.config import read_config
+from sweep.core.graph import Edges
 from sweep.inputs.load import load_network
 from sweep_tasks.cascade.methods.common import fronts
 from sweep_tasks.cascade.models.model import Cascade
@@ -23,6 +24,15 @@ FRACTION = 0.025
 @cache
 def case(name: str, model: str, p: float = 0.05) -> Cascade:
     return cascade_of(load_network(name, GRAPHS[name], CONFIGS, 0).edges.graph(), model, p)
+
+
+def chung_lu(nodes: int, edges: int, directed: bool = False) -> Edges:
+    """A graph whose node of rank i has an expected degree in proportion to i^-0.6."""
+    rng, weights = generator(0), np.arange(1, nodes + 1) ** -0.6
+    ids = rng.permutation(nodes).astype(np.uint32)  # Real ids say little about a node's degree.
+    ends = [np.repeat(ids, rng.multinomial(edges, weights / weights.sum())) for _ in range(2)]
+    rng.shuffle(ends[1])
+    return Edges.simple(nodes, *ends, directed)
 
 
 def graph_table(name: str) -> dict:

@@ -16,7 +16,6 @@ from sweep.core.steps import upstream
 from sweep.driver.progress import console
 from sweep.planning.plan import Plan
 from sweep.results.folder import ResultsFolder
-from sweep_tasks.cascade.models import registry
 from sweep_tasks.graphs.louvain import louvain_communities
 
 # Efforts from low to high: the divisor of the default samples, and generations on the original.
@@ -55,7 +54,7 @@ def search(name: str, model: str, **parameters: object) -> Outcome:
 
 
 def ladder(name: str, model: str, scale: int) -> list[Outcome]:
-    samples = registry.MODELS[model].default_samples(False, len(network(name).ids))
+    samples = 512 if model == "ic" else 32
     common = {"method": "multilevel", "scale": scale, "generations": 2}
     return [
         search(name, model, samples=max(1, samples // divisor), refinements=refinements, **common)

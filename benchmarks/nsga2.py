@@ -24,17 +24,17 @@ from cascade_cases import (
 from sweep_tasks.cascade.methods.common import fronts
 from sweep_tasks.cascade.methods.coverage.fitness import SampledFitness, ScoringIndex
 from sweep_tasks.cascade.methods.islands.island import Evolution, Island, IslandState
+from sweep_tasks.cascade.methods.sizing.steps import sized_index
 from sweep_tasks.cascade.models.model import Cascade
-from sweep_tasks.cascade.models.sampling.samplers import draw_sample
-from sweep_tasks.cascade.objectives.cost import max_seeds
+from sweep_tasks.cascade.objectives.cost import Budget, max_seeds
 from sweep_tasks.cascade.streams import generator
 
 GENERATIONS, POPULATION = 1000, 100
 
 
 def ours(cascade: Cascade, generations: int) -> IslandState:
-    samples = cascade.model.default_samples(cascade.graph.directed, cascade.graph.nodes)
-    fitness = SampledFitness(ScoringIndex.of(draw_sample(cascade, samples, generator(1))))
+    index = sized_index(cascade, Budget(None, FRACTION * cascade.graph.nodes), generator(1))
+    fitness = SampledFitness(ScoringIndex.of(index.sample))
     settings = Evolution(FRACTION, POPULATION, 5, crossover=1.0, mutation=1.0, patience=None)
     island = Island(fitness, cascade.graph.nodes, settings, [1])
     island.start(cascade.weighted_degrees())
