@@ -4,7 +4,7 @@ Our times are of the processor, and include the pilot, the bounds and the proof.
 """
 
 import argparse
-import re
+import os
 import shutil
 import subprocess
 import tempfile
@@ -58,21 +58,29 @@ def measured(graph: Graph, model: str, choose: Callable[[int], Result]) -> tuple
     return median(seconds), fmean(simulator.sizes([s], count, generator(9)).mean() for s in plans)
 
 
+def run_peer(command: list, clock: str, folder: str) -> tuple[float, str]:
+    """Return the seconds that it prints after `clock`, and all that it prints.
+
+    Its clock runs on while other programs have the core, so that share of the time is taken off.
+    """
+    before, began = sum(os.times()[2:4]), time.perf_counter()
+    printed = subprocess.check_output(command, cwd=folder, text=True)
+    share = (sum(os.times()[2:4]) - before) / (time.perf_counter() - began)
+    return float(printed.partition(clock)[2].split()[0]) * min(share, 1), printed
+
+
 def subsim(program: Path, graph: Graph) -> tuple[float, float]:
     """Return the result of its quicker mode, by its own clock, which leaves out reading."""
     with tempfile.TemporaryDirectory() as folder:
 
-        def call(*options: str) -> str:
-            command = [program, "-gname=graph", "-dir=.", "-pdist=wc", *options]
-            return subprocess.check_output(command, cwd=folder, text=True)
+        command = [program, "-gname=graph", "-dir=.", "-pdist=wc"]
 
         def choose(hist: int) -> Result:
             shutil.rmtree(Path(folder, "result"), ignore_errors=True)
-            printed = call("-func=im", f"-seedsize={SEEDS}", "-eps=0.01", f"-hist={hist}")
+            options = ["-func=im", f"-seedsize={SEEDS}", "-eps=0.01", f"-hist={hist}"]
+            seconds, _ = run_peer([*command, *options], "Time (sec):", folder)
             (seeds,) = Path(folder).glob("result/seed/*")
-            return float(re.search(r"Time \(sec\): (\S+)", printed)[1]), np.loadtxt(
-                seeds, np.uint32
-            )
+            return seconds, np.loadtxt(seeds, np.uint32)
 
         columns = [
             np.append(graph.nodes, graph.sources),
@@ -80,7 +88,7 @@ def subsim(program: Path, graph: Graph) -> tuple[float, float]:
         ]
         options = pa.csv.WriteOptions(include_header=False, delimiter=" ")
         pa.csv.write_csv(pa.table(columns, names=["a", "b"]), Path(folder, "graph"), options)
-        call("-func=format")
+        subprocess.check_output([*command, "-func=format"], cwd=folder)
         found = [measured(graph, "wc", lambda _: choose(0))]
         try:
             found.append(measured(graph, "wc", lambda _: choose(1)))
@@ -96,8 +104,7 @@ def pacim(program: Path, graph: Graph) -> tuple[float, float]:
         head = np.array([graph.nodes, arcs, 24 + graph.indptr.nbytes + graph.indices.nbytes])
         path.write_bytes(b"".join(each.tobytes() for each in (head, graph.indptr, graph.indices)))
         options = f"-k {SEEDS} -R 256 -UIC {P} -t 1".split()
-        printed = subprocess.check_output([program, path, *options], text=True)
-    seconds = float(re.search(r"average total time: (\S+)", printed)[1])
+        seconds, printed = run_peer([program, path, *options], "average total time:", folder)
     seeds = np.array(printed.rpartition("seeds:")[2].split(), np.uint32)
     return measured(graph, "ic", lambda _: (seconds, seeds))
 
