@@ -72,7 +72,6 @@ def run_peer(command: list, clock: str, folder: str) -> tuple[float, str]:
 def subsim(program: Path, graph: Graph) -> tuple[float, float]:
     """Return the result of its quicker mode, by its own clock, which leaves out reading."""
     with tempfile.TemporaryDirectory() as folder:
-
         command = [program, "-gname=graph", "-dir=.", "-pdist=wc"]
 
         def choose(hist: int) -> Result:

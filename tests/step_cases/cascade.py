@@ -71,7 +71,13 @@ def cascade_cases():
     }
     points = {"k": np.arange(1, 7), "spread": rated["spreads"]}
     scored = {"positions": np.arange(6), "points": points, "simulations": 70, "added": None}
-    scored |= {"hypervolume": 0.2, "hypervolume_se": 0.01, "hypervolume_bound": 0.3, "total": 60.0}
+    scored |= {
+        "hypervolume": 0.2,
+        "hypervolume_se": 0.01,
+        "hypervolume_bound": 0.3,
+        "total": 60.0,
+        "plan_sizes": None,
+    }
     seeds = ORDER[:3].astype(np.uint32)
     advice = {
         "order": seeds,

@@ -69,7 +69,8 @@ def assess(
         advantage = mean_and_error("advantage", plan_sizes - sizes)
         return {"k": seeds, **mean_and_error("spread", sizes), **plan, **advantage}
 
-    nothing, plan = without_seeds(cascade, simulator, simulations, seed), sizes_of(order)
+    nothing = without_seeds(cascade, simulator, simulations, seed)
+    plan = sizes_of(order) if scored["plan_sizes"] is None else scored["plan_sizes"]
     connected = leading_within(most_central_first(cascade.graph, "degree"), limits)
     if limits.costs is None:
         connected = connected[: len(order)]

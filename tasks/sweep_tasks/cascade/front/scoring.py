@@ -14,7 +14,11 @@ from sweep_tasks.cascade.methods.method import Found
 from sweep_tasks.cascade.models.campaign import NOBODY
 from sweep_tasks.cascade.models.model import Cascade
 from sweep_tasks.cascade.models.simulation.bit_parallel import simulator_memory
-from sweep_tasks.cascade.models.simulation.precision import first_simulations, simulations_for
+from sweep_tasks.cascade.models.simulation.precision import (
+    USUAL_SIMULATIONS,
+    first_simulations,
+    simulations_for,
+)
 from sweep_tasks.cascade.models.simulation.simulator import Simulator
 from sweep_tasks.cascade.objectives.cost import COST, Budget, PlannedBudget
 from sweep_tasks.cascade.objectives.fairness import valued_blocks
@@ -38,6 +42,7 @@ class Scored(TypedDict):
     hypervolume_bound: float | None
     simulations: int
     total: float  # What it is worth to reach every node.
+    plan_sizes: Sizes | None  # The last set's, if they are few. They are then slow to get again.
     # If the sets are all the prefixes of an order: what each seed adds, as `added_columns` says.
     added: Columns | None
 
@@ -152,6 +157,7 @@ def score(
         hypervolume_bound=bound,
         simulations=count,
         total=cascade.total_value,
+        plan_sizes=simulated.sizes[-1] if count < USUAL_SIMULATIONS else None,
         added=added,
     )
 

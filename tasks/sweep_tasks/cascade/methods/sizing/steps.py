@@ -68,7 +68,7 @@ def sized_index(
     if samples and sample.size < wanted:
         notes.append(f"only {samples * sample.size / wanted:.3g} of the {samples:,} samples fit")
     looseness = (margin / (1 - DEFAULT_CERTIFY)) ** 2
-    tolerance, cheap_members = _LOSS * max(looseness, 0.1), _CHEAP_MEMBERS / max(looseness, 1) ** 2
+    tolerance, cheap_members = _LOSS * max(looseness, 0.1), _CHEAP_MEMBERS / max(looseness, 1)
     if not samples and not settling.settle(tolerance, cheap_members):
         notes.append("the sample reached its limit of size before the choice had settled")
     proof = None

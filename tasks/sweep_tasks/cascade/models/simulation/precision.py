@@ -12,7 +12,7 @@ from sweep_tasks.cascade.streams import generator
 from sweep_tasks.numerics.arrays import Nodes
 
 RELATIVE_ERROR = 0.01
-USUAL_SIMULATIONS, FEWEST_SIMULATIONS, MOST_SIMULATIONS = 1024, 64, 65_536
+USUAL_SIMULATIONS, FEWEST_SIMULATIONS, MOST_SIMULATIONS = 1024, 32, 65_536
 _ARC_TRIALS = 2**29  # A large graph starts with about this many, over its number of arcs.
 _MOST_SIZES = 2**25  # Of sets times simulations, for the sake of memory.
 

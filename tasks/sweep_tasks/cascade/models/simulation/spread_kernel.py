@@ -70,6 +70,7 @@ ROUND_WORDS = 2  # On each node in `rounds_kernel`: enough for Cunegatti et al.'
 ARC_LANES = 8  # The arcs in a vector that has a lane per arc.
 _FEW_WORDS = 5  # A node that is newly active in no more words than this uses a lane per arc.
 _ARC_BYTES = 4  # In `indices` and in `chances`.
+_NODES_AHEAD = 3  # How far ahead in its queue `grow` fetches arcs.
 _ARCS_AHEAD = 8  # How far ahead `grow` fetches the state of targets.
 _COUNTED_AT_ONCE = 256  # The simulations that one vector counts.
 # The hash, `scramble`, takes a counter that is already multiplied by GOLDEN_GAMMA. Each arc, or
@@ -281,11 +282,18 @@ def grow_kernel(one_per_target: bool, words: int) -> Kernel:
             node = queue[head]
             head = head + 1 if head + 1 < len(queue) else 0
             is_queued[node] = False
-            if head != tail:  # Start to fetch what the next node will need.
-                prefetch(pending, queue[head] * node_bytes)
-                prefetch(pending, queue[head] * node_bytes + CACHE_LINE)
-                prefetch(indices, indptr[queue[head]] * _ARC_BYTES)
-                prefetch(chances, indptr[queue[head]] * _ARC_BYTES)
+            # Start to fetch what later nodes will need: first where their arcs are, then those.
+            waiting = tail - head if head <= tail else tail + len(queue) - head
+            if waiting:
+                far = head + min(2 * _NODES_AHEAD, waiting - 1)
+                prefetch(indptr, 8 * queue[far if far < len(queue) else far - len(queue)])
+                near = head + min(_NODES_AHEAD, waiting - 1)
+                later = queue[near if near < len(queue) else near - len(queue)]
+                for offset in range(0, node_bytes, CACHE_LINE):
+                    prefetch(pending, later * node_bytes + offset)
+                for offset in range(0, 3 * CACHE_LINE, CACHE_LINE):
+                    prefetch(indices, indptr[later] * _ARC_BYTES + offset)
+                    prefetch(chances, indptr[later] * _ARC_BYTES + offset)
             start, stop = uint64(indptr[node]), uint64(indptr[node + 1])
             word_count = 0
             for word in range(words):
@@ -309,6 +317,9 @@ def grow_kernel(one_per_target: bool, words: int) -> Kernel:
                             lane = trailing_zeros(live_lanes)
                             live_lanes &= live_lanes - 1  # Clears the lowest bit.
                             target = indices[first_arc + uint64(lane)]
+                            prefetch(pending, target * node_bytes + 8 * word)
+                            prefetch(is_changed, target)
+                            prefetch(is_queued, target)
                             activated = live_by_lane[lane] & inactive[target, word]
                             if activated:
                                 tail, changes = enqueue(target, tail, changes)
