@@ -92,4 +92,4 @@ def main(sizes: list[int]) -> None:
 
 
 if __name__ == "__main__":
-    main([*map(int, sys.argv[1:])] or [10_000, 100_000, 1_000_000])
+    main([*map(int, sys.argv[1:])] or [10_000, 100_000])

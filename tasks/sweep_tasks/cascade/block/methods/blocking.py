@@ -129,10 +129,17 @@ class Blocking:
         nodes = np.flatnonzero(fits & self._is_candidate & ~self._is_blocked).astype(np.uint32)
         return nodes[_highest(self.worth()[nodes] + self._tie_break[nodes], count)]
 
-    def _batch(self, changes: float, batches: float) -> int:
-        """Return how many nodes to change at once, so that a long series takes limited work."""
+    def _batch(self, options: Integers, merits: Floats, series: Floats, batches: float) -> Integers:
+        """Return the options of highest merit to change at once, to limit the work of a series.
+
+        `series` is how much of each limit the whole series is to change.
+        """
         affordable = self.effort * _WORK_OF_A_SERIES / self._work_of_last_change
-        return max(1, round(changes / min(batches, max(affordable, _FEWEST_BATCHES))))
+        portion = series.max() / min(batches, max(affordable, _FEWEST_BATCHES))
+        shares = self._shares[:, options].max(axis=0)
+        best = _highest(merits, 1 + int(min(portion / shares.min(), len(options))))
+        is_mostly_within = np.cumsum(shares[best]) - shares[best] / 2 <= portion
+        return options[best[: max(1, is_mostly_within.sum())]]
 
     def fill(self, share: float, barred: Integers = NOBODY, batches: float = math.inf) -> Nodes:
         """Block the node that is worth most for its price, again and again, up to this share.
@@ -141,8 +148,7 @@ class Blocking:
         """
         added, room_at_first = [NOBODY], self._room(share)
         while len(options := np.setdiff1d(self.options(share), barred, assume_unique=True)):
-            changes = (room_at_first / self._shares[:, options].mean(axis=1)).min()
-            best = options[_highest(self._merits(options), self._batch(changes, batches))]
+            best = self._batch(options, self._merits(options), room_at_first, batches)
             spent = np.cumsum(self._shares[:, best], axis=1)
             best = best[(spent <= self._room(share)[:, None]).all(axis=0)]
             self.toggle(best)
@@ -158,8 +164,7 @@ class Blocking:
         while (excess := -self._room(share)).max() > 0:
             if not len(options := np.setdiff1d(self.nodes, kept, assume_unique=True)):
                 options = self.nodes
-            changes = (excess_at_first / self._shares[:, options].mean(axis=1)).max()
-            worst = options[_highest(-self._merits(options), self._batch(changes, batches))]
+            worst = self._batch(options, -self._merits(options), excess_at_first, batches)
             freed = np.cumsum(self._shares[:, worst], axis=1)
             worst = worst[: 1 + (freed < excess[:, None]).any(axis=0).sum()]
             self.toggle(worst)

@@ -24,7 +24,7 @@ def search(blocking: Blocking, rng: np.random.Generator) -> Nodes:
     return blocking.fill(1)
 
 
-@step("cascade.block.greedy", version=2, memory=sample_memory)
+@step("cascade.block.greedy", version=3, memory=sample_memory)
 def greedy(
     *, cascade: Cascade, budget: list[Any], samples: int | None, effort: float, seed: list[int]
 ) -> Found:

@@ -61,7 +61,7 @@ def _exchange(blocking: Blocking, share: float, rng: np.random.Generator) -> Ite
             runners_up = blocking.runners_up(share, _RUNNERS_UP * count)
             blocking.toggle(added := rng.permutation(runners_up)[:count])
         blocking.trim(share, kept=added, batches=_BATCHES)
-        blocking.fill(share)
+        blocking.fill(share, batches=_BATCHES)
     else:
         opened = rng.choice(nodes, min(count, len(nodes)), replace=False)
         blocking.toggle(opened)
@@ -71,7 +71,7 @@ def _exchange(blocking: Blocking, share: float, rng: np.random.Generator) -> Ite
         before = blocking.spread
         blocking.fill(share + extra / min(count, 2 * _BATCHES), batches=1)
         blocking.trim(share, batches=1)
-        blocking.fill(share)
+        blocking.fill(share, batches=_BATCHES)
         yield
         if blocking.spread >= before * (1 - _ROUNDING):
             break
@@ -85,6 +85,8 @@ def _improve(blocking: Blocking, share: float, work: float, rng: np.random.Gener
         for _ in _exchange(blocking, share, rng):
             if blocking.spread < lowest * (1 - _ROUNDING):
                 best, lowest, failures = blocking.nodes, blocking.spread, 0
+            if blocking.work >= end:
+                break
         blocking.become(best)
 
 
@@ -94,7 +96,7 @@ def _orders(blocking: Blocking, rng: np.random.Generator) -> list[Nodes]:
     spreads = [blocking.spread]
     for _ in _wide_cordons(blocking):
         blocking.trim(1)
-        blocking.fill(1)
+        blocking.fill(1, batches=_BATCHES)
         starts.append(blocking.ranked())
         spreads.append(blocking.spread)
     blocking.become(starts[np.argmin(spreads)])
@@ -109,16 +111,19 @@ def search(blocking: Blocking, rng: np.random.Generator) -> Nodes:
 def _for_smaller_budgets(blocking: Blocking, plan: Nodes, rng: np.random.Generator) -> list[Nodes]:
     """Return an order for each of a few smaller budgets, whose best sets need not be nested."""
     parts, orders = min(len(plan), _MOST_SMALLER_BUDGETS + 1), []
+    end = blocking.work + _work(blocking)
     for part in range(1, parts):
+        if blocking.work >= end:  # On a large sample, even the first steps use up the work.
+            break
         blocking.become(plan[: len(plan) * part // parts])
         blocking.trim(share := part / parts)
-        blocking.fill(share)
+        blocking.fill(share, batches=_BATCHES)
         _improve(blocking, share, _work(blocking) / 2 / (parts - 1), rng)
         orders.append(blocking.ranked())
     return orders
 
 
-@step("cascade.block.swaps", version=2, memory=sample_memory)
+@step("cascade.block.swaps", version=3, memory=sample_memory)
 def swaps(
     *, cascade: Cascade, budget: list[Any], samples: int | None, effort: float, seed: list[int]
 ) -> Found:
