@@ -15,6 +15,7 @@ from sweep_tasks.cascade.block.methods.adaptive_degree import adaptive_order
 from sweep_tasks.cascade.block.methods.blocking import Blocking
 from sweep_tasks.cascade.block.methods.method import Method, Posed
 from sweep_tasks.cascade.block.outbreaks.samplers import sample_memory, sample_to_judge
+from sweep_tasks.cascade.methods.common.within_budget import leading_within
 from sweep_tasks.cascade.methods.method import Found
 from sweep_tasks.cascade.models.model import Cascade
 from sweep_tasks.cascade.streams import generator
@@ -130,12 +131,14 @@ def swaps(
     """Return the best set found for each size or cost.
 
     A search fits the luck of its sample, so a second sample judges between what it has found and
-    the plain rule of adaptive degree.
+    the plain rules of degree and adaptive degree.
     """
     rng = generator(seed)
     blocking = searching.start_blocking([cascade], budget, samples, effort, rng)
     orders, limits = _orders(blocking, rng), blocking.budget
-    orders += [*_for_smaller_budgets(blocking, orders[0], rng), adaptive_order(cascade, limits)]
+    orders += _for_smaller_budgets(blocking, orders[0], rng)
+    by_degree = np.argsort(-cascade.graph.degrees, kind="stable")
+    orders += [adaptive_order(cascade, limits), leading_within(by_degree, limits)]
     seen = blocking.samples[0].spreads_by_prefix(orders)
     del blocking
     unseen = sample_to_judge(cascade, rng, 2 * np.sqrt(effort)).spreads_by_prefix(orders)
