@@ -128,7 +128,9 @@ def _answer_to_scenarios(summary: Summary, runs: Frame) -> list[Item]:
         f"On {describe(best, summary.problem)}, {summary.label(best)} has one plan of {best.k:,} "
         f"for {counted(len(rows), 'scenario')}."
     )
-    if rows.kept.notna().any():
+    if not best.k:
+        verdict = f"On {describe(best, summary.problem)}, nobody was found whose blocking helps."
+    elif rows.kept.notna().any():
         verdict += (
             f" In each, it prevents at least {np.floor(100 * rows.kept.min()):.0f}% of what a plan "
             "that knew the scenario would."
