@@ -55,7 +55,8 @@ bench: .venv/installed
 	$(BIN)/python benchmarks/throughput.py
 	$(BIN)/python benchmarks/large_graph.py
 	$(BIN)/python benchmarks/interfaces.py
-	$(if $(SUBSIM),$(BIN)/python benchmarks/greedy.py $(SUBSIM))
+	$(BIN)/python benchmarks/hedging.py
+	$(BIN)/python benchmarks/greedy.py --proofs --huge $(SUBSIM:%=--subsim %) $(PACIM:%=--pacim %)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -33,6 +33,10 @@ def spread(graph: Any, seed_nodes: Any, *, random_seed: int = 0, **parameters: A
     """
     if not isinstance(seed_nodes, Mapping):
         seed_nodes = [*map(str, as_many(seed_nodes))]
+    if "missing_ties" in parameters:  # It changes the graph, which only a whole cell can do.
+        parameters |= {"seed_nodes": seed_nodes, "random_seed": random_seed}
+        row = tables_of_one_cell("cascade.spread", graph, parameters)["spread"].iloc[0]
+        return Spread(row.spread, row.spread_se)
     given = validate(spread_task.SpreadParameters, parameters | {"seed_nodes": seed_nodes})
     network = read_graph(graph)
     step = spread_task.plan_mean_size(network, spread_task.resolve(given, network), random_seed)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 
 from sweep_tasks.cascade.methods.coverage import coverage_kernel
 from sweep_tasks.cascade.methods.islands.breed_kernel import breed_kernel
+from sweep_tasks.cascade.methods.sizing import ceilings_kernel
 from sweep_tasks.cascade.methods.swapping.groups_kernel import groups_kernel
 from sweep_tasks.cascade.methods.walking.walk_kernel import walk_kernel
 from sweep_tasks.cascade.models.sampling import sampling_kernel
@@ -36,6 +37,8 @@ BY_STEP: dict[str, list[Compile]] = {
         *_SAMPLING,
         coverage_kernel.greedy_kernel,
         coverage_kernel.gains_along_kernel,
+        ceilings_kernel.narrow_kernel,
+        ceilings_kernel.step_kernel,
     ],
     "cascade.advice": [coverage_kernel.substitutes_kernel],
     "cascade.fitness_sample": _SAMPLING,

@@ -204,3 +204,11 @@ def test_the_villages_meet_the_reference(tmp_path, data, reference):
     connected = rows[rows.baseline == "best connected"]
     assert connected.plan_spread.mean() >= 0.98 * expected.campaign_greedy.mean()
     assert connected.spread.mean() == pytest.approx(expected.campaign_degree.mean(), rel=0.02)
+
+
+def test_missing_ties_widen_the_spread_of_a_plain_function(town):
+    recorded, completed = (
+        sweep.cascade.spread(town, "n0", p=0.2, missing_ties=m) for m in (0, 0.3)
+    )
+    assert recorded == pytest.approx(sweep.cascade.spread(town, "n0", p=0.2))
+    assert completed.spread > recorded.spread + 4 * completed.spread_se

@@ -57,6 +57,17 @@ class _Measured(NamedTuple):
     lowest: float
 
 
+class _Look(NamedTuple):
+    """What a sample of one size says."""
+
+    ceilings: Ceilings
+    counts: Floats  # The result of their `fitted_to_last`.
+    bound: float  # On the best spread, for the whole budget.
+    expected: float  # A guess at the spread of the greedy seeds.
+    # What they cover, as a share of the ceiling. No sample closes that gap, so none proves more.
+    attainable: float
+
+
 class Prover:
     """Proves what it can about the seeds of a `Settling`."""
 
@@ -113,6 +124,31 @@ class Prover:
                 break
         return found
 
+    def _examine(
+        self, order: Nodes, evidence: Growing, risk: float, expected: float | None, patient: bool
+    ) -> _Look:
+        """Return what one size of the sample says. `expected` is a guess at the seeds' spread."""
+        ceilings, total = Ceilings(evidence.sample, self._budget, order), self._cascade.total_value
+        covered = max(ceilings.covered, 1)
+        expected = max(expected or covered / evidence.size * total, 1e-300)
+
+        def bound_from(count: float) -> float:
+            return float(highest_share(count, evidence.size, risk * _RISK_OF_WHOLE)) * total
+
+        # The steps go on until the ceiling leaves room for the error of measuring the seeds.
+        low_enough = expected * (1 - self._margin / 3) / self._certify
+        enough = covered * low_enough / bound_from(covered)
+        counts = ceilings.fitted_to_last(self._levels, enough, patient)
+        attainable = ceilings.covered / max(counts[-1], 1)
+        return _Look(ceilings, counts, bound_from(counts[-1]), expected, attainable)
+
+    def _all_bounds(self, look: _Look, size: int, risk: float) -> Floats:
+        """Return the upper bound on the spread at each level."""
+        risks = np.full(len(self._levels), risk * _RISK_OF_OTHERS / len(self._levels))
+        risks[-1] = risk * _RISK_OF_WHOLE
+        shares = highest_share(look.ceilings.tightened(self._levels, look.counts), size, risks)
+        return np.minimum.accumulate(shares[::-1])[::-1] * self._cascade.total_value
+
     def prove(
         self, settling: Settling, evidence: Growing, first_size: int, may_grow: bool
     ) -> tuple[Proof, str]:
@@ -122,45 +158,40 @@ class Prover:
             evidence: A sample of reverse sets. It may be the one that the seeds are chosen on.
             first_size: The least size of that at which a proof is ever tried.
         """
-        total, margin = self._cascade.total_value, self._margin
-        shares_sample, largest_size = evidence is settling.growing, _MOST_GROWTH * evidence.size
-        measured, attainable, patient = None, 0.0, False
+        margin, certify, largest_size = self._margin, self._certify, _MOST_GROWTH * evidence.size
+        shares_sample = evidence is settling.growing
+        measured, attainable_before, patient = None, 0.0, False
         while True:
             order, size = settling.index.order, evidence.size
             risk = self._risk * _part(max(0, round(math.log2(size / first_size))))
-            ceilings = Ceilings(evidence.sample, self._budget, order)
-            covered = max(ceilings.covered, 1)
-            expected = settling.honest_spread or covered / size * total
-            expected = measured.estimate if measured else expected
-            # The steps go on until the ceiling leaves room for the error of measuring the seeds.
-            least_bound = highest_share(covered, size, risk * _RISK_OF_WHOLE) * total
-            enough = covered * expected * (1 - margin / 3) / self._certify / least_bound
-            counts = ceilings.fitted_to_last(self._levels, enough, patient)
-            bound = highest_share(counts[-1], size, risk * _RISK_OF_WHOLE) * total
+            expected = measured.estimate if measured else settling.honest_spread
+            look = self._examine(order, evidence, risk, expected, patient)
 
-            # No sample can close the gap between the greedy seeds and the relaxation. Seeds that
-            # were chosen on another sample look further off than they are, while this one is small.
-            before, attainable = attainable, ceilings.covered / max(counts[-1], 1)
-            gap_is_known = shares_sample or attainable - before < margin / 8
-            noise = attainable - expected / bound
-            at_best = attainable - noise * (size / largest_size) ** 0.6 - margin / 20
-            is_in_vain = gap_is_known and at_best < self._certify and noise < margin / 3
-            if is_in_vain and not patient and at_best > self._certify - margin / 5:
+            # Seeds that were chosen on another sample look further from the relaxation than they
+            # are, for as long as this one is small.
+            gap_is_known = shares_sample or look.attainable - attainable_before < margin / 8
+            attainable_before = look.attainable
+            # Noise falls a little faster than the square root, as a part of it is overfitting.
+            noise = look.attainable - look.expected / look.bound
+            at_best = look.attainable - noise * (size / largest_size) ** 0.6 - margin / 20
+            is_in_vain = gap_is_known and at_best < certify and noise < margin / 3
+            if is_in_vain and not patient and at_best > certify - margin / 5:
                 patient = True  # It hangs on the gap now, which more steps may narrow.
                 continue
             is_in_vain |= gap_is_known and size >= largest_size
             is_last = is_in_vain or evidence.is_full or not may_grow
 
-            room = 1 - self._certify * bound / max(expected, 1e-300)
+            # The seeds are measured only if there is room for the error of doing so.
+            wanted = certify * look.bound
+            room = 1 - wanted / look.expected
             if is_last or room > margin / 15:
                 shortfall = np.clip(0.8 * room, margin / 10, margin / 2) if room > 0 else margin / 5
-                if not measured or measured.lowest < self._certify * bound:
-                    measured = self._measure(
-                        order, covered / size, shortfall, self._certify * bound
-                    )
-                certified = min(measured.lowest / bound, 1.0)
-                if is_last or certified >= self._certify:
+                if not measured or measured.lowest < wanted:
+                    share = max(look.ceilings.covered, 1) / size
+                    measured = self._measure(order, share, shortfall, wanted)
+                if is_last or measured.lowest >= wanted:
                     break
+
             if self._sets.cut:  # What thinning costs the bound has to shrink as well.
                 self._sets.cut = math.ceil(1.5 * self._sets.cut)
             if shares_sample:
@@ -169,16 +200,13 @@ class Prover:
             else:
                 evidence.double()
 
+        certified = float(min(measured.lowest / look.bound, 1))
         note = f"proved {math.floor(1000 * certified) / 10:g}% of the optimum"
-        if certified < self._certify:
-            reason = (
-                "more samples would hardly help"
-                if is_in_vain
-                else "the sample is at its limit of size"
-            )
-            note += f", and {reason}" if may_grow else " with the `samples` given"
-        risks = np.full(len(counts), risk * _RISK_OF_OTHERS / len(counts))
-        risks[-1] = risk * _RISK_OF_WHOLE
-        bounds = highest_share(ceilings.tightened(self._levels, counts), size, risks) * total
-        bounds = np.minimum.accumulate(bounds[::-1])[::-1]
-        return Proof(levels=self._levels, bounds=bounds, certified=float(certified)), note
+        if measured.lowest < wanted and not may_grow:
+            note += " with the `samples` given"
+        elif measured.lowest < wanted and is_in_vain:
+            note += ", and more samples would hardly help"
+        elif measured.lowest < wanted:
+            note += ", and the sample is at its limit of size"
+        bounds = self._all_bounds(look, size, risk)
+        return Proof(levels=self._levels, bounds=bounds, certified=certified), note
