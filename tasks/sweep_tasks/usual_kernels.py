@@ -15,7 +15,7 @@ from sweep_tasks.cascade.methods.sizing import ceilings_kernel
 from sweep_tasks.cascade.methods.swapping.groups_kernel import groups_kernel
 from sweep_tasks.cascade.methods.walking.walk_kernel import walk_kernel
 from sweep_tasks.cascade.models.sampling import sampling_kernel
-from sweep_tasks.cascade.models.simulation import spread_kernel
+from sweep_tasks.cascade.models.simulation import many_sets_kernel, spread_kernel
 from sweep_tasks.cascade.models.simulation.threshold_kernel import adopt_kernel
 from sweep_tasks.ising.solvers import mean_field_kernel, metropolis_kernel
 
@@ -45,6 +45,11 @@ BY_STEP: dict[str, list[Compile]] = {
     "cascade.epoch": [coverage_kernel.score_kernel, breed_kernel],
     "cascade.stepwise": [adopt_kernel],
     "cascade.search_epoch": [groups_kernel],
+    # The sets of a genetic search are not nested, so other kernels score them.
+    "cascade.merge_islands": [
+        lambda: many_sets_kernel.reach_kernel(width=4, with_values=False),
+        lambda: spread_kernel.live_kernel(one_per_target=False),
+    ],
     "cascade.refine": [walk_kernel],
     "ising.mean_field": [lambda: mean_field_kernel.iterate_kernel(width=16)],
     "ising.chain": [
