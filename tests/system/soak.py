@@ -75,10 +75,12 @@ def soak(folder, cluster, kills, longest, rng):
     for round_, study in enumerate(itertools.cycle(studies), 1):
         out, expected, stored = folder / f"round-{round_}", tables_in(study.out), set()
         command = ["sweep", "run", study.config, "--out", out, "--address", cluster.address]
+        # So that a slow sweep leaves some kills for the others.
+        quota = min(kills, kills * round_ / len(studies))
         while True:
             run = cluster.command(*command, cwd=folder)
             try:
-                run.communicate(timeout=rng.uniform(0.3, longest) if killed < kills else 300)
+                run.communicate(timeout=rng.uniform(0.3, longest) if killed < quota else 300)
                 break
             except subprocess.TimeoutExpired:
                 if killed == head_dies_at and stored:
