@@ -143,7 +143,8 @@ def test_all_sets_meet_the_same_cascades_however_they_are_scored(model, rounds):
     order = rng.permutation(300).astype(np.uint32)
     nested = [order[:size] for size in range(12)]
     unrelated = [order[first : first + 9] for first in range(0, 200, 10)]
-    for sets in (nested, unrelated):
+    interleaved = [np.sort(order[size % 2 * 50 :][:size]) for size in range(12)]
+    for sets in (nested, unrelated, interleaved):
         alone = [simulator.sizes([seeds], 600, generator(6))[0] for seeds in sets]
         np.testing.assert_equal(simulator.sizes(sets, 600, generator(6)), alone)
         np.testing.assert_equal(simulator.sizes(sets, 70, generator(6)), np.array(alone)[:, :70])

@@ -49,7 +49,8 @@ def own_method(
     campaign, everyone = cascade.campaign, np.arange(graph.nodes)
 
     def spread(seeds: Iterable[Any], simulations: int = 1024) -> float:
-        return float(simulator().sizes([graph.node_numbers(seeds)], simulations, rng).mean())
+        distinct = np.unique(graph.node_numbers(seeds))
+        return float(simulator().sizes([distinct], simulations, rng).mean())
 
     def or_ones(by_node: Floats | None) -> Floats:
         return np.ones(graph.nodes) if by_node is None else by_node.copy()

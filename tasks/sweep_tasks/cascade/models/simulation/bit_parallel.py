@@ -60,7 +60,7 @@ def simulator_memory(demand: Demand) -> float:
     return 4 * 8 * WORDS * demand.nodes + 12 * demand.arcs
 
 
-def are_nested(sets: Sequence[Nodes]) -> bool:
+def _are_nested(sets: Sequence[Nodes]) -> bool:
     """Return whether there are several sets, and each begins with the one before it."""
     return len(sets) > 1 and all(
         np.array_equal(smaller, larger[: len(smaller)]) for smaller, larger in pairwise(sets)
@@ -192,7 +192,7 @@ class BitParallelSimulator:
 
     def sizes(self, sets: Sequence[Nodes], simulations: int, rng: np.random.Generator) -> Sizes:
         # A cascade can go on from that of a smaller set only if it does not matter when it began.
-        nested = self._campaign.rounds is None and are_nested(sets)
+        nested = self._campaign.rounds is None and _are_nested(sets)
         if not nested and len(sets) > _FEW_SETS:
             one_block = np.zeros(self._cascade.graph.nodes, np.uint32)
             return self.sizes_by_block(sets, simulations, rng, one_block).sizes

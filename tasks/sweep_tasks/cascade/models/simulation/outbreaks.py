@@ -10,7 +10,6 @@ from sweep_tasks.cascade.models.campaign import NOBODY
 from sweep_tasks.cascade.models.model import Cascade
 from sweep_tasks.cascade.models.simulation.bit_parallel import (
     BitParallelSimulator,
-    are_nested,
     seeded_in,
 )
 from sweep_tasks.cascade.models.simulation.outbreak_kernel import (
@@ -82,15 +81,14 @@ class OutbreakSimulator(BitParallelSimulator):
     ) -> Iterator[Floats]:
         """Yield what each set adds to the one before, with shape (outbreaks, sets, groups)."""
         campaign = self._campaign
-        seeds = np.concatenate([campaign.active, nested[-1]])
-        set_sizes = np.array([len(campaign.active) + len(each) for each in nested])
+        seeds, set_sizes = _in_order_of_joining([campaign.active, *nested])
         is_timed = campaign.rounds is not None or course is not None
         times_reached = course.times_reached if course else self._unread_times
         for key, first in zip(keys, range(0, simulations, 64), strict=False):
             attending = seeded_in(campaign, seeds, np.full(1, key), _ALL_BITS).ravel()
             gained = np.zeros((min(64, simulations - first), len(nested), groups))
             how = (key, group_of, is_timed, self._work, gained, times_reached)
-            outbreak_kernel()(self._disease, seeds, attending, set_sizes, *how)
+            outbreak_kernel()(self._disease, seeds, attending, set_sizes[1:], *how)
             yield gained
 
     def _by_block(
@@ -110,7 +108,7 @@ class OutbreakSimulator(BitParallelSimulator):
         sizes = np.empty((len(sets), simulations), self._size_type)
         sums, sums_of_squares = np.zeros((2, len(sets), blocks))
         for chain in chains:
-            parts = self._outbreaks(sets[chain], keys, simulations, group_of, blocks)
+            parts = self._outbreaks([sets[each] for each in chain], keys, simulations, group_of, blocks)
             for word, gained in enumerate(parts):
                 reached = gained.cumsum(axis=1)
                 sizes[chain, 64 * word : 64 * (word + 1)] = reached.sum(axis=2).T
@@ -142,9 +140,24 @@ def _keys(simulations: int, rng: np.random.Generator) -> Words:
     return rng.bit_generator.random_raw(math.ceil(simulations / 64))
 
 
-def _chains(sets: Sequence[Nodes]) -> list[slice]:
-    """Cut a list of sets into runs, in which each set begins with the one before it."""
-    starts: Integers = np.flatnonzero(
-        [not number or not are_nested(sets[number - 1 : number + 1]) for number in range(len(sets))]
-    )
-    return [slice(*span) for span in zip(starts, [*starts[1:], len(sets)], strict=True)]
+def _chains(sets: Sequence[Nodes]) -> list[list[int]]:
+    """Return the sets' positions in few lists, in which each set contains the one before it."""
+    seeds = np.unique(np.concatenate([NOBODY, *sets]))
+    chains: list[list[int]] = []
+    masks: list[int] = []  # For each set, a bit for each of the seeds that it has.
+    for number, members in enumerate(sets):
+        flags = np.bincount(np.searchsorted(seeds, members), minlength=len(seeds)) > 0
+        masks.append(mask := int.from_bytes(np.packbits(flags).tobytes()))
+        inside = [chain for chain in chains if masks[chain[-1]] | mask == mask]
+        if inside:
+            max(inside, key=lambda chain: len(sets[chain[-1]])).append(number)
+        else:
+            chains.append([number])
+    return chains
+
+
+def _in_order_of_joining(nested: Sequence[Nodes]) -> tuple[Nodes, Integers]:
+    """Return the nodes of nested sets, so that each set is a prefix, and the sizes of those."""
+    listed = np.concatenate(nested)
+    firsts = np.sort(np.unique(listed, return_index=True)[1])
+    return listed[firsts], np.searchsorted(firsts, np.cumsum([*map(len, nested)]))
