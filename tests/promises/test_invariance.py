@@ -20,7 +20,8 @@ def method(graph, rng):
 """
 LENGTHS = {"ambient": "lean", "burn_in": 1500, "steps": 3000}
 SEARCH = {"generations": 15, "population": 12, "simulations": 256, "max_seed_fraction": 0.13}
-ALL_METHODS = [*METHODS, "own.py:method"]
+# The island search is slow under ic, and has a study of its own.
+ALL_METHODS = [*(name for name in METHODS if name != "island-search"), "own.py:method"]
 # For each study: its task, fixed parameters and grid, and an axis with a value to widen it by.
 STUDIES = {
     "control": (
@@ -52,6 +53,12 @@ STUDIES = {
         SEARCH | {"samples": 200, "fair": True, "costs": "fee", "refinements": 1},
         {"method": [name for name in ALL_METHODS if name != "nsga2"], "p": [0.2]},
         ("p", 0.4),
+    ),
+    "threshold front": (
+        "cascade.front",
+        {"model": "threshold", "max_seeds": 3, "generations": 2, "fair": True, "costs": "fee"},
+        {"method": ["island-search"], "threshold_share": [0.4]},
+        ("threshold_share", 0.6),
     ),
     "block": (
         "cascade.block",
