@@ -1,6 +1,6 @@
 """The island search under `threshold`: its margins, what islands and downscaling buy, and its cost.
 
-Name some of `margins`, `equal_time` and `growth` to run only those. Times are of CPU, on one core.
+Name some of `margins`, `equal_time`, `under_sir` and `growth` to run only those. Times are of CPU.
 """
 
 import resource
@@ -132,8 +132,11 @@ def equal_time() -> None:
             seconds, shares = np.array([each[title] for each in runs]).T
             spans = f"{shares.mean():.3f} ({shares.min():.3f} to {shares.max():.3f})"
             print(f"{name:<11}{title:<30}{seconds.mean():>6.1f} s  {spans}", flush=True)
+
+
+def under_sir() -> None:
     network = real("pgp")
-    run(network, max_seeds=2, **SIR)
+    run(generated(1000), max_seeds=2, method="nsga2", generations=1, **SIR)  # Loads the kernels.
     greedy = run(network, max_seeds=SEEDS, **SIR)
     print(f"Under sir on pgp, greedy takes {greedy.seconds:.1f} s. As shares of its hypervolume:")
     for options in ({}, {"islands": 4, "generations": 250}, {"scale": 4, "partition": "louvain"}):
@@ -172,7 +175,7 @@ def main() -> None:
     warm_up = {"max_seeds": 8, "generations": 1, "scale": 2, "partition": "louvain", **BY_SHARE}
     for method in ("island-search", "nsga2"):
         run(generated(1000), method=method, **warm_up)
-    for part in (margins, equal_time, growth):
+    for part in (margins, equal_time, under_sir, growth):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             part()
 

@@ -108,7 +108,9 @@ class OutbreakSimulator(BitParallelSimulator):
         sizes = np.empty((len(sets), simulations), self._size_type)
         sums, sums_of_squares = np.zeros((2, len(sets), blocks))
         for chain in chains:
-            parts = self._outbreaks([sets[each] for each in chain], keys, simulations, group_of, blocks)
+            parts = self._outbreaks(
+                [sets[each] for each in chain], keys, simulations, group_of, blocks
+            )
             for word, gained in enumerate(parts):
                 reached = gained.cumsum(axis=1)
                 sizes[chain, 64 * word : 64 * (word + 1)] = reached.sum(axis=2).T
