@@ -225,7 +225,8 @@ def test_substitutes_and_random_picks_match_enumeration(terms, budget, sampled):
             best = max(spread([*others, node]) for node in options)
             assert spread([*others, substitute]) > best - tolerance
     candidates = budget.candidates_among(np.arange(NODES))
-    picks = itertools.combinations(candidates, len(index.order))
+    picks = itertools.combinations(candidates, count := advice["random_sizes"][0])
+    assert count * np.mean([*map(budget.cost_of, candidates)]) <= budget.limit
     assert advice["random_spreads"][0] == pytest.approx(
         np.mean([*map(spread, picks)]), abs=tolerance
     )

@@ -212,3 +212,19 @@ def test_missing_ties_widen_the_spread_of_a_plain_function(town):
     )
     assert recorded == pytest.approx(sweep.cascade.spread(town, "n0", p=0.2))
     assert completed.spread > recorded.spread + 4 * completed.spread_se
+
+
+@pytest.mark.parametrize(
+    ("task", "params", "table"),
+    [
+        ("cascade.front", {"max_seeds": 3}, "fronts"),
+        ("cascade.spread", {"seed_nodes": ["n0", "n1"]}, "spread"),
+    ],
+)
+def test_the_chance_of_reaching_one_person_is_not_shared(town, tmp_path, task, params, table):
+    run(town, tmp_path / "out", params | {"value": ["n9"]}, task)
+    share(ResultsFolder(tmp_path / "out"), copy := ResultsFolder(tmp_path / "copy"), 5)
+    write_report(copy)
+    shared = sweep.load(tmp_path / "copy")
+    assert table in shared
+    assert {name for name, rows in shared.items() if len(rows)} <= {"cells", "graphs"}

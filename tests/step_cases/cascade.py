@@ -76,6 +76,7 @@ def cascade_cases():
         "hypervolume_se": 0.01,
         "hypervolume_bound": 0.3,
         "total": 60.0,
+        "valued_nodes": 60,
         "plan_sizes": None,
     }
     seeds = ORDER[:3].astype(np.uint32)

@@ -9,21 +9,27 @@ _ABOUT_WHOLE_RUNS = ("comparisons", "runs", "scenarios", "generations", "downsca
 _MAY_NAME_PEOPLE = ("seed_nodes", "eligible", "active", "value", "current", "observed", "options")
 
 
+def _about_enough_people(rows: pa.Table, smallest_group: int) -> pc.Expression:
+    """Return a filter for the cells of these rows, less those whose `value` is about too few."""
+    too_few = pc.field("value").is_valid() & (pc.field("valued_nodes") < smallest_group)
+    return pc.field("cell_id").isin(rows.filter(~too_few)["cell_id"].unique())
+
+
 def _front_tables(read: Reader, smallest_group: int) -> dict[str, pa.Table]:
     """Leave out ids, and every number that is about one person.
 
     Such are the spread of a single seed, the largest degree, and costs, since those of two nested
     sets differ by one person's.
     """
-    fronts = read("fronts", pc.field("k") > 1)
+    kept = _about_enough_people(read("runs"), smallest_group)
     return {
-        "fronts": with_nulls(fronts, "seed_nodes", "cost"),
+        "fronts": with_nulls(read("fronts", kept & (pc.field("k") > 1)), "seed_nodes", "cost"),
+        "baselines": read("baselines", kept & (pc.field("k") != 1) & (pc.field("plan_k") > 1)),
         "graphs": with_nulls(read("graphs"), "max_degree"),
         "downscaled_graphs": with_nulls(
             read("downscaled_graphs"), "max_degree", "original_max_degree"
         ),
-        "baselines": read("baselines", (pc.field("k") != 1) & (pc.field("plan_k") > 1)),
-        **{name: read(name) for name in _ABOUT_WHOLE_RUNS},
+        **{name: read(name, kept) for name in _ABOUT_WHOLE_RUNS},
     }
 
 
@@ -31,11 +37,12 @@ def _spread_tables(read: Reader, smallest_group: int) -> dict[str, pa.Table]:
     """Keep what is about all the cascades of several seeds."""
     # Stored results that lack the column `seeds` list theirs, or give their number and a hash.
     lists_several = pc.match_substring_regex(pc.field("seed_nodes"), r", |^\d+ nodes#")
-    spread = read("spread", pc.coalesce(pc.field("seeds") > 1, lists_several))
-    of_those_cells = pc.field("cell_id").isin(spread["cell_id"].unique())
-    tables = {name: read(name, of_those_cells) for name in ("curve", "sizes")}
-    predictions = read("predictions", of_those_cells & (pc.field("nodes") >= smallest_group))
-    return {"spread": spread, **tables, "predictions": predictions}
+    of_several = read("spread", pc.coalesce(pc.field("seeds") > 1, lists_several))
+    kept = _about_enough_people(of_several, smallest_group)
+    tables = {name: read(name, kept) for name in ("spread", "curve", "sizes")}
+    return tables | {
+        "predictions": read("predictions", kept & (pc.field("nodes") >= smallest_group))
+    }
 
 
 def _is_public(parameter: str, text: str) -> bool:

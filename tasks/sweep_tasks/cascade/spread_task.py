@@ -71,8 +71,8 @@ SpreadParameters = create_model(
 TABLES = {
     "spread": Table(
         "A row per cell and replicate: the mean number of active nodes, or their value, seeds "
-        "included. `seeds` is their number.",
-        {"replicate": int, "spread": float, "spread_se": float, "seeds": int},
+        "included. `seeds` is their number, and `valued_nodes` that of the nodes that count.",
+        {"replicate": int, "spread": float, "spread_se": float, "seeds": int, "valued_nodes": int},
     ),
     "node_reach": Table(
         "A row per node: the share of the cascades that reach it.",
@@ -171,6 +171,7 @@ def spread_rows(
     }
     spread = mean_and_error("spread", course.sizes)
     rows["spread"] = {"replicate": replicate, **spread, "seeds": len(seeds)}
+    rows["spread"]["valued_nodes"] = cascade.valued_nodes
     if observed is not None:
         given = cascade.campaign.with_active(seeds)
         rows["predictions"] = {"replicate": replicate, **_prediction(chances, observed, given)}

@@ -28,7 +28,7 @@ _PAST_THE_PLAN = 1.1  # Random sets grow until they reach this many times what t
 class Advice(TypedDict):
     order: Nodes  # The plan's seeds, from the most useful.
     substitutes: Integers  # For each, the node that best replaces it alone.
-    random_sizes: Integers  # Some numbers of random candidates. The first is the plan's size.
+    random_sizes: Integers  # Some numbers of random candidates. The budget buys the first.
     random_spreads: Floats  # Their mean spreads.
 
 
@@ -82,6 +82,20 @@ def _sampled_random(sample: Sample, budget: Budget, sizes: Integers) -> Floats:
     return (covered + sample.weight_without_seeds) * sample.unit
 
 
+def _for_random_picks(budget: Budget, nodes: int, plan_size: int) -> tuple[Budget, Nodes, int]:
+    """Return the budget with only the candidates that can be picked, those, and how many it buys.
+
+    With costs, that is as many of the affordable ones as it pays for at their mean cost.
+    """
+    candidates = budget.candidates_among(np.arange(nodes, dtype=np.uint32)).astype(np.uint32)
+    if budget.costs is None:
+        return budget, candidates, plan_size
+    candidates = candidates[budget.costs[candidates] <= budget.spendable]
+    count = min(int(budget.spendable / budget.costs[candidates].mean()), budget.most_seeds())
+    flags = np.bincount(candidates, minlength=nodes) > 0
+    return budget._replace(candidates=flags), candidates, count
+
+
 def _growing_sizes(first: int, last: int, growth: float) -> Integers:
     steps = int(np.log(last / max(first, 1)) / np.log(growth)) + 2
     return np.unique([first, *np.geomspace(max(first, 1), last, steps).round().astype(np.int64)])
@@ -93,13 +107,13 @@ def sampled_advice(*, index: Index, found: Found, budget: list[Any]) -> Advice:
     limits, order, nodes = Budget.of(budget), fronts.last(found["sets"]), index.sample.nodes
     if not fronts.are_prefixes(found["sets"]):
         order = greedy_order(index, len(order), np.bincount(order, minlength=nodes) > 0)
-    candidates = nodes if limits.candidates is None else int(limits.candidates.sum())
-    sizes = _growing_sizes(len(order), candidates, growth=1.03)
+    for_random, candidates, count = _for_random_picks(limits, nodes, len(order))
+    sizes = _growing_sizes(count, len(candidates), growth=1.03)
     return Advice(
         order=order,
         substitutes=_sampled_substitutes(index, order, limits) if len(order) else sizes[:0],
         random_sizes=sizes,
-        random_spreads=_sampled_random(index.sample, limits, sizes),
+        random_spreads=_sampled_random(index.sample, for_random, sizes),
     )
 
 
@@ -133,9 +147,9 @@ def simulated_advice(
                 sets = [np.append(np.delete(order, place), np.uint32(each)) for each in tried]
                 substitutes[place] = tried[spreads(sets).argmax()]
 
-    candidates = limits.candidates_among(np.arange(graph.nodes, dtype=np.uint32))
+    _, candidates, count = _for_random_picks(limits, graph.nodes, len(order))
     sizes, (of_plan,) = (
-        _growing_sizes(len(order), len(candidates), _RANDOM_GROWTH),
+        _growing_sizes(count, len(candidates), _RANDOM_GROWTH),
         spreads([order]),
     )
     at_random: list[float] = []

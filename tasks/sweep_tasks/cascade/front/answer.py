@@ -198,6 +198,8 @@ def _over_families(summary: Summary) -> list[Item]:
 
 def answer(tables: Tables) -> list[Section]:
     """Return the section that ends a run and opens its report."""
+    if tables.read("runs", ["cell_id"]).empty:
+        return [Section("Whom to seed", ["The figures are about too few people to be shared."])]
     summary = Summary(tables)
     winners = pd.concat([ranked.head(1) for ranked in summary.problems])
     featured = featured_graphs(summary.cells.graph)

@@ -84,6 +84,17 @@ def _proof(summary: Summary, cell: Row, run: Row) -> list[str]:
     return sentences
 
 
+def _fairness(summary: Summary, cell: Row, spread: float) -> list[str]:
+    """Return the fairness of the set of the front that has the plan's spread."""
+    if not cell.fair:
+        return []
+    front = summary.tables.read(
+        "fronts", ["spread", "fairness"], cell_id=[cell.cell_id], replicate=[0]
+    )
+    fairness = front.fairness[(front.spread - spread).abs().idxmin()]
+    return [f"In the least-reached block, they reach {fairness:.1%}."]
+
+
 def _assumptions(rows: Frame) -> str:
     names = [name for name in (*UNKNOWNS, "missing_ties") if name in rows]
     return f"It assumes that {assumed_values(rows, names)}."
@@ -118,6 +129,7 @@ def for_one_world(summary: Summary, cell: Row) -> str:
         _opening(summary, cell, seeds),
         f"They reach {_of_all(amount(spread), cell)} on average, seeds included.",
         *_against_baselines(rows),
+        *_fairness(summary, cell, spread),
         *_proof(summary, cell, runs.iloc[0]),
         _assumptions(runs),
     ]

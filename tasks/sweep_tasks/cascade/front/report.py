@@ -259,6 +259,8 @@ def _search(summary: Summary) -> list[Chart]:
 
 def report(tables: Tables) -> list[Section]:
     """Return the sections that follow the answer."""
+    if tables.read("runs", ["cell_id"]).empty:  # A shared copy may have none.
+        return []
     summary = Summary(tables)
     return [
         Section("The plan", [*_plans_in_scenarios(summary), *_against_rules(summary)]),

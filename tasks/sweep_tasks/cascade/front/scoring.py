@@ -42,6 +42,7 @@ class Scored(TypedDict):
     hypervolume_bound: float | None
     simulations: int
     total: float  # What it is worth to reach every node.
+    valued_nodes: int
     plan_sizes: Sizes | None  # The last set's, if they are few. They are then slow to get again.
     # If the sets are all the prefixes of an order: what each seed adds, as `added_columns` says.
     added: Columns | None
@@ -157,6 +158,7 @@ def score(
         hypervolume_bound=bound,
         simulations=count,
         total=cascade.total_value,
+        valued_nodes=cascade.valued_nodes,
         plan_sizes=simulated.sizes[-1] if count < USUAL_SIMULATIONS else None,
         added=added,
     )
@@ -209,6 +211,7 @@ def front_rows(
         "certified": proof["certified"] if (proof := found.get("proof")) else None,
         "cascades": scored["simulations"],
         "total": scored["total"],
+        "valued_nodes": scored["valued_nodes"],
         "note": "; ".join(filter(None, [search.get("note"), note])) or None,
     }
     rows: Rows = {

@@ -71,7 +71,7 @@ TABLES = {
     "runs": Table(
         "A row per cell and replicate. `certified` is the share of the best possible spread that "
         "greedy has proved for the whole budget. `cascades` is how many scored the front. `total` "
-        "is the number of nodes, or the value of them all.",
+        "is the number of nodes, or the value of the `valued_nodes`.",
         {
             "replicate": int,
             "hypervolume": float,
@@ -84,6 +84,7 @@ TABLES = {
             "certified": float,
             "cascades": int,
             "total": float,
+            "valued_nodes": int,
         },
     ),
     "generations": Table(

@@ -49,7 +49,7 @@ def greedy(
     limits, sets = Budget.of(budget), fronts.prefixes(index.order)
     if limits.costs is not None or blocks:
         growth = Refinement(Walker(index, limits, blocks["of_node"] if blocks else None, points))
-        growth.grow_greedily(SMALLER_BUDGETS, generator(seed))
+        growth.grow_greedily(index.order, SMALLER_BUDGETS, generator(seed))
         sets = best_sets([growth.archive()])
     return Found(sets=sets, proof=index.proof, note=index.note)
 

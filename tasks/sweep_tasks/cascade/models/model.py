@@ -165,6 +165,12 @@ class Cascade:
         return self.campaign.total_value(self.graph.nodes)
 
     @property
+    def valued_nodes(self) -> int:
+        """How many nodes it is worth anything to reach."""
+        value = self.campaign.value
+        return self.graph.nodes if value is None else int(np.count_nonzero(value))
+
+    @property
     def has_components(self) -> bool:
         """Whether a cascade is the seeds' connected components among the live edges."""
         return bool(self.model.components) and not self.graph.directed and self.campaign.is_plain

@@ -27,6 +27,7 @@ _STEPS, _MOST_STEPS, _PATIENT_STEPS = 5, 20, 70
 _CLOSE = 1.005  # A ceiling within this factor of what is covered needs no more steps.
 _LONGEST_STEP = 0.5
 _DAMPING = 0.75  # A step that made the ceiling worse shortens all later ones by this factor.
+_TOLLS = np.array([0.25, 1, 4, 1e4])  # In units of the budget per seed, if their number is limited.
 _SPARE_NODES = 32  # So many of the best nodes are never left out.
 _BUDGET_RATIO = 2.5  # Multipliers are fitted to budgets that lie this factor apart.
 
@@ -134,11 +135,14 @@ class Ceilings:
         self.covered = int(self._gains.sum()) + self._unlisted
         self._relaxation = whole.narrowed(self._floor(budget.limit), budget.spendable, is_whole)
         self._for_count = math.inf
-        if budget.max_seeds:  # Whatever they cost, no more seeds than this cover more.
-            by_count = whole._replace(costs=np.ones(sample.nodes))
-            by_count = by_count.narrowed(self._gains.min() if len(order) else 0, 1, is_whole)
-            count, covered = np.array([budget.max_seeds]), self._gains.sum()
-            self._for_count = by_count.ceilings(count, order, covered, 0)[0]
+        for toll in budget.limit / budget.max_seeds * _TOLLS if budget.max_seeds else ():
+            # A set within both limits is also within their sum, with a toll for each place.
+            spend = np.array([budget.spendable + toll * budget.max_seeds])
+            tolled = whole._replace(costs=np.where(costs <= budget.spendable, costs + toll, np.inf))
+            ratios = self._gains / (self._costs + toll)
+            tolled = tolled.narrowed(0.9 * ratios.min() if len(order) else 0, spend[0], is_whole)
+            found = tolled.ceilings(spend, order, self._gains.sum(), math.inf)[0]
+            self._for_count = min(self._for_count, found)
 
     def _seeds_within(self, spend: float) -> slice:
         return slice(int(np.searchsorted(np.cumsum(self._costs), spend * (1 + 1e-9), "right")))

@@ -61,9 +61,13 @@ class Refinement:
                 self._walker.walk(NOBODY, [self._highest_cost, self._highest_cost * OVERSHOOT, 0])
         self._end_generation()
 
-    def grow_greedily(self, smaller_budgets: int, rng: np.random.Generator) -> None:
-        """In place of evolution, grow a set from nothing for each toll and each emphasis."""
+    def grow_greedily(self, best: Nodes, smaller_budgets: int, rng: np.random.Generator) -> None:
+        """In place of evolution, grow a set from nothing for each toll and each emphasis.
+
+        `best` is the greedy set for the whole budget, which the archive gets too.
+        """
         walker = self._walker
+        walker.walk(best, [])
         costs = np.linspace(self._lowest_cost, self._highest_cost, smaller_budgets, endpoint=False)
         for toll in walker.tolls:
             order = walker.greedy_order(toll)

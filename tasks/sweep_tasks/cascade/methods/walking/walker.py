@@ -27,6 +27,7 @@ from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
 EMPHASES = np.array([0, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 0.98])
 OVERSHOOT = 1.25  # A walk may go up to this many budgets, and come back.
 LEVEL_SPACING = 1.5  # A power that crowds levels at low costs, where a front is steepest.
+_FEW_SEEDS, _FIRST_SEEDS_TRIED = 20, 5
 _COST_UNITS = 2**40  # In the budget. Whole numbers add up alike in any order.
 
 
@@ -147,10 +148,11 @@ class Walker:
         self.walk(start, [cost])
         return self.current.seeds[: self.current.size[0]].copy()
 
-    def greedy_order(self, toll: float) -> Nodes:
-        """Return the seeds of a walk from nothing to the whole budget, in the order of choice."""
+    def greedy_order(self, toll: float, start: Nodes = NOBODY) -> Nodes:
+        """Return the seeds of a walk from `start` to the whole budget, in the order of choice."""
         self.charge(toll)
-        return self.grown(NOBODY, self.slots.cost_levels[-1])
+        self.walk(NOBODY, [])  # So that the seeds of `start` come first.
+        return self.grown(start, self.slots.cost_levels[-1])
 
     def greedy_within(self, order: Nodes, cost: float) -> Nodes:
         """Return the greedy seeds for a smaller budget, given the latest `greedy_order`."""
@@ -162,10 +164,20 @@ def best_greedy_order(index: Index, budget: Budget) -> Nodes:
     """Return the greedy seeds for the whole budget, in the order of choice.
 
     With costs, neither gain nor gain per cost is safe alone, and the better of the two is within a
-    constant factor of the optimum (Leskovec et al.).
+    constant factor of the optimum (Leskovec et al.). Among few seeds one poor start costs much, so
+    each of the best single nodes is tried as the first.
     """
     if budget.costs is None:
         return greedy_order(index, budget.most_seeds(), budget.candidates)
     walker = Walker(index, budget, block_of=None, points=2)
-    found = [(walker.greedy_order(toll), walker.current.covered[0]) for toll in walker.tolls]
+    starts = [NOBODY]
+    if budget.most_seeds() <= _FEW_SEEDS:
+        affordable = np.flatnonzero((walker.goal.costs <= walker.cost_limit) & (index.gains > 0))
+        best = affordable[np.argsort(-index.gains[affordable], kind="stable")[:_FIRST_SEEDS_TRIED]]
+        starts += [*best.astype(np.uint32)[:, None]]
+    found = [
+        (walker.greedy_order(toll, start), walker.current.covered[0])
+        for start in starts
+        for toll in walker.tolls
+    ]
     return max(found, key=lambda each: each[1])[0]
