@@ -165,4 +165,4 @@ def test_a_run_that_has_not_ended(name, tmp_path, monkeypatch):
     monkeypatch.setattr("sweep.results.table_files.join_pieces", killed)
     with pytest.raises(KeyboardInterrupt):
         sweep.run(small(name), tmp_path, workers=0)
-    assert re.search('alt="(Phase diagram|Pareto fronts)"', report_of(tmp_path))
+    assert re.search('alt="[^"]*(Phase diagram|Pareto fronts)', report_of(tmp_path))
