@@ -20,6 +20,7 @@ from sweep_tasks.graphs.louvain import louvain_communities
 
 # Efforts from low to high: the divisor of the default samples, and generations on the original.
 LADDER = [(16, 0), (16, 1), (8, 1), (4, 1), (4, 2), (2, 2), (1, 2), (1, 5)]
+SMALLER = ("ego-facebook", "politician", "pgp")
 
 
 class Outcome(NamedTuple):
@@ -64,7 +65,7 @@ def ladder(name: str, model: str, scale: int) -> list[Outcome]:
 
 def quality() -> None:
     print("graph, model, greedy's seconds; multilevel / greedy at scales 1, 2, 4, 8; seconds at 8")
-    for name in GRAPHS:
+    for name in SMALLER:
         for model in (*MODELS, "lt"):
             greedy = search(name, model)
             own = [search(name, model, method="multilevel", scale=scale) for scale in (1, 2, 4, 8)]
@@ -110,13 +111,13 @@ def speed() -> None:
 
 def objectives() -> None:
     for given, rivals in [
-        ({"costs": "fee", "max_cost": 30}, ["cost-greedy", "greedy"]),
-        ({"costs": "degree"}, ["cost-greedy", "greedy"]),
-        ({"fair": True}, ["greedy"]),
+        ({"costs": "fee", "max_cost": 30}, ["greedy", "cost-greedy", "celf"]),
+        ({"costs": "degree"}, ["greedy", "cost-greedy", "celf"]),
+        ({"fair": True}, ["greedy", "celf"]),
     ]:
         print(f"{given}: multilevel over {', '.join(rivals)}; its seconds")
         ratios = []
-        for name in GRAPHS:
+        for name in SMALLER:
             for model in MODELS:
                 own = search(name, model, method="multilevel", **given)
                 others = [search(name, model, method=method, **given) for method in rivals]
