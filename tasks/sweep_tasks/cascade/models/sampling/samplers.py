@@ -11,6 +11,7 @@ from sweep_tasks.cascade.models.campaign import NOBODY
 from sweep_tasks.cascade.models.model import Cascade
 from sweep_tasks.cascade.models.sampling.sample import DrawSample, Sample, WriteReverseSets
 from sweep_tasks.cascade.models.sampling.sampling_kernel import (
+    LANES,
     NODE_RECORD,
     SIZE_CLASSES,
     SPELL_RECORD,
@@ -187,8 +188,8 @@ def reverse_search(
         records=records,
         sources=readonly_view(sources),
         by_arc=readonly_view(by_arc),
-        queue=np.empty(graph.nodes + 1, np.uint32),
-        live=np.empty(WAVE + graph.nodes, np.uint32),
+        queue=np.empty(LANES * graph.nodes + 1, np.uint32),
+        live=np.empty(WAVE + graph.nodes, np.int64),
         recovery_gap=0.0,
         spells=np.empty(0, SPELL_RECORD),
         delayed=np.empty(0, np.uint32),
@@ -213,14 +214,14 @@ def _collect(
 
     `write` takes the number done so far.
     """
-    room, done = _BUFFER + nodes, 0
+    room, done = _BUFFER + nodes + LANES, 0
     buffers = Buffers(
         solo_weights=np.zeros(nodes, np.int64),
         active_weights=np.zeros(nodes * can_stop, np.int64),
         lengths=np.empty(room, np.uint32),
         weights=np.empty(room, np.int64),
         roots=np.empty(room, np.uint32),
-        members=np.empty(room, np.uint32),
+        members=np.empty(room + LANES * nodes, np.uint32),
         searches=np.zeros((2, 2, SIZE_CLASSES), np.int64),
     )
     parts = []
