@@ -170,7 +170,11 @@ def draws_behind(rows: pd.DataFrame, tables: dict[str, pd.DataFrame], given: Any
     if "outcomes" in tables:
         chains = tables["outcomes"].groupby(["cell", "state"]).size()
         return chains.reindex(pd.MultiIndex.from_frame(rows[["cell", "state"]])).to_numpy()
-    return given["replicates"] if "hyperarea" in rows else rows.simulations
+    if "hyperarea" in rows:
+        return given["replicates"]
+    if "runs" in tables:
+        return rows.cell.map(tables["runs"].groupby("cell").cascades.min())
+    return rows.simulations
 
 
 def coverage(case: Case, seeds: int) -> pd.DataFrame:

@@ -190,7 +190,7 @@ def test_the_lower_limit_holds_for_rare_outbreaks_and_is_close_for_steady_ones()
 def test_the_plan_s_lower_limit_is_close_under_its_spread(cost, monkeypatch):
     monkeypatch.setattr(proof, "_ACTIVATION_COST", cost)
     model, budget = "directed wc None", BUDGETS["eligible"]
-    index = sized_index(posed(model, "all"), budget, generator(1), confidence=0.99)
+    index = sized_index(posed(model, "all"), budget, generator(1), certify=0.98, confidence=0.99)
     lowest = index.proof["certified"] * index.proof["bounds"][-1]
     assert 0.97 < lowest / exact_spread(model, "all", index.order) <= 1
 

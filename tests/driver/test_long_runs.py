@@ -78,8 +78,8 @@ def test_prune_keeps_what_a_killed_run_had_not_planned_yet(study, small_windows,
     assert study.write(SWEEPS["own"], model_py=MODEL).run()
     interrupt(monkeypatch, RunState, "compute", calls=0)
     interrupt(monkeypatch, RunState, "finish", calls=0)
-    with pytest.raises(KeyboardInterrupt):
-        study.run()
+    with pytest.raises(KeyboardInterrupt):  # It is wider, as an unchanged sweep does not run again.
+        study.write(SWEEPS["own"].replace("8, 1]", "8, 9]")).run()
     with pytest.raises(UserError, match="Resume it first"):
         upkeep.prune(ResultsFolder(study.out))
 

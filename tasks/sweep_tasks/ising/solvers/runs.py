@@ -68,7 +68,11 @@ def even_times(first: int, last: int, count: int) -> Integers:
 
 
 def _run(
-    chains: Chains, setups: Sequence[Setup], schedule: Schedule, begun: Sequence[_Progress]
+    lattice: Lattice,
+    chains: Chains,
+    setups: Sequence[Setup],
+    schedule: Schedule,
+    begun: Sequence[_Progress],
 ) -> Sequence[Observed | Paused]:
     """Run chains from their start, or from the one time at which all were paused."""
     burn_in, end = schedule.burn_in, schedule.burn_in + schedule.steps
@@ -98,6 +102,8 @@ def _run(
                 for spins, total, seen in zip(chains.spins(), totals, by_lane, strict=True)
             ]
     means, by_lane = totals / max(schedule.steps, 1), np.stack(records, axis=1)[:, positions]
+    if not len(lattice.values):  # The blocks' totals are exact, however the steps were cut up.
+        means[:, -1] = lattice.blocks.overall(means[:, :-1])
     lanes = zip(setups, means[:, -1].tolist(), means[:, :-1], by_lane, strict=True)
     return [Observed(*lane) for lane in lanes]
 
@@ -122,7 +128,7 @@ def observe(
     for lanes in lanes_by_time.values():
         together = [setups[lane] for lane in lanes]
         begun = [paused for lane in lanes if (paused := progress[lane])]
-        ends = _run(Chains(lattice, together, seed, dynamics), together, schedule, begun)
+        ends = _run(lattice, Chains(lattice, together, seed, dynamics), together, schedule, begun)
         for lane, end in zip(lanes, ends, strict=True):
             results[lane] = end if isinstance(end, Paused) else conclude(end)
     return [results[lane] for lane in range(len(setups))]
