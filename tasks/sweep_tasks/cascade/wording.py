@@ -3,18 +3,9 @@
 import pandas as pd
 
 from sweep.report import Frame, Item, Listing, Tables
+from sweep_tasks.cascade.plan_tables import ROSTER_COLUMNS
 
 ROWS_SHOWN = 12
-_OWN_COLUMNS = (
-    "cell_id",
-    "scenario",
-    "replicate",
-    "rank",
-    "node",
-    "added",
-    "added_se",
-    "substitute",
-)
 
 
 def amount(value: float, error: float | None = None) -> str:
@@ -33,7 +24,7 @@ def roster_listing(tables: Tables, rows: Frame, verb: str, heading: str) -> list
     """Return the first people of one roster, if it has any. `heading` is that of `added`."""
     if rows.empty:
         return []
-    known = {*_OWN_COLUMNS, *tables.parameters}
+    known = {"cell_id", "scenario", *ROSTER_COLUMNS, *tables.parameters}
     shown = [name for name in rows.columns if name not in known and rows[name].notna().any()]
     rows = rows.sort_values("rank").assign(**rows[shown].convert_dtypes())
     lines = [

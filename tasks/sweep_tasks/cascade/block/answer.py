@@ -18,7 +18,7 @@ from sweep.report import (
 )
 from sweep_tasks.cascade.block.parameters import UNKNOWNS
 from sweep_tasks.cascade.block.summary import Summary
-from sweep_tasks.cascade.block.tables import BEST_CONNECTED, CURRENT, NOTHING, RANDOM
+from sweep_tasks.cascade.plan_tables import BEST_CONNECTED, CURRENT, NOTHING, RANDOM
 from sweep_tasks.cascade.wording import ROWS_SHOWN, amount, counted, roster_listing
 
 _PROBLEMS_ANSWERED = 3  # In detail. If there are more, all get one line too.

@@ -8,13 +8,13 @@ import numpy as np
 from sweep.task import Rows, step
 from sweep_tasks.cascade.block.outbreaks.sample import count_for_size
 from sweep_tasks.cascade.block.outbreaks.samplers import default_size, sample_memory, sampler_of
-from sweep_tasks.cascade.block.tables import BEST_CONNECTED, CURRENT, NOTHING, RANDOM
 from sweep_tasks.cascade.methods.common import fronts
 from sweep_tasks.cascade.methods.common.within_budget import leading_within
 from sweep_tasks.cascade.methods.method import Found
 from sweep_tasks.cascade.models.campaign import NOBODY
 from sweep_tasks.cascade.models.model import Cascade
 from sweep_tasks.cascade.objectives.cost import Budget, costs_of_sets
+from sweep_tasks.cascade.plan_tables import BEST_CONNECTED, CURRENT, NOTHING, RANDOM
 from sweep_tasks.cascade.streams import generator
 from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
 from sweep_tasks.numerics.estimates import mean_and_error

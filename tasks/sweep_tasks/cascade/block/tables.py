@@ -1,10 +1,8 @@
 """The tables of `cascade.block`."""
 
 from sweep.task import NodeId, Seconds, Table
+from sweep_tasks.cascade.plan_tables import BASELINE_COLUMNS, ROSTER_COLUMNS
 from sweep_tasks.hedging import scenarios_table
-
-# The values of the column `baseline`.
-NOTHING, BEST_CONNECTED, RANDOM, CURRENT = "nothing", "best connected", "random", "current"
 
 _SPREAD = {"spread": float, "spread_se": float}
 
@@ -17,29 +15,13 @@ TABLES = {
         "A row per node of the plan, which is the last set of the front. `added` is what blocking "
         "it prevents beyond those ranked before it, and `substitute` is the node that best "
         "replaces it alone. The columns that `show` names follow.",
-        {
-            "replicate": int,
-            "rank": int,
-            "node": NodeId,
-            "added": float,
-            "added_se": float,
-            "substitute": NodeId,
-        },
+        ROSTER_COLUMNS,
         takes_more_columns=True,
     ),
     "baselines": Table(
         "The plan against blocking nobody, the best connected, random picks and `current`. "
         "`advantage` is `spread` less `plan_spread`.",
-        {
-            "replicate": int,
-            "baseline": str,
-            "k": int,
-            **_SPREAD,
-            "plan_k": int,
-            "plan_spread": float,
-            "advantage": float,
-            "advantage_se": float,
-        },
+        BASELINE_COLUMNS,
     ),
     "runs": Table(
         "A row per cell and replicate, about the plan. `outbreaks` is how many scored it, and "

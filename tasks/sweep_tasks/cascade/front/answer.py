@@ -20,10 +20,10 @@ from sweep.report import (
 )
 from sweep_tasks.cascade.front import recommendation
 from sweep_tasks.cascade.front.summary import METHODS_SHOWN, Summary, gains_in
-from sweep_tasks.cascade.front.tables import BEST_CONNECTED, CURRENT, NOTHING, RANDOM
 from sweep_tasks.cascade.objectives.cost import COST
 from sweep_tasks.cascade.objectives.objective import Objective
 from sweep_tasks.cascade.objectives.spread import SPREAD
+from sweep_tasks.cascade.plan_tables import BEST_CONNECTED, CURRENT, NOTHING, RANDOM
 from sweep_tasks.cascade.wording import ROWS_SHOWN, amount, roster_listing
 
 BASELINE_NAMES = {

@@ -9,13 +9,14 @@ import numpy as np
 from sweep.task import Rows, step
 from sweep_tasks.cascade.front.advice import NO_SUBSTITUTE, Advice
 from sweep_tasks.cascade.front.scoring import Columns, Scored, added_columns, without_seeds
-from sweep_tasks.cascade.front.tables import BEST_CONNECTED, CURRENT, NOTHING, RANDOM, TABLES
+from sweep_tasks.cascade.front.tables import TABLES
 from sweep_tasks.cascade.methods.common import fronts
 from sweep_tasks.cascade.methods.common.within_budget import leading_within
 from sweep_tasks.cascade.methods.method import Found
 from sweep_tasks.cascade.models.model import Cascade
 from sweep_tasks.cascade.models.simulation.bit_parallel import simulator_memory
 from sweep_tasks.cascade.objectives.cost import Budget
+from sweep_tasks.cascade.plan_tables import BEST_CONNECTED, CURRENT, NOTHING, RANDOM
 from sweep_tasks.cascade.streams import generator
 from sweep_tasks.graphs.centrality import most_central_first
 from sweep_tasks.numerics.arrays import Nodes

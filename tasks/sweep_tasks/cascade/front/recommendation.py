@@ -8,7 +8,7 @@ import pandas as pd
 from sweep.report import Frame, assumed_values, describe, weightiest_unknown
 from sweep_tasks.cascade.front.parameters import UNKNOWNS
 from sweep_tasks.cascade.front.summary import Summary
-from sweep_tasks.cascade.front.tables import BEST_CONNECTED, CURRENT, NOTHING, RANDOM
+from sweep_tasks.cascade.plan_tables import BEST_CONNECTED, CURRENT, NOTHING, RANDOM
 from sweep_tasks.cascade.wording import amount, counted
 
 Row = Any  # Of a DataFrame.

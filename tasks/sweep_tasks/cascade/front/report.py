@@ -22,9 +22,9 @@ from sweep.report import (
 from sweep.task import graph_columns
 from sweep_tasks.cascade.front.answer import BASELINE_NAMES
 from sweep_tasks.cascade.front.summary import METHODS_SHOWN, Summary, gains_in
-from sweep_tasks.cascade.front.tables import CURRENT, NOTHING
 from sweep_tasks.cascade.objectives.cost import COST
 from sweep_tasks.cascade.objectives.spread import SPREAD
+from sweep_tasks.cascade.plan_tables import CURRENT, NOTHING
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes as Plot

@@ -10,10 +10,10 @@ from sweep.report import Frame, Tables, against_best, choose_axes, describe, saf
 from sweep.task import graph_columns
 from sweep_tasks.cascade.front.comparisons import problem_columns
 from sweep_tasks.cascade.front.parameters import UNKNOWNS
-from sweep_tasks.cascade.front.tables import NOTHING
 from sweep_tasks.cascade.objectives.objective import Objective
 from sweep_tasks.cascade.objectives.registry import GAINS, OBJECTIVES
 from sweep_tasks.cascade.objectives.spread import SPREAD
+from sweep_tasks.cascade.plan_tables import NOTHING
 
 METHODS_SHOWN = 12
 

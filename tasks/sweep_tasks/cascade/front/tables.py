@@ -4,10 +4,8 @@ from sweep.task import NodeId, Seconds, Table
 from sweep_tasks.cascade.objectives.cost import COST
 from sweep_tasks.cascade.objectives.registry import FURTHER_GAINS
 from sweep_tasks.cascade.objectives.spread import SPREAD
+from sweep_tasks.cascade.plan_tables import BASELINE_COLUMNS, ROSTER_COLUMNS
 from sweep_tasks.hedging import scenarios_table
-
-# The values of the column `baseline`.
-NOTHING, BEST_CONNECTED, RANDOM, CURRENT = "nothing", "best connected", "random", "current"
 
 _SHAPE = {"nodes": int, "edges": int, "mean_degree": float, "max_degree": int, "exponent": float}
 _POINT = {"replicate": int, "k": int, **SPREAD.columns, "dominated": bool}
@@ -41,31 +39,14 @@ TABLES = {
         "A row per seed of the plan, which is the method's set for the whole budget. `added` is "
         "the spread that it adds to those ranked before it, and `substitute` is the node that best "
         "replaces it alone. The columns that `show` names follow.",
-        {
-            "replicate": int,
-            "rank": int,
-            "node": NodeId,
-            "added": float,
-            "added_se": float,
-            "substitute": NodeId,
-        },
+        ROSTER_COLUMNS,
         takes_more_columns=True,
     ),
     "baselines": Table(
         "The plan against doing nothing, the best connected, random picks and `current`. "
         "`advantage` is `plan_spread` less `spread`. `seeds_to_match` is how many random picks "
         "reach as far as the plan, if any number does.",
-        {
-            "replicate": int,
-            "baseline": str,
-            "k": int,
-            **SPREAD.columns,
-            "plan_k": int,
-            "plan_spread": float,
-            "advantage": float,
-            "advantage_se": float,
-            "seeds_to_match": int,
-        },
+        {**BASELINE_COLUMNS, "seeds_to_match": int},
     ),
     "scenarios": scenarios_table("the spread over that of doing nothing"),
     "runs": Table(
