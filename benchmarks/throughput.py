@@ -11,7 +11,7 @@ import pickle
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from time import process_time as clock
 from typing import Any
@@ -24,20 +24,20 @@ import pandas as pd
 import sweep
 from cascade_cases import graph_table
 from sweep.config.config import config_from
-from sweep.core import codec
+from sweep.core.steps import StepKind
 from sweep.driver import runner
 from sweep.driver.encoding import encode_rows
 from sweep.driver.progress import console
 from sweep.driver.run_state import RunState
 from sweep.execution.backend import Backend
-from sweep.execution.batch import Batch, Outcome, Report, run_batch
+from sweep.execution.batch import Batch, Call, Outcome, Report, run_batch
 from sweep.execution.queue import batch_seconds
 from sweep.execution.ray.session import open_backend
 from sweep.planning.plan import Plan
 from sweep.results.folder import ResultsFolder
 from sweep.storage.store import Store
 
-SURVEYS = [f"answer_{number}" for number in range(8)]
+SURVEYS = [f"answer_{number}" for number in range(24)]
 
 
 def betas(count: int) -> dict:
@@ -52,7 +52,7 @@ CASES = {
     "ising.control, block": ({"budget": 100, "strategy": "block"}, betas(12)),
     "ising.control, full": ({"budget": 100}, betas(34)),
     "ising.control, optimal": ({"budget": 100, "strategy": "optimal"}, betas(5)),
-    "ising.phase": ({"level": "full"}, betas(256)),
+    "ising.phase": ({"level": "full"}, betas(768)),
     "ising.fit": ({}, {"observed": SURVEYS}),
     "cascade.spread": ({"seed_nodes": [1, 2, 3]}, chances(24)),
     "cascade.front": ({}, chances(24)),
@@ -87,12 +87,11 @@ class Replay(Backend):
     def has_room(self, in_flight: int) -> bool:
         return in_flight < 2 * self.workers
 
-    def _recorded(self, batch: Batch) -> Iterator[Report]:
-        for call in batch.calls:
-            keys = [codec.digest(batch.kind.identity + call.shared + own) for own in call.arguments]
-            results = self._store.read(keys)
-            seconds = sum(map(self._store.seconds_of, keys))
-            yield Report(seconds, [results.get(key, b"") for key in keys])
+    def _recorded(self, kind: StepKind, call: Call) -> Report:
+        keys = [kind.key_of(call.shared, own) for own in call.arguments]
+        results = self._store.read(keys)
+        seconds = sum(map(self._store.seconds_of, keys))
+        return Report(seconds, [results.get(key, b"") for key in keys])
 
     def submit(self, batch: Batch, handles: Sequence[Any], memory: float) -> tuple[int, None]:
         pickled(batch)
@@ -100,8 +99,10 @@ class Replay(Backend):
         if batch.kind is encode_rows:
             outcome, _ = run_batch(batch, [unpickled(*each) for each in handles], expendable=False)
         else:
-            outcome = Outcome([*self._recorded(batch)])
-        self.work += sum(report.seconds for report in outcome.reports)
+            reports = [self._recorded(batch.kind, call) for call in batch.calls]
+            followed = [self._recorded(each.kind, each.call) for each in batch.followers]
+            outcome = Outcome(reports, followed=dict(enumerate(followed)))
+        self.work += sum(each.seconds for each in [*outcome.reports, *outcome.followed.values()])
         self.batches += 1
         self._outcomes[self.batches] = pickled(outcome)
         self.own_seconds += clock() - began

@@ -52,7 +52,7 @@ class Step:
         needs: dict[bytes, Step | Input] = {}
 
         def refer(value: object) -> object:
-            if not isinstance(value, Step | Input):
+            if not isinstance(value, Source):
                 raise TypeError(
                     f"{kind.name} was given a {type(value).__name__}; "
                     "arguments are plain values, steps and inputs"
@@ -63,19 +63,19 @@ class Step:
         pack = msgpack.Packer(default=refer, buf_size=512).pack
         self.kind = kind
         for name, default in kind.defaults.items():
-            if arguments.get(name, default) == default:
-                arguments.pop(name, None)
+            if name in arguments and arguments[name] == default:
+                del arguments[name]
         # Workers decode these very bytes, so what runs is what was hashed.
         self.shared: bytes = _NOTHING
         if kind.shared:
-            self.shared = pack({n: arguments.pop(n) for n in kind.shared if n in arguments})
-        self.arguments: bytes = pack(dict(sorted(arguments.items())))
+            self.shared = pack({n: arguments[n] for n in kind.shared if n in arguments})
+        self.arguments: bytes = pack({n: arguments[n] for n in kind.unshared if n in arguments})
         self.needs = tuple(needs.values())
         self.size = _NO_GRAPH
         for need in self.needs:
             if need.size > self.size:
                 self.size = need.size
-        self.key = codec.digest(kind.identity + self.shared + self.arguments)
+        self.key = kind.key_of(self.shared, self.arguments)
 
 
 class Input:
@@ -145,6 +145,7 @@ class StepKind:
         if unknown := sorted(set(self.shared) - parameters.keys()):
             raise TypeError(f"step {self.name}: `shared` names {unknown}, which it does not take")
         self._allowed = frozenset(parameters) - {"resume"}
+        self.unshared = sorted(self._allowed - set(self.shared))
         self._required = {name for name, each in parameters.items() if each.default is each.empty}
         self.defaults = self.function.__kwdefaults__ or {}
         self.pauses = "resume" in self.defaults
@@ -156,6 +157,10 @@ class StepKind:
     def identity(self) -> bytes:
         """The part of a step's key that does not depend on its arguments."""
         return codec.digest(codec.encode([self.name, self.version, numerical_versions()]))
+
+    def key_of(self, shared: bytes, arguments: bytes) -> bytes:
+        """Return the key of the step that has these packed arguments."""
+        return codec.digest(self.identity + shared + arguments)
 
     def __call__(self, **arguments: Any) -> Step:
         if not self._required <= arguments.keys() <= self._allowed:

@@ -1,4 +1,4 @@
-"""A batch of steps of one kind, and how a worker runs it."""
+"""A batch of steps, and how a worker runs it."""
 
 import sys
 import traceback
@@ -25,8 +25,16 @@ class Call(NamedTuple):
     allowed_seconds: float | None = None
 
 
+class Follower(NamedTuple):
+    """A step that needs results of its own batch, and is left out if any of those is missing."""
+
+    kind: StepKind
+    call: Call
+    awaited: Sequence[bytes]  # The keys of those results.
+
+
 class Batch(NamedTuple):
-    """Calls of one kind of step, which one worker runs in turn."""
+    """Calls of one kind of step, which one worker runs in turn, and then their followers."""
 
     kind: StepKind
     calls: Sequence[Call]
@@ -34,6 +42,7 @@ class Batch(NamedTuple):
     held_keys: Sequence[bytes]  # The keys of the large ones, which travel beside the batch.
     max_seconds: float  # After this long, it hands its remaining calls back.
     pause_seconds: float
+    followers: Sequence[Follower] = ()
 
 
 class StillEncoded(NamedTuple):
@@ -80,6 +89,7 @@ class Outcome(NamedTuple):
     reports: list[Report]  # On the calls that there was time for.
     observed: Mapping[str, Observations] = {}  # What users' functions read, by the trace's name.
     has_compiled: bool = False  # No report counts the time that this took.
+    followed: Mapping[int, Report] = {}  # On the followers that ran, by their positions.
 
 
 def _evaluate(kind: StepKind, call: Call, values: Mapping[bytes, Any]) -> list[Any]:
@@ -137,26 +147,58 @@ def _thread_pools(modules_imported: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
+class _Runner:
+    """Runs the calls of a batch, and keeps the results that its followers await."""
+
+    def __init__(self, batch: Batch, held: Sequence[Any], expendable: bool) -> None:
+        self.values = {key: codec.decode(data) for key, data in batch.encoded.items()}
+        for key, value in zip(batch.held_keys, held, strict=True):
+            self.values[key] = (
+                codec.decode(value.data) if isinstance(value, StillEncoded) else value
+            )
+        self.unstored_value: Any = None
+        self._awaited = {key for follower in batch.followers for key in follower.awaited}
+        self._expendable, self._now = expendable, compiling.clock_without()
+        self._deadline = self._now + batch.max_seconds
+
+    @property
+    def has_time(self) -> bool:
+        return self._now <= self._deadline
+
+    def run(self, kind: StepKind, call: Call) -> Report:
+        results, value = _attempt_in_time(kind, call, self.values, self._expendable)
+        if not kind.stored:
+            self.unstored_value = value
+        for arguments, result in zip(
+            call.arguments, results if self._awaited else (), strict=False
+        ):
+            if (
+                isinstance(result, bytes)
+                and (key := kind.key_of(call.shared, arguments)) in self._awaited
+            ):
+                # Decoded, so that a follower gets just what it would get from the store.
+                self.values[key] = codec.decode(result) if kind.stored else value
+        before, self._now = self._now, compiling.clock_without()
+        return Report(self._now - before, results)
+
+
 def run_batch(batch: Batch, held: Sequence[Any], expendable: bool) -> tuple[Outcome, Any]:
     """Return the batch's outcome, and the value of a step that is not stored.
 
     An `expendable` process is ended if a call cannot be stopped at its time limit.
     """
-    values = {key: codec.decode(data) for key, data in batch.encoded.items()}
-    for key, value in zip(batch.held_keys, held, strict=True):
-        values[key] = codec.decode(value.data) if isinstance(value, StillEncoded) else value
-    reports: list[Report] = []
-    value = None
+    reports, followed, compiled_before = list[Report](), dict[int, Report](), compiling.count()
     # Sums in BLAS depend on its number of threads, and results must not.
     with _thread_pools(len(sys.modules)).limit(limits=1), pausing.after(batch.pause_seconds):
-        compiled_before = compiling.count()
-        began = now = compiling.clock_without()
+        runner = _Runner(batch, held, expendable)
         for call in batch.calls:
-            results, value = _attempt_in_time(batch.kind, call, values, expendable)
-            before, now = now, compiling.clock_without()
-            reports.append(Report(now - before, results))
-            if now - began > batch.max_seconds:
+            reports.append(runner.run(batch.kind, call))
+            if not runner.has_time:
                 break
+        for position, (kind, call, awaited) in enumerate(batch.followers):
+            if runner.has_time and all(key in runner.values for key in awaited):
+                followed[position] = runner.run(kind, call)
     functions = [each for each in held if isinstance(each, UserFunction)]
     observed = {each.trace_name: each.observations for each in functions}
-    return Outcome(reports, observed, compiling.count() > compiled_before), value
+    outcome = Outcome(reports, observed, compiling.count() > compiled_before, followed)
+    return outcome, runner.unstored_value

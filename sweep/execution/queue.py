@@ -1,6 +1,5 @@
 """Steps that are ready, gathered into calls, and calls into batches."""
 
-import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 
@@ -18,6 +17,15 @@ def batch_seconds(workers: int) -> float:
     short enough to keep the workers evenly loaded.
     """
     return min(max(0.2, 0.005 * workers), 20)
+
+
+def fair_seconds(work: float, workers: int) -> float:
+    """Return how long a batch should take, if this many seconds of work are to be shared out.
+
+    The driver hands out about one batch a millisecond, so very short ones would finish no sooner.
+    """
+    longest = batch_seconds(workers)
+    return min(max(work / workers, longest / 5), longest)
 
 
 class ReadyQueue:
@@ -80,6 +88,10 @@ class ReadyQueue:
         earlier = self.seconds_per_step.get(kind, seconds_per_step)
         self.seconds_per_step[kind] = (earlier + 3 * seconds_per_step) / 4
 
+    @property
+    def has_retries(self) -> bool:
+        return bool(self._retries)
+
     def take_batch(self, workers: int) -> list[Lanes]:
         """Return calls of one kind, or none if nothing is ready. The kinds take turns."""
         if self._retries:
@@ -91,12 +103,10 @@ class ReadyQueue:
         calls = self._calls.pop(kind)
         batch = [calls.popleft()]
         if kind.stored and kind in self.seconds_per_step:
-            room = min(
-                batch_seconds(workers) / max(self.seconds_per_step[kind], 1e-9), MAX_BATCH_STEPS
-            )
-            fair_share = math.ceil((len(calls) + 1) / workers)
-            steps = len(batch[0])
-            while calls and len(batch) < fair_share and steps + len(calls[0]) <= room:
+            steps, cost = len(batch[0]), max(self.seconds_per_step[kind], 1e-9)
+            seconds = fair_seconds(cost * steps * (len(calls) + 1), workers)
+            room = min(seconds / cost, MAX_BATCH_STEPS)
+            while calls and steps + len(calls[0]) <= room:
                 steps += len(calls[0])
                 batch.append(calls.popleft())
         if calls:

@@ -3,16 +3,26 @@
 import math
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from sweep.config.config import CellLimits
 from sweep.core.errors import UserError
-from sweep.core.steps import Step, StepKind, upstream
+from sweep.core.steps import Source, Step, StepKind, upstream
 from sweep.execution.backend import Backend, Cause, Mishap, Outlook
-from sweep.execution.batch import Batch, Call, Checkpoint, Delivery, Failure, Report
-from sweep.execution.queue import Lanes, ReadyQueue, batch_seconds
+from sweep.execution.batch import (
+    Batch,
+    Call,
+    Checkpoint,
+    Delivery,
+    Failure,
+    Follower,
+    Outcome,
+    Report,
+)
+from sweep.execution.followers import followers_of, memory_of_batch
+from sweep.execution.queue import Lanes, ReadyQueue, batch_seconds, fair_seconds
 from sweep.execution.time_limit import GRACE_SECONDS
 from sweep.execution.values import Values
 from sweep.storage.checkpoints import Checkpoints
@@ -30,6 +40,7 @@ class _Flight(NamedTuple):
     """A batch that has been submitted and has not come back."""
 
     calls: list[Lanes]
+    followers: list[Step]
     needed: dict[bytes, Any]  # Handles on the large values that it needs, by key.
     value: Any  # A handle on the result of an unstored step.
     began: float
@@ -119,29 +130,54 @@ class Scheduler:
             else:
                 for trace_name, observations in outcome.observed.items():
                     self._ledger.record(trace_name, observations)
-                self._receive(flight, outcome.reports)
+                self._receive(flight, outcome)
                 self.has_compiled |= outcome.has_compiled
         if self.backend.workers > 1:  # Then workers need not wait for the disk.
             self._submit_ready()
 
     def _submit_ready(self) -> None:
         while self.backend.has_room(len(self._in_flight)):
+            # A batch that is tried again goes alone, in case a follower was what ended it.
+            goes_alone = self._queue.has_retries or bool(self._limits.seconds)
             if not (calls := self._queue.take_batch(self.backend.workers)):
                 return
-            kind = calls[0][0].kind
-            needs = {need.key: need for lanes in calls for step in lanes for need in step.needs}
-            unstored = (n for n in needs.values() if isinstance(n, Step) and not n.kind.stored)
-            if lost := [need for need in unstored if not self._values.has(need)]:
+            steps = [step for lanes in calls for step in lanes]
+            needs = {need.key: need for step in steps for need in step.needs}
+            if lost := self._values.lost_among(needs.values()):
                 self.admit(lost)
-                self._await_needs([step for lanes in calls for step in lanes])
-                continue
-            encoded, handles = self._values.for_batch(needs.values(), self.backend)
-            seconds = min(5 * batch_seconds(self.backend.workers), PAUSE_SECONDS)
-            pause = math.inf if self._checkpoints is None else PAUSE_SECONDS
-            batch = Batch(kind, [*map(self._call, calls)], encoded, [*handles], seconds, pause)
-            memory = max(kind.bytes_for(calls), 1e9 * (self._limits.memory_gb or 0))
-            ticket, value = self.backend.submit(batch, [*handles.values()], memory)
-            self._in_flight[ticket] = _Flight(calls, handles, value, time.monotonic())
+                self._await_needs(steps)
+            else:
+                self._submit(calls, [] if goes_alone else self._followers_of(steps), needs)
+
+    def _followers_of(self, steps: Sequence[Step]) -> list[Step]:
+        costs, unfinished = self._queue.seconds_per_step, self.unmet_needs
+        work_left = sum(cost * self._left[kind] for kind, cost in costs.items())
+        room = fair_seconds(work_left, self.backend.workers)
+
+        def has_its_values(step: Step) -> bool:
+            # A step that is not stored is alone in its batch.
+            return all(need.key == steps[0].key for need in self._values.lost_among(step.needs))
+
+        return followers_of(steps, self._dependents, unfinished, costs, room, has_its_values)
+
+    def _submit(
+        self, calls: list[Lanes], followers: list[Step], needs: dict[bytes, Source]
+    ) -> None:
+        kind, sent_along = calls[0][0].kind, []
+        own = {step.key for lanes in [*calls, followers] for step in lanes} if followers else ()
+        for step in followers:
+            awaited = [need.key for need in step.needs if need.key in own]
+            sent_along.append(Follower(step.kind, self._call([step]), awaited))
+            needs |= {need.key: need for need in step.needs if need.key not in own}
+        encoded, handles = self._values.for_batch(needs.values(), self.backend)
+        seconds = min(5 * batch_seconds(self.backend.workers), PAUSE_SECONDS)
+        pause = math.inf if self._checkpoints is None else PAUSE_SECONDS
+        batch = Batch(
+            kind, [*map(self._call, calls)], encoded, [*handles], seconds, pause, sent_along
+        )
+        memory = max(memory_of_batch(calls, followers), 1e9 * (self._limits.memory_gb or 0))
+        ticket, value = self.backend.submit(batch, [*handles.values()], memory)
+        self._in_flight[ticket] = _Flight(calls, followers, handles, value, time.monotonic())
 
     def _seconds_behind(self, lanes: Lanes) -> float:
         """Return how much of the time limit is used, by steps that had to run before these."""
@@ -162,37 +198,52 @@ class Scheduler:
         allowed = limit and limit - self._seconds_behind(lanes)
         return Call(lanes[0].shared, [step.arguments for step in lanes], states, allowed)
 
-    def _receive(self, flight: _Flight, reports: list[Report]) -> None:
+    def _receive(self, flight: _Flight, outcome: Outcome) -> None:
         """Store what a batch has returned, and queue the calls that it had no time for."""
-        kind = flight.calls[0][0].kind
-        self._queue.put_back(flight.calls[len(reports) :])
-        resumed = []
-        for lanes, (seconds, results) in zip(flight.calls, reports, strict=False):
-            behind, paused = self._seconds_behind(lanes) + seconds, {}
-            for step, result in zip(lanes, results, strict=True):
-                cost = seconds / len(lanes)
-                if self._checkpoints and kind.pauses and step.key in self._checkpoints:
-                    cost += self._checkpoints.seconds_of(step.key)
-                    if isinstance(result, bytes):
-                        resumed.append(step.key)
-                if isinstance(result, bytes):
-                    self._store.add(Record(step.key, cost, result))
-                    self._values.keep(step, result, flight.value, behind)
-                    self._succeed(step)
-                elif isinstance(result, Checkpoint):
-                    paused[step] = Record(step.key, cost, result.state)
-                elif isinstance(result, Delivery):
-                    self._retire(step)
-                    self._errands.pop(step.key)(result.content)
-                else:
-                    self._fail(step, result)
-            if paused:
-                self._pause(paused, behind)
+        self._queue.put_back(flight.calls[len(outcome.reports) :])
+        followed = {flight.followers[place]: report for place, report in outcome.followed.items()}
+        reported = [*zip(flight.calls, outcome.reports, strict=False)]
+        reported += [([step], report) for step, report in followed.items()]
+        resumed, seconds, counts = (
+            list[bytes](),
+            defaultdict[StepKind, float](float),
+            Counter[StepKind](),
+        )
+        for lanes, report in reported:
+            resumed += self._receive_call(lanes, report, flight.value, followed)
+            seconds[lanes[0].kind] += report.seconds
+            counts[lanes[0].kind] += len(lanes)
         if resumed and self._checkpoints:
             self._store.flush()
             self._checkpoints.discard(resumed)
-        step_count = sum(len(results) for _, results in reports)
-        self._queue.record_time(kind, sum(seconds for seconds, _ in reports) / step_count)
+        for kind, count in counts.items():
+            self._queue.record_time(kind, seconds[kind] / count)
+
+    def _receive_call(
+        self, lanes: Lanes, report: Report, value: Any, followed: Container[Step]
+    ) -> list[bytes]:
+        """Store one call's results. Return the keys of finished steps that had paused before."""
+        behind, paused, resumed = self._seconds_behind(lanes) + report.seconds, {}, []
+        for step, result in zip(lanes, report.results, strict=True):
+            cost = report.seconds / len(lanes)
+            if self._checkpoints and step.kind.pauses and step.key in self._checkpoints:
+                cost += self._checkpoints.seconds_of(step.key)
+                if isinstance(result, bytes):
+                    resumed.append(step.key)
+            if isinstance(result, bytes):
+                self._store.add(Record(step.key, cost, result))
+                self._values.keep(step, result, value, behind)
+                self._succeed(step, followed)
+            elif isinstance(result, Checkpoint):
+                paused[step] = Record(step.key, cost, result.state)
+            elif isinstance(result, Delivery):
+                self._retire(step)
+                self._errands.pop(step.key)(result.content)
+            else:
+                self._fail(step, result)
+        if paused:
+            self._pause(paused, behind)
+        return resumed
 
     def _pause(self, paused: dict[Step, Record], seconds_behind: float) -> None:
         assert self._checkpoints is not None
@@ -253,12 +304,12 @@ class Scheduler:
                 "of memory. Use a smaller graph, fewer workers or a larger machine."
             )
 
-    def _succeed(self, step: Step) -> None:
+    def _succeed(self, step: Step, followed: Container[Step]) -> None:
         self._retire(step)
         unfinished = self.unmet_needs
         for dependent in self._dependents.pop(step.key, ()):
             unfinished[dependent.key] -= 1
-            if not unfinished[dependent.key]:
+            if not unfinished[dependent.key] and dependent not in followed:
                 self._queue.add(dependent)
 
     def _fail(self, cause: Step, failure: Failure) -> None:

@@ -37,6 +37,14 @@ class Values:
             return step.key in self._handles
         return self._store.size_of(step.key) > 0
 
+    def lost_among(self, needs: Iterable[Source]) -> list[Step]:
+        """Return those of the steps that are not stored whose results no worker holds."""
+        return [
+            need
+            for need in needs
+            if isinstance(need, Step) and not need.kind.stored and need.key not in self._handles
+        ]
+
     def claim(self, step: Step) -> None:
         """Keep what `step` needs until it is released."""
         uses = self._uses
