@@ -43,11 +43,11 @@ def coverage(case: Case, missing: list[float], runs: int) -> pd.DataFrame:
     """Return a row for each estimate of each run, with whether its interval `covers`."""
     rng, graph = np.random.default_rng(0), case.graph.edges.graph()
     age, urban = rng.uniform(18, 80, graph.nodes), np.arange(graph.nodes) < graph.nodes / 3
-    columns = np.column_stack([np.ones(graph.nodes), age, urban])
+    columns = np.column_stack([age, urban])
     beta = case.beta_factor / largest_eigenvalue(graph)
     true = np.append(beta, np.divide(case.fields, beta))
     found = []
-    for run, opinions in enumerate(surveys(graph, beta, columns @ true[1:], runs, rng)):
+    for run, opinions in enumerate(surveys(graph, beta, true[1] + columns @ true[2:], runs, rng)):
         for share in missing:
             given = {"answers": opinions * (rng.random(graph.nodes) >= share), "columns": columns}
             result = fit.function(graph=graph, seed=[run], **given)

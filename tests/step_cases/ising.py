@@ -88,7 +88,7 @@ def ising_cases():
         for beta in (0.1, 0.3)
     ]
     answers = np.sign(wave(NODES, 2)) * (np.arange(NODES) % 5 > 0)
-    columns = np.column_stack([np.ones(NODES), wave(NODES, 2.5) + np.arange(NODES) % 3])
+    columns = np.column_stack([wave(NODES, 2.5) + np.arange(NODES) % 3])
     surveyed = {"graph": GRAPH, "answers": answers, "columns": columns, "seed": SEED}
     fit = {"coefficients": np.array([0.2, -0.1, 0.3]), "covariance": (np.eye(3) + 0.2) / 1000}
     moved = {"fit": fit, "position": 2, "direction": -1}
@@ -117,8 +117,8 @@ def ising_cases():
             {"fit": fit, "names": ["beta", "constant", "x"], "answers": answers, "columns": columns}
         ],
         "ising.fit_rows": [
-            {"graph": GRAPH, "answers": answers, "largest": 5.0}
-            | {"folds": [np.array([wave(NODES, 2.2), wave(NODES)]) / 2]}
+            {"graph": GRAPH, "answers": answers, "largest": 5.0, "seed": SEED}
+            | {"folds": [0.5 + np.array([wave(NODES, 2.2), wave(NODES)])[:, answers != 0] / 4]}
         ],
         "ising.lambda_max": each({}, graph=[GRAPH, WEIGHTED]),
         "ising.beta": [{"factor": 2.0, "largest": 5.0}],

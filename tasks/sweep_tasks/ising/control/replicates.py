@@ -6,7 +6,7 @@ enough already.
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from sweep.task import Step, once_per_plan
 from sweep_tasks.ising.control import precision, responses
@@ -33,23 +33,30 @@ class Replicates(NamedTuple):
     uniform: PlannedChains
 
 
+@once_per_plan
+def _places(system: System) -> list[dict[str, Any]]:
+    """Return the arguments that put each replicate in its group. No condition bears on them."""
+    return [*map(system.grouped_chain_arguments, system.replicates)]
+
+
 def _plan_chains(
     system: System, controls: Controls, budget: float, trace_points: int | None
 ) -> list[Step]:
     """Plan a chain for each of the system's replicates, under one control or each under its own."""
     condition = system.condition()
+    placing = system._replace(beta=0.0, g=0.0, start="random", gate=None)
     if isinstance(controls, Step):
         controls = [controls] * system.replicates.stop
     return [
         responses.chain(
-            **system.grouped_chain_arguments(replicate),
+            **arguments,
             steps=system.steps,
             trace_points=trace_points,
             condition=condition,
             control=controls[replicate],
             budget=budget,
         )
-        for replicate in system.replicates
+        for replicate, arguments in zip(system.replicates, _places(placing), strict=True)
     ]
 
 

@@ -6,7 +6,7 @@ from sweep.task import Graph, Rows, Table, step
 from sweep_tasks.ising.fit.pseudolikelihood import logistic_fit, predicted_opinions
 from sweep_tasks.ising.fit.scenarios import ERRORS_TO_END
 from sweep_tasks.ising.fit.survey import Fit, memory, standardised
-from sweep_tasks.numerics.arrays import Floats
+from sweep_tasks.numerics.arrays import Floats, Floats32, Integers
 
 FOLDS = 5
 _LEAST_CHANCE = 1e-12
@@ -58,9 +58,9 @@ def _ratio_intervals(best: Floats, covariance: Floats) -> tuple[Floats, Floats]:
 
 
 @step("ising.estimate_rows")
-def estimate_rows(*, fit: Fit, names: list[str], answers: Floats, columns: Floats) -> Rows:
+def estimate_rows(*, fit: Fit, names: list[str], answers: Integers, columns: Floats) -> Rows:
     """Return the rows of `estimates`."""
-    best, covariance, fields = fit["coefficients"], fit["covariance"], columns[answers != 0, 1:]
+    best, covariance, fields = fit["coefficients"], fit["covariance"], columns[answers != 0]
     commonest = [np.unique(column, return_counts=True)[1].max() for column in fields.T]
     rows = {
         "parameter": names,
@@ -76,30 +76,35 @@ def estimate_rows(*, fit: Fit, names: list[str], answers: Floats, columns: Float
     return {"estimates": rows}
 
 
-@step("ising.held_out", memory=memory)
+def _folds(answers: Integers, seed: list[int]) -> list[Integers]:
+    """Deal the respondents into folds."""
+    shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(answers))
+    return [shuffled[fold::FOLDS] for fold in range(FOLDS)]
+
+
+@step("ising.held_out", version=2, memory=memory)
 def held_out(
-    *, graph: Graph, answers: Floats, columns: Floats, fold: int, seed: list[int]
-) -> Floats:
-    """Return one fold's mean opinions, as predicted with friends and without, shaped (2, nodes).
+    *, graph: Graph, answers: Integers, columns: Floats, fold: int, seed: list[int]
+) -> Floats32:
+    """Return the chances of one fold's answers, with friends and without, shaped (2, its people).
 
-    Neither fit sees the fold's answers. The other people have 0.
+    Neither fit sees those answers.
     """
-    survey, _ = standardised(graph, answers, columns)
-    hidden = np.zeros(len(answers), bool)
-    hidden[np.random.default_rng(seed).permutation(np.flatnonzero(answers))[fold::FOLDS]] = True
-    survey = survey._replace(answers=np.where(hidden, 0, answers))
+    survey, hidden = standardised(graph, answers, columns).survey, _folds(answers, seed)[fold]
+    survey.answers[hidden] = 0
     seen = survey.answers != 0
-    alone = logistic_fit(survey.traits[seen], answers[seen], survey.prior_precision[1:, 1:])
-    with_friends = predicted_opinions(survey, [fold, *seed])
-    return hidden * np.array([with_friends, np.tanh(survey.traits @ alone)])
+    alone = logistic_fit(survey.traits[seen], survey.answers[seen], survey.prior_precision[1:, 1:])
+    opinions = np.array([predicted_opinions(survey, [fold, *seed]), np.tanh(survey.traits @ alone)])
+    return ((1 + answers * opinions)[:, hidden] / 2).astype(np.float32)
 
 
-@step("ising.fit_rows")
-def fit_rows(*, graph: Graph, answers: Floats, folds: list[Floats], largest: float) -> Rows:
+@step("ising.fit_rows", version=2)
+def fit_rows(
+    *, graph: Graph, answers: Integers, folds: list[Floats32], seed: list[int], largest: float
+) -> Rows:
     """Return a cell's row of `fits`. `largest` is lambda_max."""
-    answered = answers != 0
-    count = int(answered.sum())
-    chances = (1 + answers * np.sum(folds, axis=0))[:, answered] / 2  # Of the answer given.
+    answered, chances = np.concatenate(_folds(answers, seed)), np.hstack(folds, dtype=float)
+    count = len(answered)
     losses = -np.log(np.maximum(chances, _LEAST_CHANCE))
     gains, centred = losses[1] - losses[0], np.zeros(len(answers))
     centred[answered] = gains - gains.mean()

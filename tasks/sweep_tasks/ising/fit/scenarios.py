@@ -17,6 +17,7 @@ from sweep_tasks.ising.fit.survey import (
     parameter_names,
     plan_fit,
     survey_arguments,
+    with_constant,
 )
 from sweep_tasks.ising.system.system import Fitted
 from sweep_tasks.numerics.arrays import Floats
@@ -77,7 +78,7 @@ def fitted_beta(*, fit: Fit, position: int, direction: int) -> float:
 def fitted_field(*, fit: Fit, position: int, direction: int, columns: Floats) -> Floats:
     """Return a scenario's ambient field on each node."""
     coefficients = _coefficients(fit, position, direction)
-    return columns @ coefficients[1:] / coefficients[0]
+    return with_constant(columns) @ coefficients[1:] / coefficients[0]
 
 
 def plan_fitted(cell: Cell[Any]) -> Fitted:

@@ -24,7 +24,7 @@ from sweep_tasks.ising.fit import pseudolikelihood
 from sweep_tasks.ising.fit.pseudolikelihood import Survey
 from sweep_tasks.ising.system.node_values import NodeValues, node_input, values_of_labels
 from sweep_tasks.ising.system.system import Stream
-from sweep_tasks.numerics.arrays import Floats
+from sweep_tasks.numerics.arrays import Floats, Integers
 
 ALWAYS_FITTED = ("beta", "constant")
 _FEWEST_OF_EACH_OPINION = 5
@@ -67,7 +67,7 @@ class FieldParameters(Settings):
 
 @once_per_plan
 def answers_input(network: Network, given: NodeValues) -> Input:
-    """Return each node's answer, or 0 where there is none."""
+    """Return each node's answer, or 0 where there is none, in a byte."""
     if network.summary:
         raise SettingError("observed", f"needs a network, and {network.name!r} is a summary.")
     with blaming("observed"):
@@ -87,8 +87,9 @@ def answers_input(network: Network, given: NodeValues) -> Input:
             "should be +1 for the promoted opinion, -1 for the other, and 0 for no answer. Say "
             f'which is which: `{{ column = "{given.column}", values = {{ {example} }} }}`.',
         )
-    answers = np.append(by_label, 0)[texts.indices.fill_null(len(labels)).to_numpy()]
-    in_favour, against = np.sum(answers > 0), np.sum(answers < 0)
+    positions = texts.indices.fill_null(len(labels)).to_numpy()
+    answers = np.append(by_label, 0).astype(np.int8).take(positions)
+    in_favour, against = np.count_nonzero(answers > 0), np.count_nonzero(answers < 0)
     if min(in_favour, against) < _FEWEST_OF_EACH_OPINION:
         raise SettingError(
             "observed",
@@ -98,41 +99,46 @@ def answers_input(network: Network, given: NodeValues) -> Input:
     return Input(answers)
 
 
+def with_constant(columns: Floats) -> Floats:
+    """Return the columns with one of ones before them."""
+    return np.column_stack([np.ones(len(columns)), columns])
+
+
 @once_per_plan
 def _columns_input(network: Network, observed: NodeValues, fields: FieldColumns | None) -> Input:
-    """Return a column of ones and then the fields, shaped (nodes, columns)."""
+    """Return the fields, shaped (nodes, fields)."""
     answered = answers_input(network, observed).value != 0
-    columns, taken = [np.ones(len(answered))], {*ALWAYS_FITTED, observed.column.lower()}
+    columns, taken = np.empty((len(answered), 0)), {*ALWAYS_FITTED, observed.column.lower()}
     for each in fields.columns if fields else ():
         if each.column.lower() in taken:
             problem = "is the survey itself, is listed twice, or has the name of an estimate"
             raise SettingError("fields", f"{each.column!r} {problem}. Remove or rename it.")
         taken.add(each.column.lower())
-        columns.append(node_input(network, each, "fields").value)
-        rows = np.column_stack(columns)[answered]
-        if np.linalg.matrix_rank(rows / np.abs(rows).max(axis=0).clip(1e-300)) < len(columns):
+        columns = np.column_stack([columns, node_input(network, each, "fields").value])
+        rows = with_constant(columns[answered])
+        if np.linalg.matrix_rank(rows / np.abs(rows).max(axis=0).clip(1e-300)) < rows.shape[1]:
             raise SettingError(
                 "fields",
                 f"among those who answered in graph {network.name!r}, {each.column!r} is constant "
                 "or follows from the columns before it. Remove it.",
             )
-    return Input(np.column_stack(columns))
+    return Input(columns)
 
 
 class Standardised(NamedTuple):
     survey: Survey
-    to_given_units: (
-        Floats  # Multiplies its coefficients, to give those of the columns as they were.
-    )
+    # Multiplies its coefficients, to give those of the columns as they were.
+    to_given_units: Floats
 
 
-def standardised(graph: Graph, answers: Floats, columns: Floats) -> Standardised:
+def standardised(graph: Graph, answers: Integers, columns: Floats) -> Standardised:
     weights = np.ones(len(graph.indices)) if graph.weights is None else graph.weights
     ties = csr_array((weights, graph.indices, graph.indptr), shape=(graph.nodes,) * 2)
-    fields = columns[answers != 0, 1:]
+    fields = columns[answers != 0]
     matrix = np.diag([1, 1, *1 / fields.std(axis=0)])
     matrix[1, 2:] = -fields.mean(axis=0) / fields.std(axis=0)
-    return Standardised(Survey(ties, answers, columns @ matrix[1:, 1:]), matrix)
+    traits = with_constant(columns) @ matrix[1:, 1:]
+    return Standardised(Survey(ties, answers.astype(float), traits), matrix)
 
 
 class Fit(TypedDict):
@@ -147,7 +153,7 @@ def memory(size: Any) -> float:
 
 
 @step("ising.fit", memory=memory)
-def fit(*, graph: Graph, answers: Floats, columns: Floats, seed: list[int]) -> Fit:
+def fit(*, graph: Graph, answers: Integers, columns: Floats, seed: list[int]) -> Fit:
     """Return the estimate by pseudolikelihood."""
     survey, matrix = standardised(graph, answers, columns)
     coefficients, covariance = pseudolikelihood.estimate(survey, seed)

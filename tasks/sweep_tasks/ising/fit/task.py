@@ -38,7 +38,9 @@ def plan(cell: Cell[FitParameters]) -> list[Step]:
             answers=answers,
             columns=inputs["columns"],
         ),
-        rows.fit_rows(graph=graph, answers=answers, folds=folds, largest=lambda_max(graph=graph)),
+        rows.fit_rows(
+            graph=graph, answers=answers, folds=folds, seed=seed, largest=lambda_max(graph=graph)
+        ),
     ]
 
 

@@ -1,11 +1,11 @@
 """Following each metastable state as the temperature falls."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sweep.task import Rows
 from sweep_tasks.numerics.arrays import Floats
@@ -23,11 +23,12 @@ def _mutually_nearest(states: Floats, tips: dict[int, _Tip]) -> dict[int, int]:
     if not tips:
         return {}
     branches, ends = [*tips], np.array([tip.magnetisations for tip in tips.values()])
-    distances = np.linalg.norm(states[:, None] - ends, axis=2)
+    squared_distances = np.square(states[:, None] - ends).sum(axis=2)
+    nearest_state = squared_distances.argmin(axis=0).tolist()
     return {
-        state: branches[nearest]
-        for state, nearest in enumerate(distances.argmin(axis=1).tolist())
-        if distances[:, nearest].argmin() == state
+        state: branches[tip]
+        for state, tip in enumerate(squared_distances.argmin(axis=1).tolist())
+        if nearest_state[tip] == state
     }
 
 
@@ -39,33 +40,42 @@ def follow(states_by_beta: Sequence[Floats]) -> list[list[int]]:
     found it there, can be taken up again by a state that continues no other.
     """
     tips: dict[int, _Tip] = {}
-    branches = []
+    branches, branch_count = [], 0
     for position, states in enumerate(states_by_beta):
         latest = {branch: tip for branch, tip in tips.items() if tip.position == position - 1}
         skipped = {branch: tip for branch, tip in tips.items() if tip.position == position - 2}
-        branch_of = _mutually_nearest(states, latest | skipped) | _mutually_nearest(states, latest)
+        tips, branch_of = latest | skipped, _mutually_nearest(states, latest)
+        if skipped:
+            branch_of = _mutually_nearest(states, tips) | branch_of
         for state, magnetisations in enumerate(states):
-            branch = branch_of.setdefault(state, len(tips))
-            tips[branch] = _Tip(magnetisations, position)
+            if state not in branch_of:
+                branch_of[state], branch_count = branch_count, branch_count + 1
+            tips[branch_of[state]] = _Tip(magnetisations, position)
         branches.append([branch_of[state] for state in range(len(states))])
     return branches
 
 
 def branch_rows(state_blocks: pa.Table) -> dict[str, Rows]:
     """Return the rows of `branches` by cell_id. Cells that differ only in beta share branches."""
+    if not len(state_blocks):
+        return {}
     columns = state_blocks.column_names
     leading = columns[: columns.index("state")]  # The cell's id, graph and parameters.
     others = [name for name in leading if name not in ("cell_id", "beta", "beta_factor")]
-    cells = state_blocks.group_by(["cell_id", "beta", *others], use_threads=False).aggregate(
-        [("magnetisation", "list"), ("state", "max")]
-    )
-    scans: dict[tuple[Any, ...], list[dict[str, Any]]] = defaultdict(list)
-    for cell in cells.sort_by("beta").to_pylist():
-        scans[tuple(cell[name] for name in others)].append(cell)
-    rows: dict[str, Rows] = {}
-    for scan in scans.values():
-        states = [np.reshape(c["magnetisation_list"], (c["state_max"] + 1, -1)) for c in scan]
-        for cell, branches in zip(scan, follow(states), strict=True):
-            own = {"state": [*range(len(branches))], "branch": branches}
-            rows[cell["cell_id"]] = {"branches": own}
+    # A cell's rows lie together, with those of one state after those of another.
+    starts = np.append(0, pc.run_end_encode(state_blocks["cell_id"].combine_chunks()).run_ends)
+    cells = state_blocks.take(starts[1:] - 1).append_column("start", pa.array(starts[:-1]))
+    cells = cells.append_column("end", pa.array(starts[1:])).sort_by("beta")
+    listed = ["cell_id", "state", "start", "end"]
+    scans = cells.group_by(others, use_threads=False).aggregate([(name, "list") for name in listed])
+    magnetisations, rows = state_blocks["magnetisation"].to_numpy(), dict[str, Rows]()
+    for ids, last_states, firsts, ends in zip(
+        *(scans[f"{name}_list"].to_pylist() for name in listed), strict=True
+    ):
+        states = [
+            magnetisations[first:end].reshape(last_state + 1, -1)
+            for last_state, first, end in zip(last_states, firsts, ends, strict=True)
+        ]
+        for cell_id, branches in zip(ids, follow(states), strict=True):
+            rows[cell_id] = {"branches": {"state": [*range(len(branches))], "branch": branches}}
     return rows

@@ -142,7 +142,7 @@ class Population:
         if isinstance(start, dict):
             return Field(by_label(start, self.labels), by_node=False)
         if isinstance(start, np.ndarray):
-            return Field(start, by_node=True)
+            return Field(np.asarray(start, float), by_node=True)
         if start == "leaning":  # At g = 0 people still start as the column says.
             signs = np.sign(self.ambient.values) * (-1 if condition.g < 0 else 1)
             return Field(signs, self.ambient.by_node)
