@@ -54,6 +54,7 @@ def ising_cases():
     controlled = {"condition": conditions, "control": [by_node, by_block] * 2 + [by_node]}
     controlled |= {"budget": [6.0] * 5, **everyone}
     running = {"lattice": lattice, "burn_in": 300, "seed": SEED, **everyone}
+    in_lanes = {"population": [people] * 5, "member": [0, 1, 2, 9, 15]}
     problem = {"condition": conditions[0], "budget": 6.0, **everyone}
     simulated = {
         "own": {
@@ -166,12 +167,12 @@ def ising_cases():
         "ising.finalists": [{"shares": shares, "trial_runs": trial_runs, "rivals": 1}],
         "ising.winner": [{"shares": shares, "trial_runs": trial_runs, "by_block": False}],
         "ising.chain": each(
-            running | controlled | {"steps": 200, "member": [0, 1, 2, 9, 15]},
+            running | controlled | in_lanes | {"steps": 200},
             lattice=[lattice, Lattice.of(WEIGHTED, blocks)],
             dynamics=["metropolis", "glauber"],
             trace_points=[None, 4],
         ),
-        "ising.survey": [running | {"condition": conditions}],
+        "ising.survey": [running | in_lanes | {"condition": conditions}],
         "ising.mean_field": each(controlled, graph=[GRAPH, WEIGHTED, coupling]),
         "ising.unless_precise": each(
             {"condition": conditions[0], "nodes": NODES, **simulated}, target=[0.04, 0.06]
@@ -194,8 +195,10 @@ def ising_cases():
         ),
         "ising.sampled_chain": [
             running
-            | {"steps": 200, "dynamics": "metropolis", "start": 2, "start_seed": SEED}
-            | {"condition": conditions[:1]}
+            | {"steps": 200, "dynamics": "metropolis", "group": 2, "start_seed": SEED}
+            | {"condition": conditions[:2], "start": [2, 10], "member": [0, 1]}
         ],
-        "ising.sampled_states": [everyone | {"chains": sampled, "starts": 2, "resolution": 0.05}],
+        "ising.sampled_states": [
+            everyone | {"chains": sampled, "starts": 2, "resolution": 0.05, "grouped": True}
+        ],
     }

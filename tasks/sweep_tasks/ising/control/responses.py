@@ -28,21 +28,22 @@ class Prediction(TypedDict):
 
 
 def _controlled(
-    population: Population,
+    populations: Sequence[Population],
     conditions: Sequence[PackedCondition | None],
     controls: Sequence[Control],
     budgets: Sequence[float],
 ) -> list[Setup | None]:
-    """Return each lane's system. Lanes with the same control, budget and g share one field."""
-    fields: dict[tuple[int, float, float], Field] = {}
+    """Return each lane's system. Lanes that differ only in beta or start share one field."""
+    fields: dict[tuple[int, int, float, float], Field] = {}
     setups: list[Setup | None] = []
-    for condition, control, budget in zip(conditions, controls, budgets, strict=True):
+    lanes = zip(populations, conditions, controls, budgets, strict=True)
+    for population, condition, control, budget in lanes:
         share = share_of(control)
         if condition is None or share is None:
             setups.append(None)
             continue
         beta, g, _ = condition
-        if (key := (id(control), budget, g)) not in fields:
+        if (key := (id(population), id(control), budget, g)) not in fields:
             fields[key] = population.blocks.add(population.ambient.times(g), share.times(budget))
         setups.append(Setup(beta, fields[key], population.start(Condition(*condition))))
     return setups
@@ -51,17 +52,17 @@ def _controlled(
 @step(
     "ising.chain",
     version=3,
-    shared=("lattice", "population", "burn_in", "steps", "seed", "dynamics", "trace_points"),
+    shared=("lattice", "burn_in", "steps", "seed", "dynamics", "trace_points"),
     lanes=256,
     memory=chain_memory,
 )
 def chain(
     *,
     lattice: Lattice,
-    population: Population,
     burn_in: int,
     steps: int,
     seed: list[int],
+    population: list[Population],
     condition: list[PackedCondition | None],
     control: list[Control],
     budget: list[float],
@@ -115,4 +116,5 @@ def predicted(
             for setup, (means, converged) in zip(by_unit, states, strict=True)
         ]
 
-    return where_needed(compute, _controlled(population, condition, control, budget))
+    populations = [population] * len(condition)
+    return where_needed(compute, _controlled(populations, condition, control, budget))

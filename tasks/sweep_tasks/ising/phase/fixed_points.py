@@ -79,7 +79,7 @@ def fixed_points(
             groups[start] = len(founders)
             founders.append(start)
             gains.append(blocks.means(units.field(np.exp(found.log_gains)))[np.newaxis])
-    return state_rows(population, ends, groups, gains, starts, simulated=False)
+    return state_rows(population, ends, groups, gains, starts)
 
 
 def plan_fixed_points(search: Search, links: Source) -> Step:

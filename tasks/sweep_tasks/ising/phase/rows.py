@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sweep.task import Rows, Table
+from sweep_tasks.ising.solvers.groups import shared_error
 from sweep_tasks.ising.solvers.population import Population
 from sweep_tasks.numerics.arrays import Floats, Integers
 from sweep_tasks.numerics.estimates import mean_and_error
@@ -42,19 +43,21 @@ TABLES = {
 
 
 def _estimates(
-    name: str, draws_by_state: Sequence[Floats], simulated: bool
+    name: str, draws_by_state: Sequence[Floats], site_orders: Sequence[Integers] | None
 ) -> dict[str, list[float | None]]:
     """Return the columns `name` and `name_se`, with the values of one state after another.
 
-    A state's draws are shaped (draws,) or (draws, blocks). Only simulated draws have an error.
+    A state's draws are shaped (draws,) or (draws, blocks). Only simulated draws have an error,
+    and `site_orders` numbers the order of sites that each of those followed.
     """
     means: list[float | None] = []
     errors: list[float | None] = []
-    for draws in draws_by_state:
+    for state, draws in enumerate(draws_by_state):
         found = mean_and_error(name, draws)
         means += np.ravel(found[name]).tolist()
-        if simulated and f"{name}_se" in found:
-            errors += np.ravel(found[f"{name}_se"]).tolist()
+        if site_orders and f"{name}_se" in found:
+            shared = shared_error(draws, np.unique(site_orders[state], return_inverse=True)[1])
+            errors += np.ravel(np.hypot(found[f"{name}_se"], shared)).tolist()
         else:
             errors += [None] * np.size(found[name])
     return {name: means, f"{name}_se": errors}
@@ -66,7 +69,7 @@ def state_rows(
     groups: Integers,
     gains: Sequence[Floats],
     starts: int,
-    simulated: bool,
+    site_orders: Integers | None = None,
 ) -> Rows:
     """Return a cell's rows. Each group of runs becomes a state, numbered from the most negative.
 
@@ -76,7 +79,8 @@ def state_rows(
         groups: The number of each run's group, or NO_STATE.
         gains: For each group, estimates of its susceptibilities, shaped (estimates, blocks).
         starts: How many runs a replicate has.
-        simulated: Whether the runs are random chains, whose means have standard errors.
+        site_orders: If the runs are random chains, whose means have standard errors, the number
+            of the order in which each visited the sites.
     """
     blocks = population.blocks
     overall = blocks.overall(ends * blocks.sizes)
@@ -84,14 +88,15 @@ def state_rows(
     group_of_state = np.argsort(group_means, kind="stable").tolist()
     state_of_group = {group: state for state, group in enumerate(group_of_state)}
     members = [groups == group for group in group_of_state]
+    orders = None if site_orders is None else [site_orders[runs] for runs in members]
     by_block = {
-        **_estimates("magnetisation", [ends[runs] for runs in members], simulated),
-        **_estimates("susceptibility", [gains[group] for group in group_of_state], simulated),
+        **_estimates("magnetisation", [ends[runs] for runs in members], orders),
+        **_estimates("susceptibility", [gains[group] for group in group_of_state], orders),
     }
     return {
         "states": {
             "state": [*range(len(members))],
-            **_estimates("magnetisation", [overall[runs] for runs in members], simulated),
+            **_estimates("magnetisation", [overall[runs] for runs in members], orders),
             "share": [runs.mean() for runs in members],
         },
         "state_blocks": {

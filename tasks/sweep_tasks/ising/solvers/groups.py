@@ -29,7 +29,7 @@ def shared_error(draws: Floats, groups: Integers) -> Any:
     is raised by the ratio of Student's factors, and an interval can use that of all the draws.
     """
     count, group_count = len(draws), int(groups.max()) + 1
-    if group_count == count:
+    if group_count in (1, count):
         return 0.0
     totals = np.zeros((group_count, *draws.shape[1:]))
     np.add.at(totals, groups, draws - draws.mean(axis=0))

@@ -1,6 +1,7 @@
 """Target the blocks that a survey finds divided. It needs no knowledge of the edges (Eq. 18).
 
-Each replicate surveys an uncontrolled chain of its own, at the end of burn-in.
+Each replicate surveys an uncontrolled chain of its own, at the end of burn-in. Those chains are
+grouped as the scored ones are, so errors between groups allow for both.
 """
 
 from collections.abc import Sequence
@@ -70,22 +71,23 @@ def _ask(blocks: Blocks, block_sums: Integers, fraction: float, seed: list[int])
 
 @step(
     "ising.survey",
-    version=3,
-    shared=("lattice", "population", "burn_in", "seed", "dynamics"),
+    version=4,
+    shared=("lattice", "burn_in", "seed", "dynamics"),
     lanes=256,
     memory=chain_memory,
 )
 def uncontrolled_block_sums(
     *,
     lattice: Lattice,
-    population: Population,
     burn_in: int,
     seed: list[int],
+    population: list[Population],
     condition: list[PackedCondition | None],
+    member: list[int],
     dynamics: Dynamics = "metropolis",
     resume: Resumed = None,
 ) -> list[Integers | Paused | None]:
-    """Return, for each condition, the sum of each block's spins at the end of burn-in."""
+    """Return, for each lane, the sum of each block's spins at the end of burn-in."""
     schedule = Schedule(burn_in, steps=0, times=np.array([burn_in]), record=runs.block_sums)
 
     def compute(setups: list[Setup], progress: Resumed) -> list[Integers | Paused]:
@@ -99,7 +101,10 @@ def uncontrolled_block_sums(
             resume=progress,
         )
 
-    setups = [population.setup(each) if each else None for each in condition]
+    setups = [
+        people.setup(packed)._replace(member=number) if packed else None
+        for people, packed, number in zip(population, condition, member, strict=True)
+    ]
     return where_needed(compute, setups, resume)
 
 
@@ -141,7 +146,7 @@ def _plan_surveys(problem: Problem[Parameters]) -> list[dict[str, Any]]:
         {
             "block_sums": uncontrolled_block_sums(
                 condition=system.condition(),
-                **system.chain_arguments(replicate, Stream.SURVEYED_CHAIN),
+                **system.grouped_chain_arguments(replicate, Stream.SURVEYED_CHAIN),
             ),
             "fraction": problem.parameters.survey_fraction,
             "seed": system.seed(replicate, Stream.SURVEY_SAMPLE),

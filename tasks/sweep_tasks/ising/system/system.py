@@ -295,13 +295,15 @@ class System(NamedTuple):
 
     @property
     def has_groups(self) -> bool:
-        """Whether scored chains run in groups. A summary's cannot, as their graphs differ."""
+        """Whether chains run in groups. A summary's cannot, as their graphs differ."""
         return not self.structure.summary
 
-    def grouped_chain_arguments(self, replicate: int) -> dict[str, Any]:
-        """Return `chain_arguments` for the group of a scored chain, and its `member` number."""
+    def grouped_chain_arguments(
+        self, replicate: int, stream: Stream = Stream.SCORING
+    ) -> dict[str, Any]:
+        """Return `chain_arguments` for the group of a replicate, and its `member` number."""
         group, member = place_of(replicate) if self.has_groups else (replicate, 0)
-        return self.chain_arguments(group, Stream.SCORING) | {"member": member}
+        return self.chain_arguments(group, stream) | {"member": member}
 
     def chain_arguments(self, replicate: int, stream: Stream, start: int = 0) -> dict[str, Any]:
         """Return the arguments that chains must share if they are to run as lanes of one call."""

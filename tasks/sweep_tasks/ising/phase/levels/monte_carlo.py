@@ -8,6 +8,7 @@ import numpy as np
 from sweep.task import Paused, Rows, Step, step
 from sweep_tasks.ising.phase.rows import NO_STATE, state_rows
 from sweep_tasks.ising.phase.search import Level, Search, block_start
+from sweep_tasks.ising.solvers.groups import place_of
 from sweep_tasks.ising.solvers.metropolis import Dynamics, Lattice
 from sweep_tasks.ising.solvers.population import Blocks, PackedCondition, Population
 from sweep_tasks.ising.solvers.runs import (
@@ -54,8 +55,8 @@ def _summarise(blocks: Blocks, observed: Observed) -> Sampled:
 
 @step(
     "ising.sampled_chain",
-    version=2,
-    shared=("lattice", "population", "burn_in", "steps", "seed", "dynamics", "start", "start_seed"),
+    version=3,
+    shared=("lattice", "population", "burn_in", "steps", "seed", "dynamics", "group", "start_seed"),
     lanes=256,
     memory=chain_memory,
 )
@@ -67,20 +68,26 @@ def sampled_chain(
     steps: int,
     seed: list[int],
     dynamics: Dynamics,
-    start: int,
+    group: int,
     start_seed: list[int],
+    start: list[int],
+    member: list[int],
     condition: list[PackedCondition],
     resume: Resumed = None,
 ) -> list[Sampled | Paused]:
-    """Return a chain for each condition, all from the start with this number."""
-    first = block_start(start, len(population.labels), start_seed)
+    """Return a chain for each lane, from the start with its number."""
+    firsts = {each: block_start(each, len(population.labels), start_seed) for each in set(start)}
+    setups = [
+        population.setup(packed)._replace(start=firsts[own_start], member=own_member)
+        for packed, own_start, own_member in zip(condition, start, member, strict=True)
+    ]
     times = even_times(burn_in // 2, burn_in + steps, _SAMPLES)
     return observe(
         lattice,
-        [population.setup(each)._replace(start=first) for each in condition],
+        setups,
         Schedule(burn_in, steps, times, block_sums),
         partial(_summarise, population.blocks),
-        seed=[start, *seed],
+        seed=[group, *seed],
         dynamics=dynamics,
         resume=resume,
     )
@@ -102,9 +109,9 @@ def _group(points: Floats, radius: float, usable: Booleans) -> Integers:
     return groups
 
 
-@step("ising.sampled_states", version=2)
+@step("ising.sampled_states", version=3)
 def sampled_states(
-    *, population: Population, chains: list[Sampled], starts: int, resolution: float
+    *, population: Population, chains: list[Sampled], starts: int, resolution: float, grouped: bool
 ) -> Rows:
     """Return a cell's rows, from its chains in order of replicate and then of start.
 
@@ -118,27 +125,36 @@ def sampled_states(
     at_rest = np.array([np.all(np.abs(chain["shifts"]) <= radius) for chain in chains])
     groups = _group(means, radius, usable=at_rest)
     by_group = [gains[groups == number] for number in range(groups.max() + 1)]
-    return state_rows(population, means, groups, by_group, starts, simulated=True)
+    replicates, own_starts = np.divmod(np.arange(len(chains)), starts)
+    site_orders = replicates * starts + (place_of(own_starts)[0] if grouped else own_starts)
+    return state_rows(population, means, groups, by_group, starts, site_orders)
 
 
 def plan(search: Search) -> Step:
+    """Plan the chains. A replicate's starts are dealt to groups, which run as lanes of one call."""
     system = search.system
+    places = [
+        place_of(start) if system.has_groups else (start, 0) for start in range(search.starts)
+    ]
     chains = [
         sampled_chain(
             **system.chain_arguments(replicate, Stream.SCORING, start),
             steps=system.steps,
+            group=group,
+            member=member,
             start=start,
             start_seed=search.start_seed,
             condition=system.condition(),
         )
         for replicate in system.replicates
-        for start in range(search.starts)
+        for start, (group, member) in enumerate(places)
     ]
     return sampled_states(
         population=system.structure.population,
         chains=chains,
         starts=search.starts,
         resolution=search.resolution,
+        grouped=system.has_groups,
     )
 
 
