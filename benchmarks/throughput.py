@@ -29,7 +29,7 @@ from sweep.driver import runner
 from sweep.driver.encoding import encode_rows
 from sweep.driver.progress import console
 from sweep.driver.run_state import RunState
-from sweep.execution.backend import Backend
+from sweep.execution.backend import Backend, Submitted
 from sweep.execution.batch import Batch, Call, Outcome, Report, run_batch
 from sweep.execution.queue import batch_seconds
 from sweep.execution.ray.session import open_backend
@@ -93,7 +93,7 @@ class Replay(Backend):
         seconds = sum(map(self._store.seconds_of, keys))
         return Report(seconds, [results.get(key, b"") for key in keys])
 
-    def submit(self, batch: Batch, handles: Sequence[Any], memory: float) -> tuple[int, None]:
+    def submit(self, batch: Batch, handles: Sequence[Any], memory: float) -> Submitted:
         pickled(batch)
         began = clock()
         if batch.kind is encode_rows:
@@ -106,7 +106,7 @@ class Replay(Backend):
         self.batches += 1
         self._outcomes[self.batches] = pickled(outcome)
         self.own_seconds += clock() - began
-        return self.batches, None
+        return Submitted(self.batches, batch.unstored_keys())
 
     def collect(self, tickets: Sequence[int]) -> dict:
         return {ticket: unpickled(*self._outcomes.pop(ticket)) for ticket in tickets}
@@ -174,7 +174,7 @@ def measure(name: str, graph: Any, folder: str, per_task: float) -> None:
     runner.run(config_from(configs[1]), folder, 0, None)
     store = ResultsFolder(folder).open_store()
     few, many = (
-        np.min([replayed(each, store, per_task) for _ in range(3)], axis=0) for each in configs
+        np.min([replayed(each, store, per_task) for _ in range(7)], axis=0) for each in configs
     )
     work, busy, size = (many - few) / (len(values) - 2)
     print(

@@ -1,7 +1,8 @@
 """Step results as bytes: MessagePack with NumPy arrays. Unlike a pickle, it runs no code."""
 
 import hashlib
-from typing import Any
+import pickle
+from typing import Any, NamedTuple
 
 import msgpack
 import numpy as np
@@ -56,6 +57,15 @@ def decode(data: bytes) -> Any:
 
         data = pa.decompress(memoryview(data)[_HEADER:], full_size(data), "zstd", asbytes=True)
     return msgpack.unpackb(data, ext_hook=_decode_array, strict_map_key=False)
+
+
+class Uncopied(NamedTuple):
+    """Bytes that Ray takes from where they lie, without a copy in the pickle. They arrive plain."""
+
+    data: bytes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return bytes, (pickle.PickleBuffer(self.data),)
 
 
 def digest(data: bytes | memoryview) -> bytes:

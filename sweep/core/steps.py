@@ -77,6 +77,17 @@ class Step:
                 self.size = need.size
         self.key = kind.key_of(self.shared, self.arguments)
 
+    def in_call_of(self, other: "Step") -> "Step":
+        """Return this step with another's shared arguments, which must refer to the same steps.
+
+        It is several times quicker than planning that step from its arguments.
+        """
+        moved = Step.__new__(Step)
+        moved.kind, moved.needs, moved.size = self.kind, self.needs, self.size
+        moved.shared, moved.arguments = other.shared, self.arguments
+        moved.key = self.kind.key_of(moved.shared, moved.arguments)
+        return moved
+
 
 class Input:
     """Data that the driver holds, named by its content."""

@@ -39,6 +39,11 @@ class Outlook(NamedTuple):
     kinds: Sequence[StepKind] = ()  # Of the steps that are left, in the order of their first ones.
 
 
+class Submitted(NamedTuple):
+    ticket: Any  # For the batch's outcome.
+    values: Sequence[Any]  # A handle for each of its `unstored_keys`.
+
+
 class Backend(Protocol):
     """Runs batches. A *handle* stands for a value that workers can read, until it is dropped."""
 
@@ -58,14 +63,14 @@ class Backend(Protocol):
     def has_room(self, in_flight: int) -> bool:
         """Return whether another batch may be submitted, with this many under way."""
 
-    def submit(self, batch: Batch, handles: Sequence[Any], memory: float) -> tuple[Any, Any]:
-        """Start a batch. Return a ticket for its outcome, and a handle on an unstored result."""
+    def submit(self, batch: Batch, handles: Sequence[Any], memory: float) -> Submitted:
+        """Start a batch."""
 
     def collect(self, tickets: Sequence[Any]) -> dict[Any, Outcome | Mishap]:
         """Return the outcome of each batch that has finished, after a short wait at most."""
 
 
-def run_here(batch: Batch, held: Sequence[Any]) -> tuple[Outcome, Any]:
+def run_here(batch: Batch, held: Sequence[Any]) -> tuple[Outcome, list[Any]]:
     """Run a batch in the driver's process, with garbage collected as usual."""
     thresholds = gc.get_threshold()
     gc.set_threshold(min(thresholds[0], _USUAL_GC_THRESHOLD))
@@ -92,9 +97,9 @@ class InlineBackend(Backend):
     def has_room(self, in_flight: int) -> bool:
         return not in_flight
 
-    def submit(self, batch: Batch, handles: Sequence[Any], memory: float) -> tuple[Any, Any]:
-        self._outcome, value = run_here(batch, handles)
-        return object(), value
+    def submit(self, batch: Batch, handles: Sequence[Any], memory: float) -> Submitted:
+        self._outcome, values = run_here(batch, handles)
+        return Submitted(object(), values)
 
     def collect(self, tickets: Sequence[Any]) -> dict[Any, Outcome | Mishap]:
         return {tickets[0]: self._outcome}

@@ -44,11 +44,21 @@ class Batch(NamedTuple):
     pause_seconds: float
     followers: Sequence[Follower] = ()
 
+    def unstored_keys(self) -> list[bytes]:
+        """Return the keys of its steps that are not stored, whose values it returns beside it."""
+        calls = [(self.kind, self.calls[0]), *(each[:2] for each in self.followers)]
+        return [
+            kind.key_of(call.shared, *call.arguments) for kind, call in calls if not kind.stored
+        ]
+
 
 class StillEncoded(NamedTuple):
     """A result that travels beside batches, and that each of them decodes."""
 
     data: bytes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return StillEncoded, (codec.Uncopied(self.data),)
 
 
 class Failure(NamedTuple):
@@ -156,8 +166,8 @@ class _Runner:
             self.values[key] = (
                 codec.decode(value.data) if isinstance(value, StillEncoded) else value
             )
-        self.unstored_value: Any = None
         self._awaited = {key for follower in batch.followers for key in follower.awaited}
+        self._awaited.update(batch.unstored_keys())
         self._expendable, self._now = expendable, compiling.clock_without()
         self._deadline = self._now + batch.max_seconds
 
@@ -167,8 +177,6 @@ class _Runner:
 
     def run(self, kind: StepKind, call: Call) -> Report:
         results, value = _attempt_in_time(kind, call, self.values, self._expendable)
-        if not kind.stored:
-            self.unstored_value = value
         for arguments, result in zip(
             call.arguments, results if self._awaited else (), strict=False
         ):
@@ -182,8 +190,8 @@ class _Runner:
         return Report(self._now - before, results)
 
 
-def run_batch(batch: Batch, held: Sequence[Any], expendable: bool) -> tuple[Outcome, Any]:
-    """Return the batch's outcome, and the value of a step that is not stored.
+def run_batch(batch: Batch, held: Sequence[Any], expendable: bool) -> tuple[Outcome, list[Any]]:
+    """Return the batch's outcome, and a value for each of its `unstored_keys`.
 
     An `expendable` process is ended if a call cannot be stopped at its time limit.
     """
@@ -201,4 +209,4 @@ def run_batch(batch: Batch, held: Sequence[Any], expendable: bool) -> tuple[Outc
     functions = [each for each in held if isinstance(each, UserFunction)]
     observed = {each.trace_name: each.observations for each in functions}
     outcome = Outcome(reports, observed, compiling.count() > compiled_before, followed)
-    return outcome, runner.unstored_value
+    return outcome, [*map(runner.values.get, batch.unstored_keys())]

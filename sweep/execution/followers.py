@@ -4,18 +4,22 @@ That spares the driver a task, and a sample of cascades the journey to another n
 """
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from sweep.core.steps import Step, StepKind
+from sweep.execution.values import Values
+
+# What waits for a larger batch becomes ready all at once, and fills batches of its own.
+_MOST_FOLLOWED_STEPS = 32
 
 
 def followers_of(
-    steps: Iterable[Step],
+    steps: Sequence[Step],
     dependents: Mapping[bytes, Iterable[Step]],
     unmet_needs: Mapping[bytes, int],
+    values: Values,
     seconds_per_step: Mapping[StepKind, float],
     room: float,
-    has_its_values: Callable[[Step], bool],
 ) -> list[Step]:
     """Return steps that wait only for these or for each other, in an order in which they can run.
 
@@ -23,20 +27,27 @@ def followers_of(
         dependents: The unfinished steps that need a step, by its key.
         unmet_needs: How many steps each unfinished one waits for, by its key.
         room: The seconds that the followers may take together. No kind of unknown cost follows.
-        has_its_values: Says whether the results that a step no longer waits for are still at hand.
     """
+    if len(steps) > _MOST_FOLLOWED_STEPS:
+        return []
     followers, unvisited, waiting_for = list[Step](), deque(steps), dict[Step, int]()
+    unstored = {step.key for step in steps if not step.kind.stored}
     while unvisited:
         for step in dependents.get(unvisited.popleft().key, ()):
-            kind = step.kind
-            # Lanes gather from many batches, and a task returns only one value that is not stored.
-            if kind.lanes or not kind.stored:
+            waiting_for[step] = waiting_for.get(step, unmet_needs[step.key]) - 1
+            kind, seconds = step.kind, seconds_per_step.get(step.kind, room)
+            if waiting_for[step] or seconds >= room or kind.lanes:  # Lanes come from many batches.
                 continue
-            waiting_for[step] = unmet = waiting_for.get(step, unmet_needs[step.key]) - 1
-            if not unmet and seconds_per_step.get(kind, room) < room and has_its_values(step):
-                room -= seconds_per_step[kind]
-                followers.append(step)
-                unvisited.append(step)
+            if any(need.key not in unstored for need in values.lost_among(step.needs)):
+                continue
+            if not kind.stored:
+                # Such values fill memory. So only one follows, and only where one is made anyway.
+                if len(unstored) != 1:
+                    continue
+                unstored.add(step.key)
+            room -= seconds
+            followers.append(step)
+            unvisited.append(step)
     return followers
 
 

@@ -10,7 +10,7 @@ from sweep.core import compiling
 from sweep.core.allocation import memory_bytes
 from sweep.core.graph import Edges
 from sweep.core.installed import OUR_PACKAGES
-from sweep.execution.backend import COLLECT_SECONDS, Backend, Mishap, Outlook, run_here
+from sweep.execution.backend import COLLECT_SECONDS, Backend, Mishap, Outlook, Submitted, run_here
 from sweep.execution.batch import Batch, Outcome
 from sweep.execution.compilers import Compilers
 from sweep.execution.time_limit import interrupt
@@ -48,13 +48,16 @@ class _BatchThread(threading.Thread):
     def __init__(self, batch: Batch, held: Sequence[Any]) -> None:
         super().__init__()
         self._arguments = batch, held
-        self.began, self.result = compiling.clock_without(), _Held()
+        self.began = compiling.clock_without()
+        self.results = [_Held() for _ in batch.unstored_keys()]
         self.ended = threading.Event()  # Unlike `join`, waiting for this survives Ctrl-C.
         self._outcome: Outcome | BaseException = Outcome([])
 
     def run(self) -> None:
         try:
-            self._outcome, self.result.value = run_here(*self._arguments)
+            self._outcome, values = run_here(*self._arguments)
+            for result, value in zip(self.results, values, strict=True):
+                result.value = value
         except BaseException as error:
             self._outcome = error
         finally:
@@ -122,17 +125,17 @@ class GradualBackend(Backend):
     def has_room(self, in_flight: int) -> bool:
         return self._ray.has_room(in_flight) if self._ray else not in_flight
 
-    def submit(self, batch: Batch, handles: Sequence[Any], memory: float) -> tuple[Any, Any]:
+    def submit(self, batch: Batch, handles: Sequence[Any], memory: float) -> Submitted:
         if not self._ray and _needs_own_process(batch, handles, memory):
             self._bring_in_ray()
         if self._ray:
-            ticket, value = self._ray.submit(
+            ticket, values = self._ray.submit(
                 batch, [each.handle_in(self._ray) for each in handles], memory
             )
-            return ticket, _Held(in_ray=value)
+            return Submitted(ticket, [_Held(in_ray=each) for each in values])
         self._thread = _BatchThread(batch, [each.here() for each in handles])
         self._thread.start()
-        return self._thread, self._thread.result
+        return Submitted(self._thread, self._thread.results)
 
     def collect(self, tickets: Sequence[Any]) -> dict[Any, Outcome | Mishap]:
         thread, outcomes = self._thread, {}

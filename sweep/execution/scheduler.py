@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -42,7 +42,7 @@ class _Flight(NamedTuple):
     calls: list[Lanes]
     followers: list[Step]
     needed: dict[bytes, Any]  # Handles on the large values that it needs, by key.
-    value: Any  # A handle on the result of an unstored step.
+    values: dict[bytes, Any]  # Handles on the results of its steps that are not stored.
     began: float
 
 
@@ -150,15 +150,10 @@ class Scheduler:
                 self._submit(calls, [] if goes_alone else self._followers_of(steps), needs)
 
     def _followers_of(self, steps: Sequence[Step]) -> list[Step]:
-        costs, unfinished = self._queue.seconds_per_step, self.unmet_needs
+        costs = self._queue.seconds_per_step
         work_left = sum(cost * self._left[kind] for kind, cost in costs.items())
         room = fair_seconds(work_left, self.backend.workers)
-
-        def has_its_values(step: Step) -> bool:
-            # A step that is not stored is alone in its batch.
-            return all(need.key == steps[0].key for need in self._values.lost_among(step.needs))
-
-        return followers_of(steps, self._dependents, unfinished, costs, room, has_its_values)
+        return followers_of(steps, self._dependents, self.unmet_needs, self._values, costs, room)
 
     def _submit(
         self, calls: list[Lanes], followers: list[Step], needs: dict[bytes, Source]
@@ -176,8 +171,9 @@ class Scheduler:
             kind, [*map(self._call, calls)], encoded, [*handles], seconds, pause, sent_along
         )
         memory = max(memory_of_batch(calls, followers), 1e9 * (self._limits.memory_gb or 0))
-        ticket, value = self.backend.submit(batch, [*handles.values()], memory)
-        self._in_flight[ticket] = _Flight(calls, followers, handles, value, time.monotonic())
+        ticket, returned = self.backend.submit(batch, [*handles.values()], memory)
+        values = dict(zip(batch.unstored_keys(), returned, strict=True))
+        self._in_flight[ticket] = _Flight(calls, followers, handles, values, time.monotonic())
 
     def _seconds_behind(self, lanes: Lanes) -> float:
         """Return how much of the time limit is used, by steps that had to run before these."""
@@ -210,7 +206,7 @@ class Scheduler:
             Counter[StepKind](),
         )
         for lanes, report in reported:
-            resumed += self._receive_call(lanes, report, flight.value, followed)
+            resumed += self._receive_call(lanes, report, flight.values, followed)
             seconds[lanes[0].kind] += report.seconds
             counts[lanes[0].kind] += len(lanes)
         if resumed and self._checkpoints:
@@ -220,7 +216,7 @@ class Scheduler:
             self._queue.record_time(kind, seconds[kind] / count)
 
     def _receive_call(
-        self, lanes: Lanes, report: Report, value: Any, followed: Container[Step]
+        self, lanes: Lanes, report: Report, values: Mapping[bytes, Any], followed: Container[Step]
     ) -> list[bytes]:
         """Store one call's results. Return the keys of finished steps that had paused before."""
         behind, paused, resumed = self._seconds_behind(lanes) + report.seconds, {}, []
@@ -232,7 +228,7 @@ class Scheduler:
                     resumed.append(step.key)
             if isinstance(result, bytes):
                 self._store.add(Record(step.key, cost, result))
-                self._values.keep(step, result, value, behind)
+                self._values.keep(step, result, values.get(step.key), behind)
                 self._succeed(step, followed)
             elif isinstance(result, Checkpoint):
                 paused[step] = Record(step.key, cost, result.state)

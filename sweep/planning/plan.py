@@ -45,6 +45,7 @@ _MOST_WINDOW_STEPS = 400_000
 # Past the first window, one cell in this many is planned early, for its errors. It is a prime, so
 # that these cells meet every value of a short axis.
 _TRIAL_STRIDE = 101
+_KEPT_SETTINGS = 50_000  # So many are kept from checking the cells, for planning them.
 _IDENTITY = json.JSONEncoder(sort_keys=True, default=str).encode
 
 
@@ -131,6 +132,7 @@ class Plan:
         self.parsed = ParsedFiles(folder.open_parsed_files() if folder else None)
         self.ledger = folder.open_ledger() if folder else Ledger()
         self._cache = PlanCache()
+        self._checked_settings: dict[int, list[_Setting]] = {}  # By grid point.
         self.functions: dict[str, LoadedFunction] = {}
         with self._naming_the_file():
             content, self._function_objects = name_functions(source.content)
@@ -284,6 +286,7 @@ class Plan:
     def _identify_cells(self) -> "array[int]":
         """Check every grid point, and return each one's cell id, or 0 if it repeats a cell."""
         ids, seen = array("Q"), set()
+        most_kept = _KEPT_SETTINGS / max(len(self._scenarios), 1)
         for position, (network, point) in enumerate(self._points()):
             settings = self._settings(network, point)
             own = [*map(_identity, settings)] if self._scenarios else _identity(settings[0])
@@ -291,12 +294,15 @@ class Plan:
             number = int.from_bytes(codec.digest(_IDENTITY(identity).encode())[:8])
             ids.append(0 if number in seen else number)
             seen.add(number)
+            if ids[-1] and position < most_kept:
+                self._checked_settings[position] = settings
             if position > WINDOW_CELLS and not position % _TRIAL_STRIDE:
                 self._planned(Goal(network, None, {}, ()), settings)
         return ids
 
     def _cell(self, position: int, network: Network, point: dict[str, Any], how: _Planning) -> Goal:
-        settings, cell_id = self._settings(network, point), f"{self._ids[position]:016x}"
+        settings = self._checked_settings.pop(position, None) or self._settings(network, point)
+        cell_id = f"{self._ids[position]:016x}"
         cell = Goal(network, cell_id, _common_values(settings), (), is_planned=False)
         if how is _Planning.SKIP:
             return cell

@@ -13,6 +13,7 @@ from sweep.results import schemas
 from sweep.results.table_spec import PARAMETERS, SCENARIO, NodeId, Seconds, Table, arrow_type
 
 _ROW_GROUP = 1_000_000
+_LARGE_BYTES = 2**16
 _IDS_PER_ROW = 4  # In memory, about as large as a row.
 
 Columns = dict[str, Any]
@@ -26,6 +27,10 @@ class Owner(NamedTuple):
     seconds: Sequence[float]  # The cost of each, if a table asks for that.
     is_done: bool  # If not, only the parameters that its steps have worked out are shown.
     failure: Columns | None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        results = [codec.Uncopied(r) if len(r) > _LARGE_BYTES else r for r in self.results]
+        return Owner, (self.ids, results, *self[2:])
 
 
 class CellRow(NamedTuple):

@@ -98,21 +98,21 @@ class Directory:
                 self.remove(draft)
                 raise
 
-    def write(self, name: str, data: bytes | memoryview) -> None:
+    def write(self, name: str, *chunks: bytes) -> None:
         with self.replacing(name) as file:
-            file.write(data)
+            file.writelines(chunks)
 
-    def write_checked(self, name: str, data: bytes | memoryview) -> None:
+    def write_checked(self, name: str, *chunks: bytes) -> None:
         """Write a file whose readers notice if it is incomplete, which spares S3 a draft.
 
         Other files need one there too: pyarrow commits an empty object when a signal arrives
         between opening it and writing to it.
         """
         if self.is_local:
-            return self.write(name, data)
+            return self.write(name, *chunks)
         path = f"{self.path}/{name}"
         with self._explaining_errors(), self.system.open_output_stream(path, None) as file:
-            file.write(data)
+            file.writelines(chunks)
 
     def copy(self, name: str, other: "Directory", new_name: str) -> None:
         with self.open(name) as source, other.replacing(new_name) as file:

@@ -63,6 +63,8 @@ class Store(MemoryStore):
     def __init__(self, directory: Directory) -> None:
         super().__init__()
         self._directory = directory
+        # Values are copied out of what is read at once. That pays only where a request is slow.
+        self._read_at_once = _SKIPPED_BYTES if directory.is_local else _PART_BYTES
         self._writing: tuple[list[Record], Future[Written]] | None = None
         self._open()
 
@@ -149,7 +151,11 @@ class Store(MemoryStore):
             spans.sort()
             first = 0
             for last, (_, end, _) in enumerate(spans):
-                if last + 1 == len(spans) or spans[last + 1].start > end + _SKIPPED_BYTES:
+                if (
+                    last + 1 == len(spans)
+                    or spans[last + 1].start > end + _SKIPPED_BYTES
+                    or end - spans[first].start > self._read_at_once
+                ):
                     found |= self._read_spans(self._parts[part], spans[first : last + 1])
                     first = last + 1
         return {key: value for key, value in found.items() if value}
@@ -174,7 +180,7 @@ class Store(MemoryStore):
     def _rewrite(self, parts: Sequence[str], keep: Callable[[bytes], bool]) -> None:
         """Merge these parts. One is removed only once its records are safe in another."""
         self.flush()
-        sources, written = [], set()
+        sources = []
         for part in parts:
             for key, seconds, value, _ in records_in(read_part(self._directory, part)):
                 if keep(key):
@@ -185,10 +191,8 @@ class Store(MemoryStore):
                 self.unwritten_bytes + 100 * len(self._unwritten) >= _PART_BYTES
                 or part == parts[-1]
             ):
-                if self._unwritten:
-                    self.flush()
-                    written.add(self._parts[-1])
-                for source in set(sources) - written:
+                self.flush()
+                for source in sources:
                     self._small = [name for name in self._small if name != source]
                     self._directory.remove(source)
                 sources = []

@@ -16,10 +16,19 @@ CELLS = range(6)
 calls = []
 
 
-@step("followers.sample", stored=False)
-def sample(*, cell):
-    calls.append(("sample", cell))
-    return {cell, 10}
+@step("followers.model", stored=False)
+def model(*, cell):
+    return {cell}
+
+
+@step("followers.drawn", stored=False)
+def drawn(*, model):
+    calls.append(("sample", min(model)))
+    return model | {10}
+
+
+def sample(cell):
+    return drawn(model=model(cell=cell))
 
 
 @step("followers.choose")
@@ -44,6 +53,13 @@ class Recording(InlineBackend):
     def submit(self, batch, handles, memory):
         self.batches.append(batch)
         return super().submit(batch, handles, memory)
+
+
+@pytest.fixture
+def long_batches(monkeypatch):
+    """So that what follows does not depend on how busy the machine is."""
+    for module in ("queue", "scheduler"):
+        monkeypatch.setattr(f"sweep.execution.{module}.batch_seconds", lambda workers: 1000)
 
 
 def run(backend, failing=(), limits=None):
@@ -72,20 +88,20 @@ def run(backend, failing=(), limits=None):
 EXPECTED = [["list", 10 + 2 * cell] for cell in CELLS]
 
 
-def test_a_cell_takes_one_batch_once_its_steps_have_been_timed():
+def test_a_cell_takes_one_batch_once_its_steps_have_been_timed(long_batches):
     assert run(backend := Recording()) == (EXPECTED, [])
-    assert [len(batch.followers) for batch in backend.batches] == [0, 0, 0, 2, 2, 2, 2, 2]
+    assert [len(batch.followers) for batch in backend.batches[-3:]] == [3, 3, 3]
     assert len(calls) == len(set(calls)) == 3 * len(CELLS)
 
 
-def test_a_follower_that_fails_takes_only_its_own_cell_with_it():
+def test_a_follower_that_fails_takes_only_its_own_cell_with_it(long_batches):
     results, failed = run(Recording(), failing=[3])
     assert results == EXPECTED[:3] + EXPECTED[4:]
     assert failed == [(choose, "followers.choose"), (rows, "followers.choose")]
     assert ("rows", 3) not in calls
 
 
-def test_followers_that_a_batch_had_no_time_for_run_later():
+def test_followers_that_a_batch_had_no_time_for_run_later(long_batches):
     class Hurried(Recording):
         def submit(self, batch, handles, memory):
             return super().submit(batch._replace(max_seconds=-1), handles, memory)
@@ -95,7 +111,7 @@ def test_followers_that_a_batch_had_no_time_for_run_later():
     assert len(calls) == len(set(calls))
 
 
-def test_a_follower_that_ends_its_worker_fails_alone():
+def test_a_follower_that_ends_its_worker_fails_alone(long_batches):
     deadly = choose(sample=sample(cell=3)).arguments
 
     class Crashing(Recording):

@@ -15,7 +15,7 @@ from sweep.core.errors import UserError
 from sweep.core.graph import Edges
 from sweep.core.interpreter import FIXED_HASHES
 from sweep.core.libraries import numerical_versions
-from sweep.execution.backend import COLLECT_SECONDS, Backend, Cause, Mishap
+from sweep.execution.backend import COLLECT_SECONDS, Backend, Cause, Mishap, Submitted
 from sweep.execution.batch import Batch, Outcome
 from sweep.execution.ray.graph_server import GraphServer
 from sweep.execution.ray.remote import run_locally, run_on_cluster
@@ -60,7 +60,7 @@ class RayBackend(Backend):
         self._counted_at = -math.inf
         self._cpus, self._largest_memory = 1, 0.0
         self._servers: deque[Any] = deque()
-        self._by_memory: dict[float, Any] = {}
+        self._functions: dict[tuple[int, int], Any] = {}
         self._graph_server: Any = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=1)(
             GraphServer
         )
@@ -78,7 +78,7 @@ class RayBackend(Backend):
         if time.monotonic() > self._counted_at + _RECOUNT_SECONDS:
             alive = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
             if died := self._alive - alive.keys():
-                self._has_lost_a_node, self._just_died, self._by_memory = True, died, {}
+                self._has_lost_a_node, self._just_died, self._functions = True, died, {}
             self._alive = set(alive)
             nodes = [resources for resources in alive.values() if resources.get("CPU")]
             self._cpus = max(1, int(sum(node["CPU"] for node in nodes)))
@@ -101,26 +101,34 @@ class RayBackend(Backend):
         workers = self.workers
         return in_flight < workers * (_BATCHES_PER_WORKER if workers == self._cpus else 1)
 
-    def submit(self, batch: Batch, handles: Sequence[Any], memory: float) -> tuple[Any, Any]:
-        # Ray reuses a worker only for the same amount. More than any node has would wait forever.
-        rounded = 2 ** (math.ceil(4 * math.log2(memory)) / 4) if memory > _NEGLIGIBLE_BYTES else 0
-        if (memory := int(min(rounded, self._largest_memory))) not in self._by_memory:
+    def _remote_function(self, memory: int, returns: int) -> Any:
+        if (memory, returns) not in self._functions:
             # The scheduler retries, because it can tell a lost node from a step that crashes.
-            options: dict[str, Any] = {"num_returns": 2, "max_retries": 0, "memory": memory or None}
+            options: dict[str, Any] = {
+                "num_returns": returns,
+                "max_retries": 0,
+                "memory": memory or None,
+            }
             if self._just_died:  # Or Ray can go on offering it new batches for a minute or more.
                 options["label_selector"] = {_NODE_LABEL: f"!in({','.join(self._just_died)})"}
             if self._on_cluster:  # Our own Ray has it from the start.
                 options["runtime_env"] = {"env_vars": FIXED_HASHES}
             function: Any = run_on_cluster if self._on_cluster else run_locally
-            self._by_memory[memory] = ray.remote(**options)(function)
-        if not self._on_cluster:
-            return self._by_memory[memory].remote(batch, *handles)
+            self._functions[memory, returns] = ray.remote(**options)(function)
+        return self._functions[memory, returns]
+
+    def submit(self, batch: Batch, handles: Sequence[Any], memory: float) -> Submitted:
+        # Ray reuses a worker only for the same amount. More than any node has would wait forever.
+        rounded = 2 ** (math.ceil(4 * math.log2(memory)) / 4) if memory > _NEGLIGIBLE_BYTES else 0
+        unstored = len(batch.unstored_keys())
+        function = self._remote_function(int(min(rounded, self._largest_memory)), 1 + unstored)
         name = secrets.token_bytes(16)
-        ticket, value = self._by_memory[memory].remote(
-            numerical_versions(), self._whereabouts_name, name, batch, *handles
-        )
-        self._names[ticket] = name
-        return ticket, value
+        for_node = (numerical_versions(), self._whereabouts_name, name) if self._on_cluster else ()
+        returned = function.remote(*for_node, batch, *handles)
+        ticket, *values = returned if unstored else [returned]
+        if self._on_cluster:
+            self._names[ticket] = name
+        return Submitted(ticket, values)
 
     def _stranded(self) -> dict[Any, Mishap]:
         """Take back every batch that is not running on a live node, and return why by ticket.

@@ -10,7 +10,7 @@ import ray
 
 from sweep.core.errors import UserError
 from sweep.core.libraries import numerical_versions
-from sweep.execution.batch import Batch, Outcome, run_batch
+from sweep.execution.batch import Batch, run_batch
 
 
 @lru_cache(maxsize=1)
@@ -21,7 +21,7 @@ def _actor_named(name: str) -> Any:
 
 def run_on_cluster(
     expected: Mapping[str, str], whereabouts: str, name: bytes, batch: Batch, *held: Any
-) -> tuple[Outcome, Any]:
+) -> Any:
     """Check this node's libraries, tell the actor `whereabouts` of the batch, and run it."""
     for package, version in expected.items():
         if (installed := numerical_versions()[package]) != version:
@@ -34,6 +34,8 @@ def run_on_cluster(
     return run_locally(batch, *held)
 
 
-def run_locally(batch: Batch, *held: Any) -> tuple[Outcome, Any]:
+def run_locally(batch: Batch, *held: Any) -> Any:
+    """Return the outcome and each unstored value, in the form that Ray asks for so many results."""
     os.environ.setdefault("NUMBA_NUM_THREADS", "1")  # Or numba takes every core in every worker.
-    return run_batch(batch, held, expendable=True)
+    outcome, values = run_batch(batch, held, expendable=True)
+    return (outcome, *values) if values else outcome

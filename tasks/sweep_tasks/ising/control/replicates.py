@@ -6,12 +6,13 @@ enough already.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict
 
 from sweep.task import Step, once_per_plan
 from sweep_tasks.ising.control import precision, responses
 from sweep_tasks.ising.control.parameters import ControlParameters
 from sweep_tasks.ising.control.settling import ENOUGH_CHAINS, FAR_PROBES, PROBES, probe_temperatures
+from sweep_tasks.ising.solvers.groups import place_of
 from sweep_tasks.ising.strategies.common.controls import mean_control, plan_uniform
 from sweep_tasks.ising.strategies.common.planning import Controls
 from sweep_tasks.ising.system.system import System
@@ -34,9 +35,18 @@ class Replicates(NamedTuple):
 
 
 @once_per_plan
-def _places(system: System) -> list[dict[str, Any]]:
-    """Return the arguments that put each replicate in its group. No condition bears on them."""
-    return [*map(system.grouped_chain_arguments, system.replicates)]
+def _one_in_each_group(system: System, trace_points: int | None) -> dict[int, Step]:
+    """Plan a chain in each group of the system's replicates, for its shared arguments alone."""
+    idle = {"condition": None, "control": None, "budget": 0.0}
+    return {
+        place_of(replicate)[0]: responses.chain(
+            **system.grouped_chain_arguments(replicate),
+            steps=system.steps,
+            trace_points=trace_points,
+            **idle,
+        )
+        for replicate in system.replicates
+    }
 
 
 def _plan_chains(
@@ -44,20 +54,30 @@ def _plan_chains(
 ) -> list[Step]:
     """Plan a chain for each of the system's replicates, under one control or each under its own."""
     condition = system.condition()
-    placing = system._replace(beta=0.0, g=0.0, start="random", gate=None)
-    if isinstance(controls, Step):
-        controls = [controls] * system.replicates.stop
-    return [
-        responses.chain(
-            **arguments,
+
+    def plan_chain(replicate: int) -> Step:
+        return responses.chain(
+            **system.grouped_chain_arguments(replicate),
             steps=system.steps,
             trace_points=trace_points,
             condition=condition,
-            control=controls[replicate],
+            control=controls if isinstance(controls, Step) else controls[replicate],
             budget=budget,
         )
-        for replicate, arguments in zip(system.replicates, _places(placing), strict=True)
-    ]
+
+    if not (system.has_groups and isinstance(controls, Step)):
+        return [*map(plan_chain, system.replicates)]
+    # These steps take most of the driver's time. Those of one member differ only in their seed.
+    of_member, chains = dict[int, Step](), []
+    of_group = _one_in_each_group(
+        system._replace(beta=0.0, g=0.0, start="random", gate=None), trace_points
+    )
+    for replicate in system.replicates:
+        group, member = place_of(replicate)
+        if member not in of_member:
+            of_member[member] = plan_chain(replicate)
+        chains.append(of_member[member].in_call_of(of_group[group]))
+    return chains
 
 
 @once_per_plan

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
+import pyarrow as pa
 from pydantic import Field, model_validator
 from scipy.sparse import csr_array
 
@@ -66,6 +67,15 @@ class FieldParameters(Settings):
 
 
 @once_per_plan
+def _as_numbers(labels: tuple[str, ...]) -> Floats:
+    """Return the numbers that the labels spell, or NaN for all unless each is a number."""
+    try:
+        return parse_numbers(pa.array(labels, pa.string()), "")
+    except UserError:
+        return np.full(len(labels), np.nan)
+
+
+@once_per_plan
 def answers_input(network: Network, given: NodeValues) -> Input:
     """Return each node's answer, or 0 where there is none, in a byte."""
     if network.summary:
@@ -74,10 +84,7 @@ def answers_input(network: Network, given: NodeValues) -> Input:
         texts = network.column(given.column, complete=False).dictionary_encode()
     labels = texts.dictionary.to_pylist()
     if given.values is None:
-        try:
-            by_label = parse_numbers(texts.dictionary, "")
-        except UserError:
-            by_label = np.full(len(labels), np.nan)
+        by_label = _as_numbers(tuple(labels))
     else:
         by_label = values_of_labels(network, given, labels, "observed")
     if not set(by_label) <= {-1, 0, 1} or (given.values is None and set(by_label) == {0, 1}):

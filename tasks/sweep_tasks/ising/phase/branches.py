@@ -1,5 +1,6 @@
 """Following each metastable state as the temperature falls."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,21 +15,21 @@ from sweep_tasks.numerics.arrays import Floats
 class _Tip(NamedTuple):
     """The latest state of a branch."""
 
-    magnetisations: Floats  # Shaped (blocks,).
+    magnetisations: list[float]  # By block.
     position: int  # Of its temperature, among all temperatures.
 
 
-def _mutually_nearest(states: Floats, tips: dict[int, _Tip]) -> dict[int, int]:
+def _mutually_nearest(states: list[list[float]], tips: dict[int, _Tip]) -> dict[int, int]:
     """Return a branch for each state that is nearest to the very tip that is nearest to it."""
     if not tips:
         return {}
-    branches, ends = [*tips], np.array([tip.magnetisations for tip in tips.values()])
-    squared_distances = np.square(states[:, None] - ends).sum(axis=2)
-    nearest_state = squared_distances.argmin(axis=0).tolist()
+    distances = [
+        [math.dist(state, tip.magnetisations) for tip in tips.values()] for state in states
+    ]
+    nearest_state = [column.index(min(column)) for column in zip(*distances, strict=True)]
+    branches, nearest_tip = [*tips], [row.index(min(row)) for row in distances]
     return {
-        state: branches[tip]
-        for state, tip in enumerate(squared_distances.argmin(axis=1).tolist())
-        if nearest_state[tip] == state
+        state: branches[tip] for state, tip in enumerate(nearest_tip) if nearest_state[tip] == state
     }
 
 
@@ -41,7 +42,7 @@ def follow(states_by_beta: Sequence[Floats]) -> list[list[int]]:
     """
     tips: dict[int, _Tip] = {}
     branches, branch_count = [], 0
-    for position, states in enumerate(states_by_beta):
+    for position, states in enumerate(each.tolist() for each in states_by_beta):
         latest = {branch: tip for branch, tip in tips.items() if tip.position == position - 1}
         skipped = {branch: tip for branch, tip in tips.items() if tip.position == position - 2}
         tips, branch_of = latest | skipped, _mutually_nearest(states, latest)
