@@ -49,10 +49,11 @@ class Index:
     def look_up(self, keys: Sequence[bytes]) -> None:
         """Search the arrays for many keys at once, so that `get` then answers quickly."""
         firsts, seconds, entries = self._older
-        if not len(entries):
-            return
         if len(self._found) >= 4 * RECENT_ENTRIES:
             self._found = dict(itertools.islice(self._found.items(), 2 * RECENT_ENTRIES, None))
+        self._found |= dict.fromkeys(keys)  # Even now, so that `_merge` keeps these at hand.
+        if not len(entries):
+            return
         first, second = np.frombuffer(b"".join(keys), np.uint64).reshape(-1, 2).T
         positions = np.searchsorted(firsts, first).clip(max=len(firsts) - 1)
         while (
@@ -62,7 +63,6 @@ class Index:
         ).any():
             positions += twins
         present = (firsts[positions] == first) & (seconds[positions] == second)
-        self._found |= dict.fromkeys(keys)
         self._found.update(
             zip(
                 itertools.compress(keys, present.tolist()),
