@@ -120,6 +120,7 @@ def query(
 @app.command()
 def report(folder: Folder) -> None:
     """Write DIR/report.html, and its figures as PNG and PDF."""
+    gc.disable()  # The libraries that it imports are many objects, and no garbage.
     from sweep.report.page import write_report
     from sweep.results.folder import ResultsFolder
 

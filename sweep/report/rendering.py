@@ -33,8 +33,8 @@ _STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,  # Journals refuse the default, Type 3.
 }
 
-# In a forked process, the figures that it inherited. They would be slow to send.
-_inherited: list[Figure] = []
+# In a forked process, the charts that it inherited. They cannot be sent.
+_inherited: list[Chart] = []
 
 
 class Rendered(NamedTuple):
@@ -42,7 +42,10 @@ class Rendered(NamedTuple):
     inches: float  # Its width.
 
 
-def _save(figure: Figure) -> Rendered:
+def _rendered(chart: Chart) -> Rendered:
+    figure = Figure(dpi=_DOTS_PER_INCH, layout="constrained")
+    backend_agg.FigureCanvasAgg(figure)
+    chart.draw(figure)
     # Laid out once and for all, or each file would begin with a trial drawing.
     if engine := figure.get_layout_engine():
         engine.execute(figure)
@@ -55,20 +58,20 @@ def _save(figure: Figure) -> Rendered:
     return Rendered(files, figure.get_figwidth())
 
 
-def _save_inherited(position: int) -> Rendered:
-    return _save(_inherited[position])
+def _render_inherited(position: int) -> Rendered:
+    return _rendered(_inherited[position])
 
 
-def _save_all(figures: list[Figure]) -> list[Rendered]:
-    processes = min(usable_cpus(), len(figures) // 2)
+def _render_all(charts: Sequence[Chart]) -> list[Rendered]:
+    processes = min(usable_cpus(), len(charts) // 2)
     # A fork is not safe on other systems, nor while another thread may hold a lock.
     if processes < 2 or sys.platform != "linux" or threading.active_count() > 1:
-        return [*map(_save, figures)]
-    # Python warns of the idle threads of Arrow, which these processes never use.
+        return [*map(_rendered, charts)]
+    # Python warns of the idle threads of Arrow, which starts new ones in a forked process.
     warnings.filterwarnings("ignore", ".* is multi-threaded, use of fork", DeprecationWarning)
     context = multiprocessing.get_context("fork")
-    with ProcessPoolExecutor(processes, context, _inherited.extend, (figures,)) as pool:
-        return [*pool.map(_save_inherited, range(len(figures)))]
+    with ProcessPoolExecutor(processes, context, _inherited.extend, (charts,)) as pool:
+        return [*pool.map(_render_inherited, range(len(charts)))]
 
 
 def render(charts: Sequence[Chart]) -> list[Rendered]:
@@ -77,8 +80,4 @@ def render(charts: Sequence[Chart]) -> list[Rendered]:
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figures = [Figure(dpi=_DOTS_PER_INCH, layout="constrained") for _ in charts]
-        for chart, figure in zip(charts, figures, strict=True):
-            backend_agg.FigureCanvasAgg(figure)
-            chart.draw(figure)
-        return _save_all(figures)
+        return _render_all(charts)
