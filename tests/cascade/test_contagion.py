@@ -165,6 +165,23 @@ def test_many_sets_with_large_thresholds_match_the_rule(directed):
         assert reach[number, 0] == len(adopters(in_neighbours(graph), needed, seeds, 40)[-1])
 
 
+@pytest.mark.parametrize("sd", [0, 0.2])
+def test_sets_that_add_to_shared_seeds_reach_what_they_do_alone(sd):
+    rng, graph = generator(8), random_graph(200, 700, 8)
+    terms = {"attendance": rng.uniform(0.5, 1, 200)} if sd else {}
+    campaign = Campaign.of(200, active=np.uint32([7, 30]), value=rng.random(200), **terms)
+    given = {"model": "threshold", "threshold_share": 0.4, "threshold_sd": sd or None}
+    cascade, block_of = cascade_of(graph, given, None, campaign), np.uint32(np.arange(200) % 3)
+    fitness = cascade.fixed_fitness(100, [9], block_of)
+    for shared in (np.arange(10, dtype=np.uint32), np.arange(5, 9, dtype=np.uint32)):
+        added = [rng.choice(np.arange(10, 200, dtype=np.uint32), 2, False) for _ in range(40)]
+        reach = fitness.reach(shared, np.concatenate(added), np.arange(0, 81, 2))
+        whole = [np.append(shared, each) for each in added]
+        alone = cascade.simulator().sizes_by_block(whole, 100, generator([9]), block_of)
+        assert np.ptp(reach.sum(axis=1)) > 1
+        np.testing.assert_allclose(reach, alone.means)
+
+
 def test_a_share_that_is_met_exactly_is_enough():
     star = graph_of(26, [(0, leaf) for leaf in range(1, 26)])
     cascade = cascade_of(star, {"model": "threshold", "threshold_share": 0.28})

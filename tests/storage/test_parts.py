@@ -28,6 +28,7 @@ def test_large_and_small_values_are_read_back_before_and_after_reopening(tmp_pat
 def test_a_part_that_is_named_by_its_hash_is_read_unless_it_is_damaged(tmp_path):
     released = Directory.at(RELEASED)
     name, *_ = part_sizes(released)
-    assert [*records_in(data := read_part(released, name))]
+    data = read_part(released, name)
+    assert [*records_in(data)]
     (tmp_path / name).write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
     assert read_part(Directory.at(tmp_path), name) is None

@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 import numpy as np
 from scipy.special import gammaln
 
-from sweep.task import step
+from sweep.task import Graph, step
 from sweep_tasks.cascade.methods.common import fronts
 from sweep_tasks.cascade.methods.coverage.cover import Index, greedy_order
 from sweep_tasks.cascade.methods.coverage.coverage_kernel import gains_kernel, substitutes_kernel
@@ -13,6 +13,7 @@ from sweep_tasks.cascade.methods.method import Found
 from sweep_tasks.cascade.models.model import Cascade
 from sweep_tasks.cascade.models.sampling.sample import Sample
 from sweep_tasks.cascade.models.simulation.bit_parallel import simulator_memory
+from sweep_tasks.cascade.models.simulation.simulator import FixedFitness
 from sweep_tasks.cascade.objectives.cost import Budget
 from sweep_tasks.cascade.streams import generator
 from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
@@ -20,6 +21,7 @@ from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
 NO_SUBSTITUTE = -1
 # For a model that can only be simulated:
 _TRIED_SETS = 4096  # About how many sets are tried, for all the substitutes together.
+_CASCADES_AT_ONCE = 512
 _MOST_SEEDS = 512  # A larger plan keeps its order, and gets no substitutes.
 _RANDOM_SETS, _RANDOM_GROWTH = 256, 1.25
 _PAST_THE_PLAN = 1.1  # Random sets grow until they reach this many times what the plan does.
@@ -117,6 +119,43 @@ def sampled_advice(*, index: Index, found: Found, budget: list[Any]) -> Advice:
     )
 
 
+def _tried_as_substitutes(graph: Graph, seeds: Nodes, budget: Budget) -> list[Nodes]:
+    """Return affordable nodes for each seed: its neighbours and then the rest, both by degree."""
+    costs, rooms = _rooms(seeds, budget, graph.nodes)
+    by_degree = np.argsort(-graph.degrees, kind="stable").astype(np.uint32)
+    ranks, count, tried = np.argsort(by_degree), _TRIED_SETS // len(seeds), []
+    costs_by_degree = costs[by_degree]
+    for seed, room in zip(seeds, rooms, strict=True):
+        near = graph.indices[graph.indptr[seed] : graph.indptr[seed + 1]]
+        near = by_degree[np.sort(ranks[near[costs[near] <= room]])]
+        others = by_degree[costs_by_degree <= room][: count + len(near)]
+        tried.append(np.concatenate([near, others[~np.isin(others, near)]])[:count])
+    return tried
+
+
+def _best_of_tried(fitness: FixedFitness, seeds: Nodes, tried: list[Nodes]) -> Integers:
+    """Return, for each seed, the one of its `tried` nodes that reaches most in its place."""
+    best = np.full(len(seeds), NO_SUBSTITUTE)
+    # A fitness is quickest with hundreds of cascades at once, and with sets that only add seeds.
+    at_once = max(1, _CASCADES_AT_ONCE // (fitness.cascades * (_TRIED_SETS // len(seeds))))
+    for first in range(0, len(seeds), at_once):
+        places = np.arange(first, min(first + at_once, len(seeds)))
+        changes = [
+            np.append(seeds[places[places != place]], node)
+            for place in places
+            for node in tried[place]
+        ]
+        if not changes:
+            continue
+        starts = len(places) * np.arange(len(changes) + 1)
+        spreads = fitness.reach(np.delete(seeds, places), np.concatenate(changes), starts)[:, 0]
+        ends = np.cumsum([len(tried[place]) for place in places])
+        for place, own in zip(places, np.split(spreads, ends[:-1]), strict=True):
+            if len(own):
+                best[place] = tried[place][own.argmax()]
+    return best
+
+
 @step("cascade.simulated_advice", memory=simulator_memory)
 def simulated_advice(
     *, cascade: Cascade, found: Found, budget: list[Any], simulations: int, seed: list[int]
@@ -124,7 +163,7 @@ def simulated_advice(
     """Return the same for a model that has no sample.
 
     Seeds are ranked by what is lost without each. A substitute is sought among as many nodes as
-    time allows: first the seed's neighbours, and then the best connected.
+    time allows.
     """
     limits, graph, simulator = Budget.of(budget), cascade.graph, cascade.simulator()
     order, rng = fronts.last(found["sets"]), generator([1, *seed])
@@ -137,15 +176,8 @@ def simulated_advice(
         if not fronts.are_prefixes(found["sets"]):
             without_each = [np.delete(order, place) for place in range(len(order))]
             order = order[np.argsort(spreads(without_each), kind="stable")]
-        costs, rooms = _rooms(order, limits, graph.nodes)
-        by_degree = np.argsort(-graph.degrees, kind="stable")
-        for place, node in enumerate(order):
-            is_neighbour = np.isin(by_degree, graph.indices[slice(*graph.indptr[[node, node + 1]])])
-            tried = by_degree[np.argsort(~is_neighbour, kind="stable")]
-            tried = tried[costs[tried] <= rooms[place]][: _TRIED_SETS // len(order)]
-            if len(tried):
-                sets = [np.append(np.delete(order, place), np.uint32(each)) for each in tried]
-                substitutes[place] = tried[spreads(sets).argmax()]
+        tried = _tried_as_substitutes(graph, order, limits)
+        substitutes = _best_of_tried(cascade.fixed_fitness(simulations, seed), order, tried)
 
     _, candidates, count = _for_random_picks(limits, graph.nodes, len(order))
     sizes, (of_plan,) = (

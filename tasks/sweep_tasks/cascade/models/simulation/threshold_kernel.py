@@ -88,6 +88,9 @@ class Work(NamedTuple):
     touched: Nodes  # (nodes,)
     drawn: Words  # As `state`: the digits of the thresholds that were drawn with the present keys.
     is_drawn: Flags  # (nodes,): the caller clears it when the keys change.
+    # Cascades can go on from where others have ended. A node that those touched begins as there.
+    earlier: Words  # As `state`.
+    was_touched: Flags  # (nodes,)
     adopters: Nodes  # (nodes + 1,): the nodes that adopt in the coming round.
     senders: Nodes  # (nodes,): those that adopted in the last round.
     sending: Words  # (nodes + 1, WORDS): by node, the lanes in which it did. Zeros between calls.
@@ -111,8 +114,8 @@ _RULES_TYPE = named_tuple_type(
 )
 _WORK_TYPE = named_tuple_type(
     Work,
-    **dict.fromkeys(["state", "drawn", "sending"], uint64[:, ::1]),
-    **dict.fromkeys(["is_touched", "is_drawn"], boolean[::1]),
+    **dict.fromkeys(["state", "drawn", "earlier", "sending"], uint64[:, ::1]),
+    **dict.fromkeys(["is_touched", "is_drawn", "was_touched"], boolean[::1]),
     **dict.fromkeys(["touched", "adopters", "senders"], uint32[::1]),
 )
 _SEEDS_TYPE = named_tuple_type(
@@ -179,7 +182,8 @@ def adopt_kernel() -> Kernel:
         """
         indptr, indices, in_starts, sources, least, hazard_starts, hazards = rules[:7]
         first_rows, active, attendance, worth = rules[7:]
-        state, is_touched, touched, drawn, is_drawn, adopters, senders, sending = work
+        state, is_touched, touched, drawn, is_drawn, earlier, was_touched = work[:7]
+        adopters, senders, sending = work[7:]
         all_lanes, no_lanes = full(uint64(2**64 - 1), WORDS), full(uint64(0), WORDS)
 
         # This is a closure, because numba would count references to arrays that were arguments.
@@ -189,7 +193,10 @@ def adopt_kernel() -> Kernel:
             store(state, first + _OPEN, all_lanes)
             store(state, first + _ADOPTING, no_lanes)
             start, end = hazard_starts[node], hazard_starts[node + 1]
-            if start == end:
+            if was_touched[node]:
+                for row in range(first, stop):
+                    store(state, row, load(earlier, row, WORDS))
+            elif start == end:
                 for digit in range(stop - first - FIRST_DIGIT):
                     ones = uint64(-((least[node] - 1) >> digit & 1))
                     store(state, first + FIRST_DIGIT + digit, full(ones, WORDS))
@@ -242,8 +249,10 @@ def adopt_kernel() -> Kernel:
             store(state, first_rows[node] + _ADOPTING, all_lanes)
         for position in range(touches):
             node = adopters[position] = touched[position]
-            seeded = load(state, first_rows[node] + _ADOPTING, WORDS)
-            store(state, first_rows[node] + _OPEN, all_lanes ^ seeded)
+            still_open = load(state, first_rows[node] + _OPEN, WORDS)
+            seeded = load(state, first_rows[node] + _ADOPTING, WORDS) & still_open
+            store(state, first_rows[node] + _ADOPTING, seeded)
+            store(state, first_rows[node] + _OPEN, still_open ^ seeded)
 
         adopter_count, round_number, last_arc = touches, 0, len(indices) - 1
         while adopter_count:

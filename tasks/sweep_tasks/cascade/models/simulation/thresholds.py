@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ from sweep_tasks.numerics.simd import aligned_zeros
 
 _FARTHEST = 6.3  # Standard deviations. Beyond that lies less than the smallest chance, 2^-32.
 _NO_BLOCKS = NOBODY
+_NO_CHANGES = (readonly_view(NOBODY), readonly_view(np.zeros(1, np.int64)))
 
 
 def _hazards(
@@ -88,11 +90,22 @@ class ThresholdSimulator:
         arrays: list[Any] = [graph.indptr, graph.indices, *_filled_up(*cascade.incoming), *lists]
         self._rules = Rules(*map(readonly_view, arrays))
         # Memory is taken only for the rows that are used.
-        state, drawn = aligned_zeros((2, int(first_rows[-1]), WORDS), np.uint64)
-        is_touched, is_drawn = np.zeros((2, nodes), bool)
+        state, drawn, earlier = aligned_zeros((3, int(first_rows[-1]), WORDS), np.uint64)
+        is_touched, is_drawn, was_touched = np.zeros((3, nodes), bool)
         touched, adopters, senders = np.empty((3, nodes + 1), np.uint32)
         sending = aligned_zeros((nodes + 1, WORDS), np.uint64)
-        self._work = Work(state, is_touched, touched, drawn, is_drawn, adopters, senders, sending)
+        self._work = Work(
+            state,
+            is_touched,
+            touched,
+            drawn,
+            is_drawn,
+            earlier,
+            was_touched,
+            adopters,
+            senders,
+            sending,
+        )
         self._keys = np.zeros(WORDS, np.uint64)
         self._rounds = ENDLESS if campaign.rounds is None else campaign.rounds
         self._size_type = np.int32 if campaign.value is None else np.float64
@@ -121,6 +134,21 @@ class ThresholdSimulator:
         rules, rounds = self._rules, self._rounds
         return adopt_kernel()(rules, seeds, self._keys, rounds, group_of, self._work, totals)
 
+    @contextmanager
+    def _going_on_from(self, seeds: Nodes, group_of: Nodes, totals: Integers) -> Iterator[None]:
+        """Add what these seeds reach to `totals`, and have later cascades begin where theirs end.
+
+        Without a limit on rounds, it makes no difference when a seed is added.
+        """
+        touches, _ = self._adopt(SeedLanes(seeds, *_NO_CHANGES, LANES), group_of, totals)
+        work = self._work
+        self._work = work._replace(state=work.earlier, earlier=work.state)
+        work.was_touched[touched := work.touched[:touches].copy()] = True
+        try:
+            yield
+        finally:
+            self._work, work.was_touched[touched] = work, False
+
     def reached(
         self,
         shared: Nodes,
@@ -138,17 +166,20 @@ class ThresholdSimulator:
         """
         shared, changes = readonly_view(shared), readonly_view(changes)
         starts = readonly_view(starts)
+        only_adds = self._rounds == ENDLESS and len(shared) and not np.isin(changes, shared).any()
+        still_to_seed = shared[:0] if only_adds else shared
         for first, count, lanes in self._batches(simulations, rng):
-            for first_set in range(0, len(starts) - 1, LANES // lanes):
-                own_starts = starts[first_set : first_set + LANES // lanes + 1]
-                totals, sets = np.zeros((blocks, LANES), np.int64), len(own_starts) - 1
-                self._adopt(SeedLanes(shared, changes, own_starts, lanes), block_of, totals)
-                by_set = totals.reshape(blocks, -1, lanes)[:, :sets, :count].swapaxes(0, 1)
-                yield (
-                    slice(first_set, first_set + sets),
-                    slice(first, first + count),
-                    by_set * self._unit,
-                )
+            of_shared = np.zeros((blocks, LANES), np.int64)
+            with self._going_on_from(shared, block_of, of_shared) if only_adds else nullcontext():
+                for first_set in range(0, len(starts) - 1, LANES // lanes):
+                    own_starts = starts[first_set : first_set + LANES // lanes + 1]
+                    totals, sets = of_shared.copy(), len(own_starts) - 1
+                    self._adopt(
+                        SeedLanes(still_to_seed, changes, own_starts, lanes), block_of, totals
+                    )
+                    by_set = totals.reshape(blocks, -1, lanes)[:, :sets, :count].swapaxes(0, 1)
+                    some = slice(first_set, first_set + sets)
+                    yield some, slice(first, first + count), by_set * self._unit
 
     def sizes(self, sets: Sequence[Nodes], simulations: int, rng: np.random.Generator) -> Sizes:
         sizes = np.empty((len(sets), simulations), self._size_type)
@@ -171,8 +202,7 @@ class ThresholdSimulator:
     def course(self, seeds: Nodes, simulations: int, rng: np.random.Generator) -> Course:
         course = Course(len(self._rules.least))
         totals = np.zeros((MOST_ROUNDS_LISTED + 2, LANES), np.int64)  # The last row has all later.
-        no_changes = (readonly_view(NOBODY), readonly_view(np.zeros(1, np.int64)))
-        lanes = SeedLanes(readonly_view(seeds), *no_changes, LANES)
+        lanes = SeedLanes(readonly_view(seeds), *_NO_CHANGES, LANES)
         for _, count, _ in self._batches(simulations, rng):
             touches, last_round = self._adopt(lanes, _NO_BLOCKS, totals)
             distinct = count if self.is_random else 1
