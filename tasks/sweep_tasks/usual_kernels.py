@@ -14,7 +14,8 @@ from sweep_tasks.cascade.methods.islands.breed_kernel import breed_kernel
 from sweep_tasks.cascade.methods.sizing import ceilings_kernel
 from sweep_tasks.cascade.methods.swapping.groups_kernel import groups_kernel
 from sweep_tasks.cascade.methods.walking.walk_kernel import walk_kernel
-from sweep_tasks.cascade.models.sampling import sampling_kernel
+from sweep_tasks.cascade.models.sampling.reverse_kernel import reverse_kernel
+from sweep_tasks.cascade.models.sampling.transpose_kernel import transpose_kernel
 from sweep_tasks.cascade.models.simulation import many_sets_kernel, spread_kernel
 from sweep_tasks.cascade.models.simulation.threshold_kernel import adopt_kernel
 from sweep_tasks.ising.solvers import mean_field_kernel, metropolis_kernel
@@ -26,8 +27,8 @@ _SIMULATING: list[Compile] = [
     lambda: spread_kernel.count_kernel(words=16),
 ]
 _SAMPLING: list[Compile] = [
-    lambda: sampling_kernel.reverse_kernel(one_per_target=False),
-    sampling_kernel.transpose_kernel,
+    lambda: reverse_kernel(one_per_target=False),
+    transpose_kernel,
     coverage_kernel.gains_kernel,
 ]
 BY_STEP: dict[str, list[Compile]] = {

@@ -166,17 +166,22 @@ def test_many_sets_with_large_thresholds_match_the_rule(directed):
 
 
 @pytest.mark.parametrize("sd", [0, 0.2])
-def test_sets_that_add_to_shared_seeds_reach_what_they_do_alone(sd):
+def test_sets_that_change_shared_seeds_reach_what_they_do_alone(sd):
     rng, graph = generator(8), random_graph(200, 700, 8)
     terms = {"attendance": rng.uniform(0.5, 1, 200)} if sd else {}
     campaign = Campaign.of(200, active=np.uint32([7, 30]), value=rng.random(200), **terms)
-    given = {"model": "threshold", "threshold_share": 0.4, "threshold_sd": sd or None}
+    given = {"model": "threshold", "threshold_share": 0.6, "threshold_sd": sd}
     cascade, block_of = cascade_of(graph, given, None, campaign), np.uint32(np.arange(200) % 3)
     fitness = cascade.fixed_fitness(100, [9], block_of)
-    for shared in (np.arange(10, dtype=np.uint32), np.arange(5, 9, dtype=np.uint32)):
-        added = [rng.choice(np.arange(10, 200, dtype=np.uint32), 2, False) for _ in range(40)]
-        reach = fitness.reach(shared, np.concatenate(added), np.arange(0, 81, 2))
-        whole = [np.append(shared, each) for each in added]
+    nodes = np.arange(200, dtype=np.uint32)
+    for shared, changed in [
+        (nodes[:10], nodes[10:]),
+        (nodes[5:9], nodes),
+        (nodes[:70], nodes[:80]),
+    ]:
+        changes = [rng.choice(changed, 2, False) for _ in range(40)]
+        reach = fitness.reach(shared, np.concatenate(changes), np.arange(0, 81, 2))
+        whole = [np.setxor1d(shared, each) for each in changes]
         alone = cascade.simulator().sizes_by_block(whole, 100, generator([9]), block_of)
         assert np.ptp(reach.sum(axis=1)) > 1
         np.testing.assert_allclose(reach, alone.means)

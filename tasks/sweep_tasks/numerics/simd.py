@@ -20,6 +20,7 @@ import math
 import operator
 import zlib
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,6 @@ from numpy.typing import DTypeLike, NDArray
 
 from sweep.task import compiling
 
-_SOURCE_DIGEST = zlib.crc32(Path(__file__).read_bytes())
 _INDEX = ir.IntType(32)
 
 _Emitter = Callable[[BaseContext, ir.IRBuilder, Signature, Sequence[ir.Value]], ir.Value]
@@ -55,16 +55,24 @@ class _OnStart(event.Listener):
     def on_end(self, _: event.Event) -> None: ...
 
 
+@cache
+def _digest_of_sources(folder: Path) -> int:
+    """Return a checksum of this file and of a folder's kernels, which may call one another."""
+    files = [Path(__file__), *sorted(folder.glob("*_kernel.py"))]
+    return zlib.crc32(b"".join(file.read_bytes() for file in files))
+
+
 def kernel(signature: Signature, *variant: int) -> Callable[[Any], Any]:
     """Return a decorator that compiles a function at once, and caches it on disk.
 
     `variant` lists the constants that the function closes over, such as a vector width. Each
-    variant has a cache of its own, and any change to this file makes all caches stale.
+    variant has a cache of its own, which a change here or in a kernel beside it makes stale.
     """
 
     def compile_function(function: Any) -> Any:
         # numba names its cache after the function and watches only the function's own file.
-        function.__qualname__ = "_".join(map(str, [function.__name__, *variant, _SOURCE_DIGEST]))
+        digest = _digest_of_sources(Path(function.__code__.co_filename).parent)
+        function.__qualname__ = "_".join(map(str, [function.__name__, *variant, digest]))
         compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
         lock_file = Path(compiled.stats.cache_path, f"{function.__qualname__}.lock")
         with compiling(lock_file) as tell, event.install_listener("numba:compile", _OnStart(tell)):

@@ -57,7 +57,7 @@ def _front(budget: list[Any], points: int, fair: bool) -> Front:
     return Front(Budget.of(budget).spendable, points, fair)
 
 
-@step("cascade.search_epoch", memory=simulator_memory)
+@step("cascade.search_epoch", version=2, memory=simulator_memory)
 def search_epoch(
     *,
     scenarios: list[Cascade],

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from sweep.task import (
     Input,
@@ -23,14 +23,21 @@ from sweep_tasks.numerics.arrays import Floats, Nodes
 NOBODY = np.empty(0, np.uint32)
 
 
-def _as_chance_or_column(given: Any) -> Any:
+def _as_number_or_column(given: Any) -> Any:
     if given is None or isinstance(given, str):
         return given
     if isinstance(given, bool) or not isinstance(given, int | float | np.number):
-        raise ValueError(f"should be a chance or the name of a node column, not {given!r}.")
-    if not 0 < given <= 1:
-        raise ValueError(f"should be above 0 and at most 1, not {given:g}.")
+        raise ValueError(f"should be a number or the name of a node column, not {given!r}.")
     return float(given)
+
+
+NumberOrColumn = Annotated[float | str | None, BeforeValidator(_as_number_or_column)]
+
+
+def _check_chance(given: float | str | None) -> float | str | None:
+    if isinstance(given, float) and not 0 < given <= 1:
+        raise ValueError(f"should be above 0 and at most 1, not {given:g}.")
+    return given
 
 
 class CampaignParameters(Settings):
@@ -49,7 +56,7 @@ class CampaignParameters(Settings):
         description="The cascade stops after this many rounds. One round reaches the seeds' "
         "neighbours. Default: it runs until it dies out.",
     )
-    attendance: Annotated[float | str | None, BeforeValidator(_as_chance_or_column)] = Field(
+    attendance: Annotated[NumberOrColumn, AfterValidator(_check_chance)] = Field(
         None,
         description="The chance that a chosen seed takes part: a number or a node column. One that "
         "does not can still be reached by others. Default: all take part.",

@@ -73,7 +73,7 @@ class Model(Choice):
             that are live by one of two rules.
         simulator: Any other fast path for simulation.
         fixed_fitness: A fast path for `Cascade.fixed_fitness`, with the same arguments.
-        reverse_sets: The fast path for sampling. It takes the nodes' roles, as `sampling_kernel`
+        reverse_sets: The fast path for sampling. It takes the nodes' roles, as `reverse_kernel`
             defines them, and returns a function that writes reverse-reachable sets. The greedy
             methods need it.
         components: A further fast path for sampling, for a plain campaign on an undirected graph.

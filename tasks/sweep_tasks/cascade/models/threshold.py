@@ -4,13 +4,14 @@ One seed may reach nobody where two together reach many. So the spread is not su
 no reverse-reachable sets, and nothing is proved about any seeds.
 """
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from sweep.task import Network, Number, SettingError, Settings, blaming
 from sweep_tasks.cascade.models import weighted_cascade
+from sweep_tasks.cascade.models.campaign import NumberOrColumn
 from sweep_tasks.cascade.models.model import Cascade, Model
 from sweep_tasks.cascade.models.simulation.simulator import Outcome, rounds_up_to
 from sweep_tasks.cascade.models.simulation.thresholds import ThresholdFitness, ThresholdSimulator
@@ -20,24 +21,13 @@ from sweep_tasks.numerics.arrays import Floats, Nodes
 _ROUND_OFF = 1e-12  # A share of 0.28 of 25 neighbours is 7, though the product is a little more.
 
 
-def _as_number_or_column(given: Any) -> Any:
-    if given is None or isinstance(given, str):
-        return given
-    if isinstance(given, bool) or not isinstance(given, int | float | np.number):
-        raise ValueError(f"should be a number or the name of a node column, not {given!r}.")
-    return float(given)
-
-
-_NumberOrColumn = Annotated[float | str | None, BeforeValidator(_as_number_or_column)]
-
-
 class Parameters(Settings):
-    threshold_count: _NumberOrColumn = Field(
+    threshold_count: NumberOrColumn = Field(
         None,
         description="For threshold: how many of a node's in-neighbours must adopt before it does. "
         "A whole number, or a node column.",
     )
-    threshold_share: _NumberOrColumn = Field(
+    threshold_share: NumberOrColumn = Field(
         None,
         description="In place of `threshold_count`: the least share of them, from 0 to 1. A "
         "number, or a node column.",

@@ -12,6 +12,7 @@ from sweep_tasks.cascade.block.outbreaks import traces_kernel as kernels
 from sweep_tasks.cascade.block.outbreaks.drawing_kernel import Rule, draw_kernel
 from sweep_tasks.cascade.block.outbreaks.sample import Count
 from sweep_tasks.cascade.block.outbreaks.traces_kernel import NEVER, Scratch, Traces
+from sweep_tasks.cascade.block.outbreaks.worth_kernel import update_kernel
 from sweep_tasks.cascade.models.simulation.chances import intervals_by_target
 from sweep_tasks.cascade.models.transmission import Transmission
 from sweep_tasks.numerics.arrays import Floats, Nodes
@@ -71,7 +72,7 @@ class TraceEffects:
 
     def _work_out(self, blocked: Flags, is_stale: Flags) -> None:
         sample = self._sample
-        change, work = kernels.update_kernel(self._by_dominators)(
+        change, work = update_kernel(self._by_dominators)(
             *(sample.traces, np.flatnonzero(is_stale).astype(np.uint32), sample.rounds),
             *(sample.one_is_enough, sample.values, blocked, *self._scratch),
             *(self._outbreaks, self._worths, self._total_worth),

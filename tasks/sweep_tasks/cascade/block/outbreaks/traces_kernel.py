@@ -10,16 +10,14 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from numba import boolean, float32, float64, int32, int64, uint32, void
-from numba.types import Tuple
+from numba import boolean, float64, int32, int64, uint32, void
 
 from sweep_tasks.cascade.arrays import Counts, Flags, Kernel, named_tuple_type
-from sweep_tasks.numerics.arrays import Floats, Floats32, Integers, Nodes
+from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
 from sweep_tasks.numerics.simd import kernel, readonly
 
 NEVER = 2**30  # The round of a node that is not reached. It also stands for no limit on rounds.
-_BLOCKED = 2**30  # Added to what a node needs, so that nothing reaches it.
-_ABOVE_SOURCES = -1  # The root of a dominator tree.
+BLOCKED = 2**30  # Added to what a node needs, so that nothing reaches it.
 
 
 class Traces(NamedTuple):
@@ -38,30 +36,11 @@ class Scratch(NamedTuple):
 
     round: Counts  # By entry: when it is reached.
     arrival: Counts  # By entry: when enough arcs have arrived, even if it is blocked.
-    earlier: Counts  # What `arrival` was for each of `reached`, before `_hasten`.
+    earlier: Counts  # What `arrival` was for each of `reached`, before `hasten`.
     missing: Counts  # By entry: how many more arcs must reach it.
     reached: Nodes  # Entries, in the order in which they are reached.
     due: Counts  # By round: an arc that arrives then, or -1.
     also_due: Counts  # By arc: another that arrives in the same round, or -1.
-
-
-class Tree(NamedTuple):
-    """A dominator tree."""
-
-    position: Counts  # By entry: its place in the order of arrival.
-    dominator: Counts  # By position: that of its nearest dominator.
-
-
-class Trials(NamedTuple):
-    """Work arrays for running part of an outbreak again."""
-
-    run: Scratch  # Its `missing` is 0 except for the entries that a trial delays.
-    spare: Counts  # By entry: how many of the arcs that arrive by its round it can do without.
-    delayed: Counts  # Entries.
-    last_in: Counts  # By entry: an arc into it, or -1.
-    earlier_in: Counts  # By arc: another into the same entry, or -1.
-    arrivals: Counts  # By arc: the round in which it arrives.
-    origins: Counts  # By arc: the entry that it leaves.
 
 
 TRACES_TYPE = named_tuple_type(
@@ -73,7 +52,7 @@ TRACES_TYPE = named_tuple_type(
     target=uint32[::1],
     delay=int32[::1],
 )
-_SCRATCH = named_tuple_type(
+SCRATCH_TYPE = named_tuple_type(
     Scratch,
     reached=uint32[::1],
     **dict.fromkeys(("round", "arrival", "earlier", "missing", "due", "also_due"), int32[::1]),
@@ -95,16 +74,16 @@ def index_kernel() -> Kernel:
 
 # The helpers allocate nothing. Without numba's runtime, they count no references to the arrays of
 # their arguments, which would take longer than a small outbreak does.
-_helper = numba.njit(_nrt=False, error_model="numpy")
+helper = numba.njit(_nrt=False, error_model="numpy")
 
 
 @numba.njit(inline="always")
-def _delay(traces: Traces, arc: Any) -> Any:
+def delay_of(traces: Traces, arc: Any) -> Any:
     return traces.delay[arc] if len(traces.delay) else np.int32(1)
 
 
-@_helper
-def _settle(
+@helper
+def settle(
     traces: Traces, first: int, rounds: int, work: Scratch, count: int, waiting: int, now: int
 ) -> int:
     """Let an outbreak run its course, round by round, and return how many entries it has reached.
@@ -118,7 +97,7 @@ def _settle(
             entry = first + work.reached[tried]
             tried += 1
             for arc in range(traces.indptr[entry], traces.indptr[entry + 1]):
-                arrival = now + _delay(traces, arc)
+                arrival = now + delay_of(traces, arc)
                 if work.missing[traces.target[arc]] > 0 and arrival <= rounds:
                     work.also_due[arc - first_arc] = work.due[arrival]
                     work.due[arrival] = arc - first_arc
@@ -130,7 +109,7 @@ def _settle(
         while arc >= 0:
             target = traces.target[first_arc + arc]
             work.missing[target] -= 1
-            if work.missing[target] == 0 or work.missing[target] == _BLOCKED:
+            if work.missing[target] == 0 or work.missing[target] == BLOCKED:
                 work.arrival[target] = now
             if work.missing[target] == 0:
                 work.round[target], work.reached[count] = now, target
@@ -138,8 +117,8 @@ def _settle(
             arc, waiting = work.also_due[arc], waiting - 1
 
 
-@_helper
-def _run(
+@helper
+def run_outbreak(
     traces: Traces, trace: int, rounds: int, values: Floats, blocked: Flags, work: Scratch
 ) -> tuple[int, float]:
     """Run the outbreak without the blocked nodes. Return the number and value of those reached."""
@@ -147,26 +126,26 @@ def _run(
     for entry in range(traces.first[trace + 1] - first):
         work.round[entry] = NEVER
         work.arrival[entry] = NEVER if traces.needed[first + entry] else 0
-        missing = traces.needed[first + entry] + _BLOCKED * blocked[traces.node[first + entry]]
+        missing = traces.needed[first + entry] + BLOCKED * blocked[traces.node[first + entry]]
         work.missing[entry] = missing
         if not missing:
             work.round[entry], work.reached[count] = 0, entry
             count += 1
-    count, value = _settle(traces, first, rounds, work, count, 0, 0), 0.0
+    count, value = settle(traces, first, rounds, work, count, 0, 0), 0.0
     for position in range(count):
         value += values[traces.node[first + work.reached[position]]]
     return count, value
 
 
-@_helper
-def _open(
+@helper
+def open_entry(
     traces: Traces, first: int, values: Floats, work: Scratch, entry: int
 ) -> tuple[int, float]:
     """Open a blocked entry of an outbreak that has run its course without a limit on rounds.
 
     Return the number and value of the entries that this adds, which are left in `work.reached`.
     """
-    work.missing[entry] -= _BLOCKED
+    work.missing[entry] -= BLOCKED
     work.reached[0] = entry
     count, tried, value = int(work.missing[entry] <= 0), 0, 0.0
     while tried < count:
@@ -182,26 +161,26 @@ def _open(
     return count, value
 
 
-@_helper
-def _close(traces: Traces, first: int, work: Scratch, entry: int, count: int) -> None:
-    """Undo `_open`, which added so many entries."""
+@helper
+def close_entry(traces: Traces, first: int, work: Scratch, entry: int, count: int) -> None:
+    """Undo `open_entry`, which added so many entries."""
     for position in range(count):
         added = first + work.reached[position]
         for arc in range(traces.indptr[added], traces.indptr[added + 1]):
             work.missing[traces.target[arc]] += 1
-    work.missing[entry] += _BLOCKED
+    work.missing[entry] += BLOCKED
 
 
-@_helper
-def _hasten(
+@helper
+def hasten(
     traces: Traces, first: int, rounds: int, values: Floats, work: Scratch, entry: int
 ) -> tuple[int, float]:
-    """Do what `_open` does, where rounds are limited and one arc is enough.
+    """Do what `open_entry` does, where rounds are limited and one arc is enough.
 
     The entry may also speed up others, and so bring more within the limit. This is Dijkstra's
     search over those that it speeds up. Return their number, and the value that is added.
     """
-    work.missing[entry] -= _BLOCKED
+    work.missing[entry] -= BLOCKED
     first_arc, now = traces.indptr[first], np.int64(work.arrival[entry])
     if now == NEVER:
         return 0, 0.0
@@ -211,11 +190,11 @@ def _hasten(
         while tried < count:
             own, was_reached = work.reached[tried], work.earlier[tried] < NEVER
             tried += 1
-            if work.missing[own] > _BLOCKED // 2:
+            if work.missing[own] > BLOCKED // 2:
                 continue
             value += 0 if was_reached else values[traces.node[first + own]]
             for arc in range(traces.indptr[first + own], traces.indptr[first + own + 1]):
-                arrival = now + _delay(traces, arc)
+                arrival = now + delay_of(traces, arc)
                 if arrival < work.arrival[traces.target[arc]] and arrival <= rounds:
                     work.also_due[arc - first_arc] = work.due[arrival]
                     work.due[arrival] = arc - first_arc
@@ -232,209 +211,9 @@ def _hasten(
             arc, waiting = work.also_due[arc], waiting - 1
 
 
-@_helper
-def _worths_by_dominators(
-    traces: Traces, first: int, values: Floats, run: Scratch, count: int, tree: Tree, worths: Floats
-) -> int:
-    """Find the worth of the entries that `run` reached, if one arc is enough and time is no limit.
-
-    An entry is worth all that it dominates, which is what every path from the sources to them
-    passes it. The dominators are found by Cooper, Harvey and Kennedy's iteration, on positions in
-    the order of arrival: no entry arrives before its dominator. Return the work done.
-    """
-    for position in range(count):
-        entry = run.reached[position]
-        tree.position[entry] = position
-        tree.dominator[position] = _ABOVE_SOURCES if run.round[entry] == 0 else NEVER
-        worths[entry] = values[traces.node[first + entry]]
-    work, is_settled = 0, False
-    while not is_settled:
-        is_settled = True
-        for position in range(count):
-            entry = first + run.reached[position]
-            work += 2 + traces.indptr[entry + 1] - traces.indptr[entry]
-            for arc in range(traces.indptr[entry], traces.indptr[entry + 1]):
-                target = traces.target[arc]
-                if run.round[target] == NEVER:
-                    continue
-                own = tree.position[target]
-                common, other = tree.dominator[own], np.int32(position)
-                if common == NEVER:
-                    tree.dominator[own] = other
-                    continue
-                while other != common:
-                    if other > common:
-                        other = tree.dominator[other]
-                    else:
-                        common = tree.dominator[common]
-                if common != tree.dominator[own]:
-                    tree.dominator[own], is_settled = common, False
-    for position in range(count - 1, -1, -1):
-        if tree.dominator[position] != _ABOVE_SOURCES:
-            worths[run.reached[tree.dominator[position]]] += worths[run.reached[position]]
-    return work
-
-
-@_helper
-def _worths_by_trials(
-    traces: Traces,
-    first: int,
-    rounds: int,
-    values: Floats,
-    run: Scratch,
-    count: int,
-    trials: Trials,
-    worths: Floats,
-) -> int:
-    """Find the worth of the entries that `run` reached after its sources, under any rule.
-
-    Blocking one delays only the entries that are then left with too few arcs by their round, so
-    only those are run again. Return the work done.
-    """
-    trial, spare, delayed, last_in, earlier_in, arrivals, origins = trials
-    first_arc, work = traces.indptr[first], 0
-    for position in range(count):
-        entry = run.reached[position]
-        spare[entry], last_in[entry] = -traces.needed[first + entry], -1
-    for position in range(count):
-        entry = run.reached[position]
-        for arc in range(traces.indptr[first + entry], traces.indptr[first + entry + 1]):
-            target, own = traces.target[arc], arc - first_arc
-            arrivals[own], origins[own] = run.round[entry] + _delay(traces, arc), entry
-            if run.round[target] < NEVER:
-                spare[target] += arrivals[own] <= run.round[target]
-                earlier_in[own], last_in[target] = last_in[target], own
-
-    for position in range(count):
-        entry = run.reached[position]
-        if run.round[entry] == 0:
-            continue
-        delayed[0], delays, tried, lost = entry, 1, 0, 0.0
-        while tried < delays:
-            at = first + delayed[tried]
-            tried += 1
-            lost += values[traces.node[at]]
-            work += 2 + 2 * (traces.indptr[at + 1] - traces.indptr[at])
-            for arc in range(traces.indptr[at], traces.indptr[at + 1]):
-                target = traces.target[arc]
-                if arrivals[arc - first_arc] <= run.round[target] < NEVER:
-                    spare[target] -= 1
-                    if spare[target] == -1:
-                        trial.missing[target] = traces.needed[first + target]
-                        delayed[delays] = target
-                        delays += 1
-        waiting, earliest = 0, NEVER
-        for number in range(delays):
-            at = first + delayed[number]
-            for arc in range(traces.indptr[at], traces.indptr[at + 1]):
-                target = traces.target[arc]
-                spare[target] += arrivals[arc - first_arc] <= run.round[target] < NEVER
-            own = last_in[delayed[number]] if number else -1
-            while own >= 0:
-                origin, arrival = origins[own], arrivals[own]
-                if origin != entry and not trial.missing[origin] and arrival <= rounds:
-                    trial.also_due[own], trial.due[arrival] = trial.due[arrival], own
-                    waiting, earliest = waiting + 1, min(earliest, arrival)
-                own = earlier_in[own]
-        if waiting:
-            for number in range(_settle(traces, first, rounds, trial, 0, waiting, earliest - 1)):
-                lost -= values[traces.node[first + trial.reached[number]]]
-        for number in range(delays):
-            trial.missing[delayed[number]] = 0
-        worths[entry] = lost
-    return work
-
-
-@cache
-def update_kernel(by_dominators: bool) -> Kernel:
-    inputs = (
-        TRACES_TYPE,
-        readonly(uint32),
-        int64,
-        boolean,
-        readonly(float64),
-        boolean[::1],
-        _SCRATCH,
-        _SCRATCH,
-    )
-    outputs = (float64[::1], float32[::1], float64[::1])
-
-    @kernel(Tuple((float64, int64))(*inputs, *outputs), by_dominators)
-    def update_traces(
-        traces: Traces,
-        chosen: Nodes,
-        rounds: int,
-        one_is_enough: bool,
-        values: Floats,
-        blocked: Flags,
-        run: Scratch,
-        trial: Scratch,
-        outbreaks: Floats,
-        worths: Floats32,
-        total_worth: Floats,
-    ) -> tuple[float, int]:
-        """Bring the `chosen` traces' outbreaks and their entries' worths up to date.
-
-        An entry's worth is how much smaller the outbreak is with it blocked than with it open.
-
-        Returns:
-            The change in the sum of the outbreaks, and the number of entries and arcs looked at.
-        """
-        by_entry = np.empty((6, len(run.round)), np.int32)
-        by_arc = np.empty((3, len(run.also_due)), np.int32)
-        ready, tree = by_entry[0], Tree(by_entry[1], by_entry[2])
-        trials = Trials(
-            trial, by_entry[3], by_entry[4], by_entry[5], by_arc[0], by_arc[1], by_arc[2]
-        )
-        found, change, work = np.zeros(len(run.round)), 0.0, 0
-        for trace in chosen:
-            first, size = traces.first[trace], traces.first[trace + 1] - traces.first[trace]
-            count, outbreak = _run(traces, trace, rounds, values, blocked, run)
-            change += outbreak - outbreaks[trace]
-            outbreaks[trace] = outbreak
-            work += 12 + size // 3 + 2 * count
-            if by_dominators:
-                work += _worths_by_dominators(traces, first, values, run, count, tree, found)
-            else:
-                work += _worths_by_trials(traces, first, rounds, values, run, count, trials, found)
-                found[0] = outbreak  # A source can be blocked only if it is the only one.
-
-            waiting = 0  # A blocked entry matters only if enough arcs arrive there.
-            for entry in range(size):
-                if _BLOCKED // 2 < run.missing[entry] <= _BLOCKED:
-                    ready[waiting] = entry
-                    waiting += 1
-            for number in range(waiting):
-                gate = np.int64(ready[number])
-                if rounds == NEVER:
-                    count, found[gate] = _open(traces, first, values, run, gate)
-                    _close(traces, first, run, gate, count)
-                elif one_is_enough:
-                    count, found[gate] = _hasten(traces, first, rounds, values, run, gate)
-                    for position in range(count):
-                        run.arrival[run.reached[position]] = run.earlier[position]
-                    run.missing[gate] += _BLOCKED
-                else:
-                    blocked[traces.node[first + gate]] = False
-                    count, larger = _run(traces, trace, rounds, values, blocked, run)
-                    blocked[traces.node[first + gate]] = True
-                    found[gate], work = larger - outbreak, work + size // 4
-                work += 3 * count
-
-            for entry in range(size):
-                worth, before = np.float32(found[entry]), worths[first + entry]
-                if worth != before:
-                    total_worth[traces.node[first + entry]] += np.float64(worth) - before
-                    worths[first + entry] = worth
-                found[entry] = 0
-        return change, work
-
-    return update_traces
-
-
 @cache
 def prefixes_kernel() -> Kernel:
-    inputs = (TRACES_TYPE, int64, boolean, readonly(float64), readonly(uint32), _SCRATCH)
+    inputs = (TRACES_TYPE, int64, boolean, readonly(float64), readonly(uint32), SCRATCH_TYPE)
 
     @kernel(void(*inputs, float64[::1]))
     def sums_by_prefix(
@@ -461,7 +240,7 @@ def prefixes_kernel() -> Kernel:
                 if blocked[node]:
                     entry_of_rank[rank_of[node]] = entry
                     lowest, highest = min(lowest, rank_of[node]), max(highest, rank_of[node])
-            _, outbreak = _run(traces, trace, rounds, values, blocked, work)
+            _, outbreak = run_outbreak(traces, trace, rounds, values, blocked, work)
             sums[len(order)] += outbreak
             for rank in range(highest, lowest - 1, -1):
                 entry, entry_of_rank[rank] = entry_of_rank[rank], -1
@@ -469,11 +248,11 @@ def prefixes_kernel() -> Kernel:
                     continue
                 blocked[order[rank]] = False
                 if rounds < NEVER and one_is_enough:
-                    added = _hasten(traces, first, rounds, values, work, entry)[1]
-                elif rounds < NEVER and work.missing[entry] <= _BLOCKED:
-                    added = _run(traces, trace, rounds, values, blocked, work)[1] - outbreak
+                    added = hasten(traces, first, rounds, values, work, entry)[1]
+                elif rounds < NEVER and work.missing[entry] <= BLOCKED:
+                    added = run_outbreak(traces, trace, rounds, values, blocked, work)[1] - outbreak
                 else:
-                    added = _open(traces, first, values, work, entry)[1]
+                    added = open_entry(traces, first, values, work, entry)[1]
                 sums[rank] += added
                 outbreak += added
             for rank in range(lowest, highest + 1):

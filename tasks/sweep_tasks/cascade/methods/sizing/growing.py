@@ -13,9 +13,9 @@ from sweep_tasks.cascade.methods.common.within_budget import leading_within
 from sweep_tasks.cascade.methods.coverage.cover import Index, gains_along
 from sweep_tasks.cascade.methods.walking.walker import best_greedy_order
 from sweep_tasks.cascade.models.model import Cascade
+from sweep_tasks.cascade.models.sampling.buffers import SIZE_CLASSES
 from sweep_tasks.cascade.models.sampling.sample import Sample, joined
 from sweep_tasks.cascade.models.sampling.samplers import WHOLE, ReverseSampler, Thinning
-from sweep_tasks.cascade.models.sampling.sampling_kernel import SIZE_CLASSES
 from sweep_tasks.cascade.objectives.cost import Budget
 from sweep_tasks.numerics.arrays import Integers, Nodes
 

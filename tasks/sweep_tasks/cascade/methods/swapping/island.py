@@ -66,6 +66,7 @@ class Island:
             costs=costs,
             candidates=candidates,
             proposals=_PROPOSALS if rating.cascades == 1 else _PROPOSALS_IF_RANDOM,
+            is_random=rating.cascades > 1,
             front=front,
             most_seeds=budget.max_seeds or nodes,
         )

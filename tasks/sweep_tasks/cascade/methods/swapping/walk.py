@@ -40,6 +40,7 @@ class Terrain(NamedTuple):
     costs: Floats  # By node.
     candidates: Flags
     proposals: int  # The sets that a step compares, at the least.
+    is_random: bool  # Whether a set is rated on many cascades.
     front: Front
     most_seeds: int  # The front takes no larger set.
 
@@ -94,8 +95,7 @@ class Walk:
             if room.cost < terrain.proposer.lowest_cost:
                 return
             stride = self._stride_now()
-            batches = math.ceil(stride * _PROPOSALS_PER_SEED / terrain.proposals)
-            count = batches * terrain.proposals - 1  # The set itself takes the last place.
+            count = self._groups_to_compare(stride)
             groups = terrain.proposer.additions(count, self.seeds, allowed, leaders, self._rng)
             if not len(ranking := self._step(groups, _ADD, stride, room)):
                 return
@@ -112,14 +112,21 @@ class Walk:
             excess = max((self.cost - limit.cost) / costs.mean(), len(self.seeds) - limit.seeds)
             if excess <= 0:
                 return
+            stride = self._stride_now()
+            if len(seeds) > (most := self._groups_to_compare(stride)) and terrain.is_random:
+                seeds = self._rng.choice(seeds, most, replace=False)  # Rating all takes too long.
             count = min(-(len(seeds) + 1) % terrain.proposals, 2 * len(seeds))
             groups = terrain.proposer.removals(count, seeds, allowed, self._rng)
-            self._step(groups, _DROP, self._stride_now(), Limit(math.inf, math.ceil(excess) + 1))
-            allowed[seeds] = self.is_seed[seeds]
+            self._step(groups, _DROP, stride, Limit(math.inf, math.ceil(excess) + 1))
+            allowed &= self.is_seed
 
     def offer(self, groups: Groups) -> None:
         """Offer the front this set with each group added."""
         self._try(groups, _ADD)
+
+    def _groups_to_compare(self, stride: int) -> int:
+        batches = math.ceil(stride * _PROPOSALS_PER_SEED / self._terrain.proposals)
+        return batches * self._terrain.proposals - 1  # The set itself takes the last place.
 
     def _stride_now(self) -> int:
         return min(self.stride, 1 + len(self.seeds) // _SEEDS_PER_STRIDE)

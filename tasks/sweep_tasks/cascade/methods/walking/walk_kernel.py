@@ -35,7 +35,7 @@ import numpy as np
 from numba import boolean, float64, int64, uint32, uint64, void
 
 from sweep_tasks.cascade.arrays import Kernel, named_tuple_type
-from sweep_tasks.cascade.models.sampling.sampling_kernel import NO_ROOT
+from sweep_tasks.cascade.models.sampling.buffers import NO_ROOT
 from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
 from sweep_tasks.numerics.simd import GENERATOR, kernel, prefetch, readonly
 

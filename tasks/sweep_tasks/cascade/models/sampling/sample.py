@@ -12,11 +12,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sweep_tasks.cascade.models.sampling.sampling_kernel import (
-    Buffers,
-    Request,
-    transpose_kernel,
-)
+from sweep_tasks.cascade.models.sampling.buffers import Buffers
+from sweep_tasks.cascade.models.sampling.reverse_kernel import Request
+from sweep_tasks.cascade.models.sampling.transpose_kernel import transpose_kernel
 from sweep_tasks.numerics.arrays import Integers, Nodes
 
 # Takes a generator and a request, and writes as many of its reverse-reachable sets as fit. It

@@ -9,19 +9,18 @@ import numpy as np
 from sweep_tasks.cascade.arrays import Flags, readonly_view
 from sweep_tasks.cascade.models.campaign import NOBODY
 from sweep_tasks.cascade.models.model import Cascade
-from sweep_tasks.cascade.models.sampling.sample import DrawSample, Sample, WriteReverseSets
-from sweep_tasks.cascade.models.sampling.sampling_kernel import (
+from sweep_tasks.cascade.models.sampling.buffers import SIZE_CLASSES, Buffers
+from sweep_tasks.cascade.models.sampling.components_kernel import components_kernel
+from sweep_tasks.cascade.models.sampling.reverse_kernel import (
     LANES,
     NODE_RECORD,
-    SIZE_CLASSES,
     SPELL_RECORD,
     WAVE,
-    Buffers,
     Request,
     Search,
-    components_kernel,
     reverse_kernel,
 )
+from sweep_tasks.cascade.models.sampling.sample import DrawSample, Sample, WriteReverseSets
 from sweep_tasks.numerics.arrays import Floats, Floats32, Integers, Nodes
 
 _BUFFER = 2**22  # The members that one call of a kernel may write.

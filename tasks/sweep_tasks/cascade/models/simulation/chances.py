@@ -1,11 +1,11 @@
-"""The arcs' probabilities as whole numbers, laid out as `spread_kernel` reads them."""
+"""The arcs' probabilities as whole numbers, laid out as `trials_kernel` reads them."""
 
 import numpy as np
 
 from sweep.task import Graph
 from sweep_tasks.cascade.arrays import Chances
 from sweep_tasks.cascade.models.model import Cascade
-from sweep_tasks.cascade.models.simulation.spread_kernel import ARC_LANES
+from sweep_tasks.cascade.models.simulation.trials_kernel import ARC_LANES
 from sweep_tasks.numerics.arrays import Floats
 
 _EXACT_UNITS = 2**36  # Weights are summed as whole numbers of these, so long sums stay exact.

@@ -5,29 +5,19 @@ that the seeds reach over live arcs. Each node has one bit per simulation, packe
 bits, so one AND or OR acts on 64 simulations. A *vector* holds several words, one in each of its
 *lanes*.
 
-Whether an arc is live is worked out when the arc is tried, from a hash of its number and of the
-word's random *key*. So an arc that no cascade reaches costs nothing, and seed sets that are given
-the same keys meet the same live arcs.
-
     grow_kernel     Spreads new seeds through a batch of simulations, to the end or for one round.
     count_kernel    Adds up, for each simulation, the nodes that this activated.
     value_kernel    Adds up their values instead.
     live_kernel     Writes out which arcs are live, for `many_sets_kernel`.
     rounds_kernel   Spreads seeds round by round, in order to count activation attempts.
 
-`indptr` and `indices` are those of a `Graph`. `chances` comes from `chances.py`, in units of 2^-32.
-Each list in it has an entry per arc, and ARC_LANES more so that a vector can run past the end.
-
-    In the independent cascade, each arc is live by itself. `chances` lists the probabilities.
-    In the linear threshold model, called `one_per_target`, at most one arc into a node is live:
-        the one whose interval holds a number hashed from that node, the arc's *target*. `chances`
-        is three lists: the intervals' ends, their starts, and the targets.
+`indptr` and `indices` are those of a `Graph`. `trials_kernel` decides which arcs are live, and says
+what `chances` and `one_per_target` are.
 """
 
 from functools import cache
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numba import boolean, float64, int8, int32, int64, uint32, uint64, void
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -41,13 +31,19 @@ from sweep_tasks.cascade.arrays import (
     Flags,
     Kernel,
     Unsigned,
-    Vector,
     Words,
     named_tuple_type,
 )
+from sweep_tasks.cascade.models.simulation.trials_kernel import (
+    ARC_LANES,
+    ARC_STRIDE,
+    live_by_arc,
+    live_by_word,
+    offsets_of_lanes,
+    succeed,
+)
 from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
 from sweep_tasks.numerics.simd import (
-    GOLDEN_GAMMA,
     any_lane,
     convert,
     count_bits,
@@ -55,11 +51,9 @@ from sweep_tasks.numerics.simd import (
     kernel,
     load,
     load_bits,
-    load_from,
     nonzero_lanes,
     prefetch,
     readonly,
-    scramble,
     store,
     where,
 )
@@ -67,16 +61,11 @@ from sweep_tasks.numerics.simd import (
 WORDS = 16  # On each node, so that a batch has 1,024 simulations.
 NARROW_WORDS = 4  # For a few simulations on a large graph, where memory counts.
 ROUND_WORDS = 2  # On each node in `rounds_kernel`: enough for Cunegatti et al.'s 100 simulations.
-ARC_LANES = 8  # The arcs in a vector that has a lane per arc.
 _FEW_WORDS = 5  # A node that is newly active in no more words than this uses a lane per arc.
 _ARC_BYTES = 4  # In `indices` and in `chances`.
 _NODES_AHEAD = 3  # How far ahead in its queue `grow` fetches arcs.
 _ARCS_AHEAD = 8  # How far ahead `grow` fetches the state of targets.
 _COUNTED_AT_ONCE = 256  # The simulations that one vector counts.
-# The hash, `scramble`, takes a counter that is already multiplied by GOLDEN_GAMMA. Each arc, or
-# each target with `one_per_target`, owns 32 successive counters: one per binary digit of a chance.
-ARC_STRIDE = uint64(32 * int(GOLDEN_GAMMA) % 2**64)
-_LANE_NUMBERS = np.arange(ARC_LANES, dtype=np.uint64)
 _ARC_TYPES = (readonly(int64), readonly(uint32), readonly(uint32))  # indptr, indices, chances.
 _CHANGE_TYPES = (readonly(uint32), readonly(uint64, 2), readonly(uint64, 2))
 
@@ -103,105 +92,6 @@ _BATCH_TYPE = named_tuple_type(
     is_changed=boolean[::1],
     inactive_before=uint64[:, ::1],
 )
-
-
-@numba.njit(inline="always")
-def _top_digit(digits: Vector) -> Vector:
-    """Return all ones if the highest bit is 1, and all zeros otherwise."""
-    return uint64(0) - (digits >> uint64(63))
-
-
-@numba.njit(inline="always")
-def succeed(trials: Vector, counters: Vector, digits: Vector) -> Vector:
-    """Return those bits of `trials` that succeed, each with chance p = 0.d1 d2 d3 ... in binary.
-
-    `digits` holds the digits of p from its highest bit down. Each trial tosses a fair coin until it
-    shows heads. If that is at toss i, the trial succeeds if di is 1, which has the total chance
-    sum(di / 2^i) = p. One random word tosses 64 coins and decides half of the open trials, so a few
-    words decide them all.
-    """
-    successes = trials ^ trials  # Zeros, of the same type.
-    # The 32 digits go in groups, as testing for the end after each would cost more than it saves.
-    for _ in range(4):
-        for _ in range(8):
-            decided = trials & scramble(counters)
-            successes = successes | (decided & _top_digit(digits))
-            trials = trials ^ decided
-            counters = counters + GOLDEN_GAMMA
-            digits = digits << uint64(1)
-        if not any_lane(trials):
-            break
-    return successes
-
-
-@numba.njit(inline="always")
-def _drawn_below(trials: Vector, counters: Vector, digits: Vector) -> Vector:
-    """Return those bits of `trials` whose uniform number is below the number in `digits`.
-
-    Random word i holds binary digit i of 64 uniform numbers. The first digit in which one differs
-    from the limit decides it: it is below if the limit has the 1. Unlike in `succeed`, the same
-    counters give the same numbers for any limit, so they can be tested against an interval.
-    """
-    below = trials ^ trials  # Zeros, of the same type.
-    for _ in range(8):  # The 32 digits go in groups, as in `succeed`.
-        for _ in range(4):
-            digit = _top_digit(digits)
-            decided = trials & (scramble(counters) ^ digit)
-            below = below | (decided & digit)
-            trials = trials ^ decided
-            counters = counters + GOLDEN_GAMMA
-            digits = digits << uint64(1)
-        if not any_lane(trials):
-            break
-    return below
-
-
-@numba.njit(inline="always")
-def _drawn_between(trials: Vector, counters: Vector, start: Vector, end: Vector) -> Vector:
-    """Return those bits of `trials` whose uniform number lies in [start, end)."""
-    below_end = _drawn_below(trials, counters, end)
-    return below_end ^ _drawn_below(below_end, counters, start)
-
-
-@numba.njit(inline="always")
-def _live_by_word(
-    trials: Vector, keys: Vector, arc: Unsigned, chances: Chances, one_per_target: bool
-) -> Vector:
-    """Return those of the `trials` in which one arc is live. There is a lane per word."""
-    digits = uint64(chances[arc]) << uint64(32)
-    if not one_per_target:
-        return succeed(trials, keys + uint64(arc) * ARC_STRIDE, digits)
-    # The counters are the target's, so that all arcs into it see the same uniform number.
-    list_length = uint64(len(chances) // 3)
-    start = uint64(chances[arc + list_length]) << uint64(32)
-    target = uint64(chances[arc + list_length + list_length])
-    return _drawn_between(trials, keys + target * ARC_STRIDE, start, digits)
-
-
-@numba.njit(inline="always")
-def _lane_offsets() -> Vector:
-    """Return how far the counters of ARC_LANES successive arcs lie from those of the first."""
-    return load(_LANE_NUMBERS, 0, ARC_LANES) * ARC_STRIDE
-
-
-@numba.njit(inline="always")
-def _live_by_arc(
-    trials: Vector,
-    key: Unsigned,
-    first_arc: Unsigned,
-    chances: Chances,
-    lane_offsets: Vector,
-    one_per_target: bool,
-) -> Vector:
-    """Return what `_live_by_word` does, but for one word, with a lane per arc from `first_arc`."""
-    digits = convert(load_from(chances, first_arc, ARC_LANES), uint64) << 32
-    if not one_per_target:
-        return succeed(trials, lane_offsets + (key + first_arc * ARC_STRIDE), digits)
-    # `convert` extends the sign. The shift discards that, and node numbers are under 2^31.
-    list_length = uint64(len(chances) // 3)
-    starts = convert(load_from(chances, first_arc + list_length, ARC_LANES), uint64) << 32
-    targets = convert(load_from(chances, first_arc + list_length + list_length, ARC_LANES), uint64)
-    return _drawn_between(trials, targets * ARC_STRIDE + key, starts, digits)
 
 
 @cache
@@ -259,7 +149,7 @@ def grow_kernel(one_per_target: bool, words: int) -> Kernel:
             return tail, changes
 
         all_keys, no_bits = load(keys, 0, words), full(uint64(0), words)
-        lane_offsets = _lane_offsets()
+        lane_offsets = offsets_of_lanes()
         pending_words = np.empty(words + 1, np.uint64)  # The positions of a node's nonzero words.
         live_by_lane = np.empty(ARC_LANES, np.uint64)
         last_arc = uint64(len(indices) - 1)
@@ -306,7 +196,7 @@ def grow_kernel(one_per_target: bool, words: int) -> Kernel:
                     for position in range(word_count):
                         word = pending_words[position]
                         by_arc = full(pending[node, word], ARC_LANES)
-                        live = _live_by_arc(
+                        live = live_by_arc(
                             by_arc, keys[word], first_arc, chances, lane_offsets, one_per_target
                         )
                         store(live_by_lane, 0, live)
@@ -338,7 +228,7 @@ def grow_kernel(one_per_target: bool, words: int) -> Kernel:
                     trials = newly_active & still_inactive
                     if not any_lane(trials):
                         continue
-                    reached = _live_by_word(trials, all_keys, arc, chances, one_per_target)
+                    reached = live_by_word(trials, all_keys, arc, chances, one_per_target)
                     if any_lane(reached):
                         tail, changes = enqueue(target, tail, changes)
                         store(inactive, target, still_inactive ^ reached)
@@ -405,9 +295,9 @@ def live_kernel(one_per_target: bool) -> Kernel:
         It writes up to ARC_LANES entries past the last arc. `many_sets_kernel` reads further than
         that, and so sets the size of `live`.
         """
-        lane_offsets, trials = _lane_offsets(), full(uint64(2**64 - 1), ARC_LANES)
+        lane_offsets, trials = offsets_of_lanes(), full(uint64(2**64 - 1), ARC_LANES)
         for first_arc in range(uint64(0), uint64(arcs), uint64(ARC_LANES)):
-            found = _live_by_arc(trials, key, first_arc, chances, lane_offsets, one_per_target)
+            found = live_by_arc(trials, key, first_arc, chances, lane_offsets, one_per_target)
             store(live, first_arc // uint64(ARC_LANES), found)
 
     return find_live
@@ -488,7 +378,7 @@ def rounds_kernel(one_per_target: bool) -> Kernel:
                     if not any_lane(trials):
                         continue
                     attempts += count_bits(trials)
-                    reached = _live_by_word(trials, all_keys, arc, chances, one_per_target)
+                    reached = live_by_word(trials, all_keys, arc, chances, one_per_target)
                     if any_lane(reached):
                         before = load(active_next, target, ROUND_WORDS)
                         store(active_next, target, before | reached)

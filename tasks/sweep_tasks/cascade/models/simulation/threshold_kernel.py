@@ -8,7 +8,7 @@ is carried, and the node adopts in the lanes in which the borrow runs off the en
 In a round with few adopters, each *pushes* its lanes to its neighbours. In a busy round every node
 *pulls*, which is faster: it adds up its in-neighbours' lanes in registers, and subtracts the sum.
 
-What is random in a cascade comes from a hash of its word's *key*, as in `spread_kernel`. So seed
+What is random in a cascade comes from a hash of its word's *key*, as in `trials_kernel`. So seed
 sets that are given the same keys meet the same thresholds, and a node that no cascade comes near
 costs nothing.
 """
@@ -30,7 +30,7 @@ from sweep_tasks.cascade.arrays import (
     Words,
     named_tuple_type,
 )
-from sweep_tasks.cascade.models.simulation.spread_kernel import ARC_STRIDE, succeed
+from sweep_tasks.cascade.models.simulation.trials_kernel import ARC_STRIDE, succeed
 from sweep_tasks.numerics.arrays import Integers, Nodes
 from sweep_tasks.numerics.simd import (
     any_lane,

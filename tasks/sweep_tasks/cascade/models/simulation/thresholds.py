@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -134,16 +134,38 @@ class ThresholdSimulator:
         rules, rounds = self._rules, self._rounds
         return adopt_kernel()(rules, seeds, self._keys, rounds, group_of, self._work, totals)
 
+    def _runs_of_sets(
+        self, shared: Nodes, changes: Nodes, starts: Integers, per_call: int
+    ) -> Iterator[tuple[range, Nodes, Nodes]]:
+        """Yield runs of sets, with seeds whose cascades all can go on from, and the other `shared`.
+
+        Without a limit on rounds, it makes no difference when a seed is added. A longer run saves
+        more repeats, but has fewer seeds in common. The square root balances the two.
+        """
+        sets = range(len(starts) - 1)
+        removals = np.count_nonzero(np.isin(changes, shared))
+        calls = (
+            round(math.sqrt(len(shared) * len(sets) / per_call / removals))
+            if removals
+            else len(sets)
+        )
+        if self._rounds != ENDLESS or (removals and calls < 2):
+            yield sets, NOBODY, readonly_view(shared)
+            return
+        for first in sets[:: max(calls, 1) * per_call]:
+            run = sets[first : first + calls * per_call]
+            is_removed = np.isin(shared, changes[starts[run.start] : starts[run.stop]])
+            yield run, shared[~is_removed], readonly_view(shared[is_removed])
+
     @contextmanager
     def _going_on_from(self, seeds: Nodes, group_of: Nodes, totals: Integers) -> Iterator[None]:
-        """Add what these seeds reach to `totals`, and have later cascades begin where theirs end.
-
-        Without a limit on rounds, it makes no difference when a seed is added.
-        """
-        touches, _ = self._adopt(SeedLanes(seeds, *_NO_CHANGES, LANES), group_of, totals)
-        work = self._work
-        self._work = work._replace(state=work.earlier, earlier=work.state)
-        work.was_touched[touched := work.touched[:touches].copy()] = True
+        """Add what these seeds reach to `totals`, and have later ones begin where they end."""
+        work, touched = self._work, NOBODY
+        if len(seeds):
+            lanes = SeedLanes(readonly_view(seeds), *_NO_CHANGES, LANES)
+            touched = work.touched[: self._adopt(lanes, group_of, totals)[0]].copy()
+            self._work = work._replace(state=work.earlier, earlier=work.state)
+        work.was_touched[touched] = True
         try:
             yield
         finally:
@@ -164,22 +186,18 @@ class ThresholdSimulator:
         The sets are given as in `SeedLanes`. The last array has the shape (sets, blocks,
         simulations), or has one simulation that stands for all.
         """
-        shared, changes = readonly_view(shared), readonly_view(changes)
-        starts = readonly_view(starts)
-        only_adds = self._rounds == ENDLESS and len(shared) and not np.isin(changes, shared).any()
-        still_to_seed = shared[:0] if only_adds else shared
+        changes, starts = readonly_view(changes), readonly_view(starts)
         for first, count, lanes in self._batches(simulations, rng):
-            of_shared = np.zeros((blocks, LANES), np.int64)
-            with self._going_on_from(shared, block_of, of_shared) if only_adds else nullcontext():
-                for first_set in range(0, len(starts) - 1, LANES // lanes):
-                    own_starts = starts[first_set : first_set + LANES // lanes + 1]
-                    totals, sets = of_shared.copy(), len(own_starts) - 1
-                    self._adopt(
-                        SeedLanes(still_to_seed, changes, own_starts, lanes), block_of, totals
-                    )
-                    by_set = totals.reshape(blocks, -1, lanes)[:, :sets, :count].swapaxes(0, 1)
-                    some = slice(first_set, first_set + sets)
-                    yield some, slice(first, first + count), by_set * self._unit
+            per_call, cascades = LANES // lanes, slice(first, first + count)
+            for sets, common, others in self._runs_of_sets(shared, changes, starts, per_call):
+                of_common = np.zeros((blocks, LANES), np.int64)
+                with self._going_on_from(common, block_of, of_common):
+                    for first_set in sets[::per_call]:
+                        own_starts = starts[first_set : first_set + per_call + 1]
+                        totals, size = of_common.copy(), len(own_starts) - 1
+                        self._adopt(SeedLanes(others, changes, own_starts, lanes), block_of, totals)
+                        by_set = totals.reshape(blocks, -1, lanes)[:, :size, :count].swapaxes(0, 1)
+                        yield slice(first_set, first_set + size), cascades, by_set * self._unit
 
     def sizes(self, sets: Sequence[Nodes], simulations: int, rng: np.random.Generator) -> Sizes:
         sizes = np.empty((len(sets), simulations), self._size_type)

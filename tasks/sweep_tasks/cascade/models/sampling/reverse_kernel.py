@@ -1,8 +1,8 @@
-"""The compiled loops that write the elements of a `Sample`.
+"""The compiled loop that draws reverse-reachable sets.
 
-Both samplers find live arcs by geometric jumps, so their cost grows with the live arcs and not with
-all arcs. Where probabilities differ, they jump at the largest, and then keep an arc with the chance
-that its own probability bears to that. Both stop early when the buffers could overflow.
+It finds live arcs by geometric jumps, so its cost grows with the live arcs and not with all arcs.
+Where probabilities differ, it jumps at the largest, and then keeps an arc with the chance that its
+own probability bears to that. It stops early when the buffers could overflow.
 
 A reverse search gives each node a *role*, which is a chance with a sign:
 
@@ -18,17 +18,16 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from numba import float64, int64, uint32, uint64, void
+from numba import float64, int64, uint32, uint64
 from numba.cpython.unsafe.numbers import leading_zeros
 from numba.types import UniTuple
 from numpy.typing import NDArray
 
 from sweep_tasks.cascade.arrays import Kernel, named_tuple_type
+from sweep_tasks.cascade.models.sampling.buffers import BUFFERS_TYPE, Buffers
 from sweep_tasks.numerics.arrays import Floats, Integers, Nodes
 from sweep_tasks.numerics.simd import GENERATOR, kernel, prefetch, readonly
 
-NO_ROOT = 2**32 - 1
-SIZE_CLASSES = 33  # Class c has the sizes from 2^(c - 1) up to 2^c - 1.
 # Most searches are short and narrow, so one at a time would leave the processor waiting for memory.
 # This many share one queue, each in a *lane*. A node's `seen_by` has a bit for each.
 LANES = 32
@@ -57,20 +56,6 @@ class Request(NamedTuple):
     heaviest: int  # Thinning ends at this weight. With 0, no larger set is kept at all.
 
 
-class Buffers(NamedTuple):
-    """Where a sampler writes. The names are those of a `Sample`."""
-
-    solo_weights: Integers
-    active_weights: Integers
-    lengths: Nodes  # The number of nodes in each element.
-    weights: Integers
-    roots: Nodes
-    members: Nodes  # It has room for all nodes in all lanes, beyond the length of those three.
-    # The number of reverse searches, with shape (2, 2, SIZE_CLASSES): by whether they were thinned,
-    # by whether they stopped at an active node, and by the size that they had reached.
-    searches: Integers
-
-
 class Search(NamedTuple):
     """The graph and the work space of reverse searches."""
 
@@ -94,16 +79,6 @@ _REQUEST_TYPE = named_tuple_type(
     rounds=int64,
     largest_whole=int64,
     heaviest=int64,
-)
-_BUFFERS_TYPE = named_tuple_type(
-    Buffers,
-    solo_weights=int64[::1],
-    active_weights=int64[::1],
-    lengths=uint32[::1],
-    weights=int64[::1],
-    roots=uint32[::1],
-    members=uint32[::1],
-    searches=int64[:, :, ::1],
 )
 _SEARCH_TYPE = named_tuple_type(
     Search,
@@ -130,7 +105,7 @@ def reverse_kernel(one_per_target: bool, lasting: bool = False) -> Kernel:
     most_lanes = 1 if lasting else LANES
 
     @kernel(
-        UniTuple(int64, 3)(_SEARCH_TYPE, GENERATOR, _REQUEST_TYPE, _BUFFERS_TYPE),
+        UniTuple(int64, 3)(_SEARCH_TYPE, GENERATOR, _REQUEST_TYPE, BUFFERS_TYPE),
         one_per_target,
         lasting,
     )
@@ -320,130 +295,3 @@ def reverse_kernel(one_per_target: bool, lasting: bool = False) -> Kernel:
         return done, elements, used
 
     return reverse_reachable_sets
-
-
-# The columns of a node's row in the search for components. The fourth only pads it.
-_PARENT, _SIZE, _NEXT_MEMBER = 0, 1, 2
-
-
-@numba.njit(inline="always")
-def _representative(forest: Nodes, node: int) -> int:
-    """Return the node that stands for this node's component, and shorten the path to it."""
-    while forest[node, _PARENT] != node:
-        forest[node, _PARENT] = forest[forest[node, _PARENT], _PARENT]
-        node = forest[node, _PARENT]
-    return node
-
-
-@cache
-def components_kernel() -> Kernel:
-    edge_types = (readonly(uint32, 2), float64, readonly(float64))
-
-    @kernel(UniTuple(int64, 3)(GENERATOR, *edge_types, int64, _BUFFERS_TYPE))
-    def live_components(
-        rng: np.random.Generator,
-        ends: Nodes,
-        mean_gap: float,
-        keep: Floats,
-        cascades: int,
-        buffers: Buffers,
-    ) -> tuple[int, int, int]:
-        """Draw the live edges of each cascade, and write their components, found by union-find.
-
-        The result is the number of cascades done, and those of the elements and members written.
-
-        Args:
-            ends: (edges, 2). The two ends of each edge.
-            mean_gap: The scale of the jumps from one edge to the next.
-            keep: (edges,), or empty if all edges are alike. The chance to keep each edge.
-        """
-        solo_weights, lengths, members = buffers.solo_weights, buffers.lengths, buffers.members
-        nodes = len(solo_weights)
-        # A node's size stays 0 until a live edge touches it.
-        forest, touched = np.zeros((nodes, 4), np.uint32), np.empty(nodes + 1, np.uint32)
-        wave, pairs = np.empty(WAVE, np.int64), np.empty((WAVE, 2), np.uint32)
-        for number in range(nodes):
-            forest[number, _PARENT] = forest[number, _NEXT_MEMBER] = number
-        done = elements = used = 0
-        while done < cascades and used + nodes < len(lengths):
-            edge, touches = -1, 0
-            while edge < len(ends):
-                # A wave has three stages, as in a reverse search.
-                live_edges = 0
-                while live_edges < WAVE:
-                    edge += 1 + int64(min(rng.standard_exponential() * mean_gap, len(ends)))
-                    if edge >= len(ends):
-                        break
-                    if not len(keep) or rng.random() < keep[edge]:
-                        prefetch(ends, 8 * edge)
-                        wave[live_edges] = edge
-                        live_edges += 1
-                for position in range(live_edges):
-                    for side in range(2):
-                        end = pairs[position, side] = ends[uint64(wave[position]), side]
-                        prefetch(forest, 16 * end)
-                for position in range(live_edges):
-                    for side in range(2):
-                        end = touched[touches] = pairs[position, side]
-                        is_new = not forest[end, _SIZE]
-                        touches += is_new  # Adding the test avoids a branch.
-                        forest[end, _SIZE] += is_new
-                    large = _representative(forest, pairs[position, 0])
-                    small = _representative(forest, pairs[position, 1])
-                    if large != small:
-                        if forest[large, _SIZE] < forest[small, _SIZE]:
-                            large, small = small, large
-                        forest[small, _PARENT] = large
-                        forest[large, _SIZE] += forest[small, _SIZE]
-                        # Members form a ring, and swapping two links joins two rings.
-                        after_large = forest[large, _NEXT_MEMBER]
-                        forest[large, _NEXT_MEMBER] = forest[small, _NEXT_MEMBER]
-                        forest[small, _NEXT_MEMBER] = after_large
-            for node in touched[:touches]:
-                if forest[node, _PARENT] == node:
-                    lengths[elements] = buffers.weights[elements] = forest[node, _SIZE]
-                    buffers.roots[elements] = NO_ROOT
-                    elements += 1
-                    for _ in range(forest[node, _SIZE]):
-                        members[used] = node
-                        node = forest[node, _NEXT_MEMBER]
-                        used += 1
-            for node in touched[:touches]:
-                forest[node, _PARENT], forest[node, _SIZE], forest[node, _NEXT_MEMBER] = (
-                    node,
-                    0,
-                    node,
-                )
-                solo_weights[node] -= 1
-            done += 1
-        for number in range(nodes):  # So each gains the cascades in which no edge touched it.
-            solo_weights[number] += done
-        return done, elements, used
-
-    return live_components
-
-
-@cache
-def transpose_kernel() -> Kernel:
-    @kernel(void(readonly(int64), readonly(uint32), readonly(uint32), int64[::1], uint32[::1]))
-    def transpose(
-        starts: Integers, members: Nodes, order: Nodes, node_starts: Integers, lists: Nodes
-    ) -> None:
-        """Fill the last two arrays as `transposed` says. `node_starts` has nodes + 2 zeros.
-
-        A node's start is first written one place late, where it serves as a cursor. That ends at
-        the start of the next node, which belongs there.
-        """
-        for node in members:
-            node_starts[node + 2] += 1
-        for place in range(2, len(node_starts)):
-            node_starts[place] += node_starts[place - 1]
-        last = uint64(len(members) - 1)
-        for new_number, old_number in enumerate(order):
-            for position in range(uint64(starts[old_number]), uint64(starts[old_number + 1])):
-                prefetch(node_starts, 8 * members[min(position + uint64(16), last)] + 8)
-                cursor = members[position] + uint64(1)
-                lists[uint64(node_starts[cursor])] = new_number
-                node_starts[cursor] += 1
-
-    return transpose
