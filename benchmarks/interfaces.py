@@ -1,7 +1,8 @@
 """Every task, model and method with its defaults, through the command and through Python.
 
-The graphs are ones that nothing was tuned on, with names for ids. Arguments pick the cases whose
-labels hold them, as in `interfaces.py cascade.block`.
+The graphs are ones that nothing was tuned on, with names for ids. On the larger one, the command
+runs only each task's first case. Arguments pick the cases whose labels hold them, as in
+`interfaces.py cascade.block`.
 """
 
 import json
@@ -22,6 +23,7 @@ from sweep_tasks.cascade.methods.registry import METHODS
 from sweep_tasks.ising.phase.levels.registry import LEVELS
 from sweep_tasks.ising.strategies.registry import STRATEGIES
 
+SMALL, LARGE = 300, 50_000
 FUNCTIONS = {
     "ising.control": sweep.ising.control,
     "ising.phase": sweep.ising.phase,
@@ -42,13 +44,17 @@ ACTIVE = {"active": ["user100", "user200"]}
 CAMPAIGN = {"max_seeds": 20, "value": "age", "attendance": 0.7, "rounds": 3, "p": 0.2}
 UNKNOWN_P = {"uncertain": {"p": [0.02, 0.1, 0.3]}}
 CASES = [
-    *(("ising.control", {"strategy": name, "beta_factor": 3, "budget": 10}) for name in STRATEGIES),
+    *(
+        ("ising.control", {"strategy": name, "beta_factor": 3, "budget": 10})
+        for name in dict.fromkeys(["full", *STRATEGIES])
+    ),
     ("ising.control", {"budget": 10, "uncertain": {"beta_factor": [1, 3, 8]}}),
     ("ising.control", {"budget": 10, "observed": "answer"}),
     *(("ising.phase", {"level": name, "beta_factor": 3}) for name in LEVELS),
     ("ising.fit", {"observed": "answer", "fields": ["age"]}),
     *(("cascade.spread", model | SEEDS) for model in MODELS),
-    *(("cascade.front", model) for model in MODELS),
+    *(("cascade.front", model) for model in MODELS[:-1]),
+    ("cascade.front", MODELS[-1] | {"max_seeds": 20}),  # 2.5% of the larger graph takes too long.
     *(("cascade.front", {"method": name, "model": "wc"}) for name in METHODS if name != "greedy"),
     ("cascade.front", {"method": "nsga2", "scale": 4}),
     ("cascade.front", {"method": "multilevel", "scale": 4, "model": "lt"}),
@@ -107,13 +113,18 @@ def seconds_in_python(folder: Path, task: str, params: dict) -> float:
 
 def main() -> None:
     cases = [case for case in CASES if all(word in label_of(*case) for word in sys.argv[1:])]
-    for nodes in (300, 50_000):
+    for nodes in (SMALL, LARGE):
         with tempfile.TemporaryDirectory() as name:
             write_graph(folder := Path(name), nodes)
             print(f"{nodes:,} nodes. Seconds by command, and by the plain function")
-            for case in cases:
-                seconds = seconds_by_command(folder, *case), seconds_in_python(folder, *case)
-                print(*(f"{each:7.2f}" for each in seconds), label_of(*case), flush=True)
+            commanded = set()
+            for task, params in cases:
+                by_command = ""
+                if nodes == SMALL or task not in commanded:
+                    by_command = f"{seconds_by_command(folder, task, params):.2f}"
+                    commanded.add(task)
+                in_python = seconds_in_python(folder, task, params)
+                print(f"{by_command:>7} {in_python:7.2f}", label_of(task, params), flush=True)
 
 
 if __name__ == "__main__":

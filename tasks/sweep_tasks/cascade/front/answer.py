@@ -207,9 +207,8 @@ def answer(tables: Tables) -> list[Section]:
     detailed = detailed[:_PROBLEMS_ANSWERED]
     campaign = [name for name in summary.problem if name not in summary.world]
     campaigns = winners[winners.graph.isin(featured)].groupby(campaign, dropna=False, sort=False)
-    items: list[Item] = []
-    for _, own in [*campaigns][:_PROBLEMS_ANSWERED]:
-        items += recommendation.over_the_grid(summary, own)
+    first_campaigns = [own for _, own in campaigns][:_PROBLEMS_ANSWERED]
+    items: list[Item] = [*recommendation.over_the_grid(summary, first_campaigns)]
     items += _over_families(summary)
     if len(detailed) < len(summary.problems):
         items.append(_overview(summary, winners))

@@ -1,6 +1,7 @@
 """The paragraph that opens an answer of `cascade.front`: what to do, and what that rests on."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -176,17 +177,32 @@ def over_scenarios(summary: Summary, cells: Frame) -> str:
     return " ".join(filter(None, sentences))
 
 
-def over_the_grid(summary: Summary, winners: Frame) -> list[str]:
-    """Return what can be said of one campaign, when [grid] makes several assumptions about it.
+def over_the_grid(summary: Summary, campaigns: Iterable[Frame]) -> list[str]:
+    """Return what can be said of each campaign, when [grid] makes several assumptions about it.
 
-    `winners` has the best cell under each.
+    A campaign is given by the best cell under each assumption.
     """
-    names = [name for name in summary.world if winners[name].nunique(dropna=False) > 1]
+    paragraphs, unknowns = [], dict[str, None]()
+    for winners in campaigns:
+        names = [name for name in summary.world if winners[name].nunique(dropna=False) > 1]
+        if names and (paragraph := _agreement(summary, winners, names)):
+            paragraphs.append(paragraph)
+            unknowns |= dict.fromkeys(names)
+    if paragraphs:
+        listed = " and ".join(unknowns)
+        paragraphs[-1] += (
+            f" For one plan that is tested under all of them, move {listed} to [uncertain]."
+        )
+    return paragraphs
+
+
+def _agreement(summary: Summary, winners: Frame, names: list[str]) -> str | None:
+    """Return how far one campaign's plans agree, as these parameters vary."""
     rosters = summary.tables.read(
         "roster", ["cell_id", "node"], cell_id=winners.cell_id, replicate=[0]
     )
-    if not names or rosters.empty:
-        return []
+    if rosters.empty:
+        return None
     common = int((rosters.node.value_counts() == len(winners)).sum())
     most, listed = rosters.cell_id.value_counts().max(), " and ".join(names)
     where = describe(
@@ -199,7 +215,4 @@ def over_the_grid(summary: Summary, winners: Frame) -> list[str]:
     )
     if common >= _AGREEMENT * most:
         opening = f"On {where}, the plan hardly depends on {listed}."
-    return [
-        f"{opening} {overlap} For one plan that is tested under all of them, move {listed} to "
-        "[uncertain]."
-    ]
+    return f"{opening} {overlap}"
