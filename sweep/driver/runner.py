@@ -129,8 +129,10 @@ def dry_run(config: ConfigSource | Path, out: Location, replace: bool = False) -
 def _begin(plan: Plan, store: Store, state: RunState) -> None:
     window, counts = state.open_window(), None
     if window and plan.is_one_window:
-        stored = sum(_is_stored(cell, store) for cell in window.cells)
-        counts = stored, len(missing_steps(window, store))
+        counts = 0, len(window.steps)
+        if not store.is_empty():
+            stored = sum(_is_stored(cell, store) for cell in window.cells)
+            counts = stored, len(missing_steps(window, store))
     console.print("\n".join(_overview(plan, counts)))
     state.begin()
 

@@ -85,8 +85,8 @@ class Store(MemoryStore):
             self._small.append(name)
 
     def _index_new(self, records: Sequence[Record], part: Written) -> None:
-        ended = zip(records, part.ends, strict=True)
-        self._index_part(part.name, ((*record, end) for record, end in ended))
+        if records:
+            self._index_part(part.name, zip(*zip(*records, strict=True), part.ends, strict=True))
 
     def expect(self, keys: Sequence[bytes]) -> None:
         """Look these keys up together, which makes later questions about each of them fast."""
@@ -106,6 +106,9 @@ class Store(MemoryStore):
         if record := self._unwritten.get(key):
             return record.seconds
         return entry.seconds if (entry := self._index.get(key)) else 0.0
+
+    def is_empty(self) -> bool:
+        return not self._parts and not self._unwritten
 
     def keys(self) -> set[bytes]:
         """Return the keys of the results that have been written."""
