@@ -37,7 +37,7 @@ from sweep.planning.plan import Plan
 from sweep.results.folder import ResultsFolder
 from sweep.storage.store import Store
 
-SURVEYS = [f"answer_{number}" for number in range(24)]
+SURVEYS = [f"answer_{number}" for number in range(48)]
 
 
 def betas(count: int) -> dict:
@@ -52,7 +52,7 @@ CASES = {
     "ising.control, block": ({"budget": 100, "strategy": "block"}, betas(12)),
     "ising.control, full": ({"budget": 100}, betas(34)),
     "ising.control, optimal": ({"budget": 100, "strategy": "optimal"}, betas(5)),
-    "ising.phase": ({"level": "full"}, betas(768)),
+    "ising.phase": ({"level": "full"}, betas(1536)),
     "ising.fit": ({}, {"observed": SURVEYS}),
     "cascade.spread": ({"seed_nodes": [1, 2, 3]}, chances(24)),
     "cascade.front": ({}, chances(24)),

@@ -1,8 +1,8 @@
 """Following each metastable state as the temperature falls."""
 
+import itertools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,26 +11,21 @@ import pyarrow.compute as pc
 from sweep.task import Rows
 from sweep_tasks.numerics.arrays import Floats
 
-
-class _Tip(NamedTuple):
-    """The latest state of a branch."""
-
-    magnetisations: list[float]  # By block.
-    position: int  # Of its temperature, among all temperatures.
+_State = list[float]  # The magnetisation of each block.
 
 
-def _mutually_nearest(states: list[list[float]], tips: dict[int, _Tip]) -> dict[int, int]:
-    """Return a branch for each state that is nearest to the very tip that is nearest to it."""
-    if not tips:
-        return {}
-    distances = [
-        [math.dist(state, tip.magnetisations) for tip in tips.values()] for state in states
-    ]
-    nearest_state = [column.index(min(column)) for column in zip(*distances, strict=True)]
-    branches, nearest_tip = [*tips], [row.index(min(row)) for row in distances]
-    return {
-        state: branches[tip] for state, tip in enumerate(nearest_tip) if nearest_state[tip] == state
-    }
+def _mutually_nearest(states: list[_State], tips: dict[int, _State]) -> dict[int, int]:
+    """Return a branch for each state that is nearest to the very tip that is nearest to it.
+
+    A branch's *tip* is its latest state.
+    """
+    branches, branch_of = [*tips], {}
+    distances = [[*map(math.dist, itertools.repeat(state), tips.values())] for state in states]
+    for tip, column in enumerate(zip(*distances, strict=True)):
+        row = distances[state := column.index(min(column))]
+        if row.index(min(row)) == tip:
+            branch_of[state] = branches[tip]
+    return branch_of
 
 
 def follow(states_by_beta: Sequence[Floats]) -> list[list[int]]:
@@ -40,19 +35,16 @@ def follow(states_by_beta: Sequence[Floats]) -> list[list[int]]:
     a branch if each is the other's nearest. A branch that skips one temperature, because no start
     found it there, can be taken up again by a state that continues no other.
     """
-    tips: dict[int, _Tip] = {}
-    branches, branch_count = [], 0
-    for position, states in enumerate(each.tolist() for each in states_by_beta):
-        latest = {branch: tip for branch, tip in tips.items() if tip.position == position - 1}
-        skipped = {branch: tip for branch, tip in tips.items() if tip.position == position - 2}
-        tips, branch_of = latest | skipped, _mutually_nearest(states, latest)
+    latest, skipped = dict[int, _State](), dict[int, _State]()
+    branches, unused = [], itertools.count()
+    for states in (each.tolist() for each in states_by_beta):
+        branch_of = _mutually_nearest(states, latest)
         if skipped:
-            branch_of = _mutually_nearest(states, tips) | branch_of
-        for state, magnetisations in enumerate(states):
-            if state not in branch_of:
-                branch_of[state], branch_count = branch_count, branch_count + 1
-            tips[branch_of[state]] = _Tip(magnetisations, position)
-        branches.append([branch_of[state] for state in range(len(states))])
+            branch_of = _mutually_nearest(states, latest | skipped) | branch_of
+        own = [branch_of[n] if n in branch_of else next(unused) for n in range(len(states))]
+        skipped = {branch: tip for branch, tip in latest.items() if branch not in own}
+        latest = dict(zip(own, states, strict=True))
+        branches.append(own)
     return branches
 
 
