@@ -110,8 +110,10 @@ class GradualBackend(Backend):
         if self._ray or spent < _TRIAL_SECONDS:
             return
         seconds, waiting, _ = outlook
-        # Work of unknown length is expected to take as long again as it has taken.
-        left = max(spent if seconds is None else seconds, running)
+        # Work of unknown length is expected to take as long again as it has taken. An estimate
+        # counts for less at first, when one slow step can stand for many quick ones of its kind.
+        trusted = spent if seconds is None else seconds * spent / (spent + _TRIAL_SECONDS)
+        left = max(trusted, running)
         side_by_side = min(self._cpus, waiting + bool(self._thread))
         if side_by_side > 1 and left - left / side_by_side > RAY_START_SECONDS:
             self._bring_in_ray()

@@ -33,8 +33,9 @@ def ray_starts(monkeypatch):
     [
         (8, 0.5, Outlook(600, 100), False),  # Too early to tell.
         (8, 2, Outlook(600, 100), True),
-        (8, 2, Outlook(6, 100), True),
-        (2, 2, Outlook(6, 100), False),
+        (8, 2, Outlook(12, 100), True),
+        (2, 2, Outlook(12, 100), False),  # So early, the estimate counts for less.
+        (2, 6, Outlook(12, 100), True),
         (8, 2, Outlook(600, 1), False),  # One step after another.
         (1, 2, Outlook(600, 100), False),
         (8, 2, Outlook(None, 100), False),
