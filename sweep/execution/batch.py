@@ -177,15 +177,12 @@ class _Runner:
 
     def run(self, kind: StepKind, call: Call) -> Report:
         results, value = _attempt_in_time(kind, call, self.values, self._expendable)
-        for arguments, result in zip(
-            call.arguments, results if self._awaited else (), strict=False
-        ):
-            if (
-                isinstance(result, bytes)
-                and (key := kind.key_of(call.shared, arguments)) in self._awaited
-            ):
-                # Decoded, so that a follower gets just what it would get from the store.
-                self.values[key] = codec.decode(result) if kind.stored else value
+        if self._awaited:
+            keys = [kind.key_of(call.shared, arguments) for arguments in call.arguments]
+            for key, result in zip(keys, results, strict=True):
+                if key in self._awaited and isinstance(result, bytes):
+                    # Decoded, so that a follower gets just what it would get from the store.
+                    self.values[key] = codec.decode(result) if kind.stored else value
         before, self._now = self._now, compiling.clock_without()
         return Report(self._now - before, results)
 

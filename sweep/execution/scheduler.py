@@ -200,11 +200,8 @@ class Scheduler:
         followed = {flight.followers[place]: report for place, report in outcome.followed.items()}
         reported = [*zip(flight.calls, outcome.reports, strict=False)]
         reported += [([step], report) for step, report in followed.items()]
-        resumed, seconds, counts = (
-            list[bytes](),
-            defaultdict[StepKind, float](float),
-            Counter[StepKind](),
-        )
+        resumed: list[bytes] = []
+        seconds, counts = defaultdict[StepKind, float](float), Counter[StepKind]()
         for lanes, report in reported:
             resumed += self._receive_call(lanes, report, flight.values, followed)
             seconds[lanes[0].kind] += report.seconds
