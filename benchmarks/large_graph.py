@@ -70,7 +70,7 @@ def main() -> None:
                 run = timed_run(config, folder / sweep, "--workers", 2, watch_memory=True)
                 results, seconds = ResultsFolder(run.out), Counter()
                 store = results.open_store()
-                for step in next(Plan(config, results.open_parsed_files()).windows()).steps:
+                for step in next(Plan(config, results).windows()).steps:
                     seconds[step.kind.name] += store.seconds_of(step.key)
                 print(
                     f"1/{divisor}, {sweep}: {run.seconds:.0f} s, {run.peak_bytes / 1e9:.2f} GB, "

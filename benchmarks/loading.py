@@ -45,7 +45,7 @@ def main() -> None:
 
         first = median_seconds(lambda: sweep.read_graph(path, directed=False))
         sweep.run(config, out, workers=0)
-        again = median_seconds(lambda: Plan(config, ResultsFolder(out).open_parsed_files()))
+        again = median_seconds(lambda: Plan(config, ResultsFolder(out)))
         began = time.perf_counter()
         graph = networkx.read_edgelist(path)
         peer = time.perf_counter() - began
