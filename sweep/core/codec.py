@@ -11,6 +11,7 @@ _ARRAY = 1
 # MessagePack never uses this byte. It is followed by the full size, and by a Zstandard frame.
 _COMPRESSED, _HEADER = b"\xc1", 9
 _WORTH_COMPRESSING = 512
+LARGE_BYTES = 2**16  # A result of this size is worth passing on without a copy.
 
 
 def _encode_numpy(value: object) -> object:

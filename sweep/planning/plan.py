@@ -45,7 +45,8 @@ _MOST_WINDOW_STEPS = 400_000
 # Past the first window, one cell in this many is planned early, for its errors. It is a prime, so
 # that these cells meet every value of a short axis.
 _TRIAL_STRIDE = 101
-_KEPT_SETTINGS = 50_000  # So many are kept from checking the cells, for planning them.
+# This many checked settings are kept, so that planning their cells need not check them again.
+_KEPT_SETTINGS = 50_000
 _IDENTITY = json.JSONEncoder(sort_keys=True, default=str).encode
 
 

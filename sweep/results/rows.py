@@ -13,7 +13,6 @@ from sweep.results import schemas
 from sweep.results.table_spec import PARAMETERS, SCENARIO, NodeId, Seconds, Table, arrow_type
 
 _ROW_GROUP = 1_000_000
-_LARGE_BYTES = 2**16
 _IDS_PER_ROW = 4  # In memory, about as large as a row.
 
 Columns = dict[str, Any]
@@ -29,7 +28,7 @@ class Owner(NamedTuple):
     failure: Columns | None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        results = [codec.Uncopied(r) if len(r) > _LARGE_BYTES else r for r in self.results]
+        results = [codec.Uncopied(r) if len(r) > codec.LARGE_BYTES else r for r in self.results]
         return Owner, (self.ids, results, *self[2:])
 
 

@@ -13,7 +13,6 @@ from sweep.core import codec
 from sweep.storage.directory import Directory
 
 RECORD_BYTES = 36  # What a record takes besides its value, at most.
-_LARGE_BYTES = 2**16
 _BYTES_MARK = b"\xc6"  # In MessagePack, it is followed by a length of 32 bits and so many bytes.
 
 
@@ -41,7 +40,7 @@ def write_part(directory: Directory, records: Sequence[Record]) -> Written:
     packer, chunks, ends, length = msgpack.Packer(autoreset=False), list[bytes](), [], 0
     packer.pack_array_header(len(records))
     for record in records:
-        if len(record.value) < _LARGE_BYTES:
+        if len(record.value) < codec.LARGE_BYTES:
             packer.pack(record)
         else:  # It is written from where it lies. msgpack cannot write the header of bytes alone.
             packer.pack_array_header(len(record))

@@ -298,11 +298,15 @@ class System(NamedTuple):
         """Whether chains run in groups. A summary's cannot, as their graphs differ."""
         return not self.structure.summary
 
+    def place_of_chain(self, number: int) -> tuple[int, int]:
+        """Return the group of the chain with this number, and its number within that group."""
+        return place_of(number) if self.has_groups else (number, 0)
+
     def grouped_chain_arguments(
         self, replicate: int, stream: Stream = Stream.SCORING
     ) -> dict[str, Any]:
         """Return `chain_arguments` for the group of a replicate, and its `member` number."""
-        group, member = place_of(replicate) if self.has_groups else (replicate, 0)
+        group, member = self.place_of_chain(replicate)
         return self.chain_arguments(group, stream) | {"member": member}
 
     def chain_arguments(self, replicate: int, stream: Stream, start: int = 0) -> dict[str, Any]:

@@ -137,7 +137,7 @@ class ThresholdSimulator:
     def _runs_of_sets(
         self, shared: Nodes, changes: Nodes, starts: Integers, per_call: int
     ) -> Iterator[tuple[range, Nodes, Nodes]]:
-        """Yield runs of sets, with seeds whose cascades all can go on from, and the other `shared`.
+        """Yield runs of sets, each with the shared seeds to simulate first and the other ones.
 
         Without a limit on rounds, it makes no difference when a seed is added. A longer run saves
         more repeats, but has fewer seeds in common. The square root balances the two.
@@ -159,7 +159,7 @@ class ThresholdSimulator:
 
     @contextmanager
     def _going_on_from(self, seeds: Nodes, group_of: Nodes, totals: Integers) -> Iterator[None]:
-        """Add what these seeds reach to `totals`, and have later ones begin where they end."""
+        """Add these seeds' reach to `totals`. Later cascades then begin where theirs ended."""
         work, touched = self._work, NOBODY
         if len(seeds):
             lanes = SeedLanes(readonly_view(seeds), *_NO_CHANGES, LANES)

@@ -133,9 +133,7 @@ def sampled_states(
 def plan(search: Search) -> Step:
     """Plan the chains. A replicate's starts are dealt to groups, which run as lanes of one call."""
     system = search.system
-    places = [
-        place_of(start) if system.has_groups else (start, 0) for start in range(search.starts)
-    ]
+    places = [*map(system.place_of_chain, range(search.starts))]
     chains = [
         sampled_chain(
             **system.chain_arguments(replicate, Stream.SCORING, start),
